@@ -1,0 +1,1 @@
+"""Coded columns in, HSIC values out: kernels, factors, moments and their cache."""

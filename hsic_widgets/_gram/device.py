@@ -1,0 +1,64 @@
+"""The two heavy loops in JAX, for a GPU. Products run at full float32 precision, never TF32."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from .._table.codebook import BINS
+from .._types import Array
+
+FULL = jax.lax.Precision.HIGHEST
+BATCH = 64  # Features a call. It is fixed, so that a shape compiles once and a pair always rounds alike.
+
+
+def find_device(device: Any) -> Any:
+    """Return the JAX device that the `device` option names."""
+    if not isinstance(device, str):
+        return device
+    try:
+        return jax.devices(device)[0]
+    except RuntimeError as error:
+        raise ValueError(
+            "device='gpu', but JAX finds no GPU. For an NVIDIA card, run: pip install 'jax[cuda12]'. "
+            "Otherwise use device='cpu'."
+        ) from error
+
+
+@jax.jit
+def _products(table: jax.Array, codes: jax.Array | None, probe: jax.Array) -> jax.Array:
+    return jnp.einsum("qn,fnr->fqr", probe, table if codes is None else table[codes], precision=FULL)
+
+
+@jax.jit
+def _sums(codes: jax.Array, probe: jax.Array, table: jax.Array) -> jax.Array:
+    cells = codes.astype(jnp.int32) * BINS + probe.astype(jnp.int32)
+    counts = jax.vmap(lambda row: jnp.zeros(BINS * BINS, jnp.int32).at[row].add(1))(cells)
+    return jnp.matmul(counts.reshape(-1, BINS, BINS).astype(jnp.float32), table, precision=FULL)
+
+
+def _batches(stack: Array, device: Any) -> list[jax.Array]:
+    size = min(BATCH, max(1, 2**26 // stack[0].size))
+    padded = np.concatenate([stack, np.zeros((-len(stack) % size, *stack.shape[1:]), stack.dtype)])
+    return [jax.device_put(batch, device) for batch in np.split(padded, len(padded) // size)]
+
+
+def gathered_products(table: Array, codes: Array | None, probes: Sequence[Array], device: Any) -> list[Array]:
+    """Return probe @ table[codes] for each probe, or probe @ table where the factors are explicit."""
+    table = table.astype(np.float32, copy=False)
+    if codes is None:
+        inputs: list[Any] = [(batch, None) for batch in _batches(table, device)]
+    else:
+        placed = jax.device_put(table, device)
+        inputs = [(placed, batch) for batch in _batches(codes, device)]
+    count = len(table if codes is None else codes)
+    sent = [jax.device_put(probe.astype(np.float32, copy=False), device) for probe in probes]
+    return [np.concatenate([_products(*pair, probe) for pair in inputs])[:count] for probe in sent]
+
+
+def counted_sums(codes: Array, probe: Array, table: Array, device: Any) -> Array:
+    """Return the sums of `table[probe]` within each bin of each row of `codes`."""
+    sent = jax.device_put((probe, table.astype(np.float32, copy=False)), device)
+    return np.concatenate([_sums(batch, *sent) for batch in _batches(codes, device)])[: len(codes)]

@@ -1,0 +1,157 @@
+"""The HSIC values of one table under one choice of kernels. The route depends on the data and settings alone."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from .._options import SolveOptions
+from .._table.labels import listing
+from .._table.ranked import Ranked
+from .._table.table import Table
+from .._table.target import check_classes
+from .._types import Array
+from .._work import spans
+from . import dense
+from .basis import reach
+from .cache import Cache
+from .counts import CountMoments
+from .factored import Adjustment, FactoredGram
+from .kernels import MAX_RANK, Kernel
+from .rows import RowMoments
+
+EXPLAINED_AWAY = 1e-3
+"""A Gram matrix that keeps less than this share of its norm after adjustment is a function of the covariates."""
+QUANTILES = 32
+
+
+def target_kernel(table: Table, options: SolveOptions) -> tuple[Kernel, tuple[bool, ...]]:
+    """Return the kernel of ordered targets, and which targets are classes."""
+    classes = (
+        table.classes if options.kernel_y == "auto" else (options.kernel_y == "delta",) * len(table.tasks)
+    )
+    for column, as_classes in enumerate(classes):
+        name, reading = repr(table.target.label(column)), table.target.reading(column)
+        if as_classes == table.classes[column]:
+            continue
+        distinct = len(table.target.source.tally(column))
+        if as_classes:
+            check_classes(name, distinct, table.n)
+        elif reading.unordered and distinct > 2:
+            raise ValueError(
+                f"kernel_y={options.kernel_y!r} needs an ordered target, but {name} holds unordered categories. "
+                "Use kernel_y='auto'."
+            )
+    name = "linear" if all(classes) else "gaussian" if options.kernel_y == "auto" else options.kernel_y
+    return Kernel(name, 0.0 if name == "linear" else options.gamma_y, balanced=True), classes
+
+
+def _has_small_factors(table: Table, kernel: Kernel, cache: Cache) -> bool:
+    """Guess each column's rank from how many kernel widths it covers, and weigh that against n."""
+    coded = table.ranked
+    if coded.scale == "rank":
+        return min(coded.n, 5.4 * reach(coded.n) * kernel.gamma**0.5) < max(128, (16 * coded.n) ** 0.5)
+
+    def gaps() -> Array:
+        parts = []
+        for part in spans(len(coded.levels), 2**18 // coded.n):
+            values = np.sort(coded.scaled(np.arange(part.start, part.stop)), axis=1)
+            ends = np.linspace(0, 1, QUANTILES + 1) * np.maximum(coded.observed[part, None] - 1, 0)
+            parts.append(np.nan_to_num(np.diff(np.take_along_axis(values, ends.astype(int), 1))))
+        return np.concatenate(parts).clip(0, 1e30).astype(np.float32)
+
+    ordered = table.usable[coded.levels[table.usable] == 0]
+    widths = 2.7 * kernel.gamma**0.5 * cache.get((coded.key, "gaps"), gaps)[ordered].astype(np.float64)
+    ranks = np.minimum(np.minimum(widths, coded.n / QUANTILES).sum(axis=1), coded.distinct[ordered])
+    return not len(ranks) or (ranks.max() < 0.6 * MAX_RANK and np.mean(ranks**2) < max(48**2, 8 * coded.n))
+
+
+class Hsic:
+    """Relevance and redundancy on unit-norm Gram matrices. Several targets count as the sum of their kernels."""
+
+    def __init__(self, table: Table, options: SolveOptions, cache: Cache, device: Any = None) -> None:
+        self.options, self.cache = options, cache
+        kernel = Kernel(options.kernel_x, options.gamma_x)
+        is_dense = False
+        if isinstance(table.coded, Ranked):
+            if table.n <= dense.MAX_ROWS:
+                is_dense = kernel.name == "laplace" or not _has_small_factors(table, kernel, cache)
+            elif kernel.name == "laplace":
+                table = table.quantised
+        self.table, self._device = table, device
+        kernel_y, self.classes = target_kernel(table, options)
+        adjustment = None
+        if table.covariates:
+            smooth = Kernel("smooth", min(8, max(1, table.n // (20 * len(table.covariates)))))
+            adjustment = Adjustment(
+                self._moments(table.coded_covariates, smooth, True), len(table.covariates), cache
+            )
+        self.freedom = table.n - 1 - (adjustment.size if adjustment else 0)
+        if self.freedom < 3:
+            raise ValueError(
+                f"covariates leave too few of the {table.n:,} rows free. Adjust for fewer, or pool levels."
+            )
+
+        def gram(coded: Any, kernel: Kernel) -> Any:
+            if is_dense:
+                return dense.DenseGram(coded, kernel, adjustment, cache)
+            return FactoredGram(self._moments(coded, kernel, coded.scale != "rank"), adjustment, cache)
+
+        self.features = gram(table.coded, kernel)
+        self.target = gram(table.coded_target(self.classes), kernel_y)
+        self.key = (self.features.key, self.target.key, options.debias)
+
+    def _moments(self, coded: Any, kernel: Kernel, double: bool) -> Any:
+        route = RowMoments if isinstance(coded, Ranked) else CountMoments
+        return route(coded, kernel, self.cache, self._device, double)
+
+    @cached_property
+    def target_sizes(self) -> tuple[Array, float, float, float]:
+        """Each target's share of the summed kernel, and that kernel's norm, trace and relative error."""
+        columns = self.table.target.positions
+        norm, trace, error, before = self.target.sizes(columns)
+        if (lost := ~(norm > EXPLAINED_AWAY * before)).any():
+            cause = "is a function of the covariates" if self.table.covariates else "has a constant kernel"
+            raise ValueError(
+                f"The target {listing(self.table.target.labels[lost])} {cause}, so nothing is left to explain. "
+                "Check covariates and gamma_y."
+            )
+        shares = norm.mean() / norm
+        squared = norm[0] ** 2
+        if len(columns) > 1:
+            squared = shares @ self.target.against(self.target, columns.tolist(), columns) @ shares
+        return shares, float(squared**0.5), float(shares @ trace), float(shares @ error / squared**0.5)
+
+    def norms(self, features: Array) -> Array:
+        """Return the norms of the centred Gram matrices, with infinity for one that has vanished."""
+        norm, _, _, before = self.features.sizes(features)
+        return np.where(norm > np.maximum(EXPLAINED_AWAY * before, 1e-150), norm, np.inf)
+
+    def chance_level(self, features: Array) -> Array:
+        """Return the mean of each feature's relevance under independence."""
+        _, norm, trace, _ = self.target_sizes
+        return self.features.sizes(features)[1] / self.norms(features) * (trace / norm / self.freedom)
+
+    def relevance(self, features: Array) -> Array:
+        shares, norm, _, _ = self.target_sizes
+        raw = (
+            shares
+            @ self.features.against(self.target, range(len(shares)), features)
+            / self.norms(features)
+            / norm
+        )
+        return raw - self.chance_level(features) if self.options.debias else raw
+
+    def redundancy(self, columns: Sequence[int], features: Array) -> Array:
+        values = self.features.against(self.features, columns, features)
+        return values / self.norms(np.array(columns))[:, None] / self.norms(features)
+
+    def error(self, features: Array) -> float:
+        """Bound the error of any value among these features: each factor's counts twice, once for its norm."""
+        worst = (
+            float(np.max(self.features.sizes(features)[2] / self.norms(features), initial=0))
+            if len(features)
+            else 0
+        )
+        return min(1.0, 2 * (worst + max(worst, self.target_sizes[3])))

@@ -1,0 +1,1 @@
+"""A quadratic in, a support out. Nothing here sees data."""

@@ -1,0 +1,142 @@
+"""The problem: maximise the gain 2 c'a - a'Q a over a few weights, with Q read a few entries at a time."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from .._types import Array
+
+NEGLIGIBLE = 1e-10
+"""A gain below this share of the target's squared norm is rounding."""
+REDUNDANT = 1e-5
+"""A feature that keeps less of its squared norm than this, given the support, is a copy of what is there."""
+FIRST_WIDTH = 32
+
+
+class Fit(NamedTuple):
+    """Members in increasing order, their weights (members x targets), and the gain."""
+
+    members: Array
+    weights: Array
+    gain: float
+
+    @property
+    def active(self) -> Array:
+        return self.weights.any(axis=1)
+
+
+class Quadratic:
+    """Q has a unit diagonal. Features are renumbered: the kept ones first, then by their gain alone.
+
+    With `signed` false, weights are non-negative and Q has no negative entry. Then a feature adds no more to
+    any support than it gains alone, so only a leading part of each row of Q is ever needed.
+    """
+
+    def __init__(
+        self,
+        ids: Array,
+        c: Array,
+        entries: Callable[[Sequence[int], Array], Array],
+        kept: Array,
+        signed: bool = False,
+    ) -> None:
+        c = c[:, None] if c.ndim == 1 else c
+        alone = np.square(c if signed else np.maximum(c, 0)).sum(axis=1)
+        forced = np.isin(ids, kept)
+        hopeful = np.flatnonzero(~forced & ((alone > NEGLIGIBLE) | signed))
+        order = np.concatenate([np.flatnonzero(forced), hopeful[np.argsort(-alone[hopeful], kind="stable")]])
+        self.ids, self.c, self.alone = ids[order], c[order], alone[order]
+        self.kept, self.signed = int(forced.sum()), signed
+        self._entries = entries
+        self._rows: dict[int, Array] = {}
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def above(self, gain: float) -> int:
+        """Return how many leading features could add more than `gain` to a support."""
+        if self.signed:
+            return len(self)
+        return len(self) - int(self.alone[self.kept :][::-1].searchsorted(gain, side="right"))
+
+    def width(self, needed: int) -> int:
+        """Round a number of leading features up, so that rows grow in few steps."""
+        return min(len(self), max(FIRST_WIDTH, 1 << (max(needed, 1) - 1).bit_length()))
+
+    def rows(self, members: Array, width: int) -> Array:
+        """Return Q[members, :width]."""
+        short = [k for k in members.tolist() if len(self._rows.get(k, ())) < width]
+        if short:
+            for k, row in zip(short, self._entries(self.ids[short].tolist(), self.ids[:width]), strict=True):
+                self._rows[k] = row
+        return np.array([self._rows[k][:width] for k in members.tolist()]).reshape(len(members), width)
+
+    def block(self, members: Array) -> Array:
+        """Return Q among the members, made exactly symmetric."""
+        if not len(members):
+            return np.empty((0, 0))
+        reach = int(members.max()) + 1
+        if all(len(self._rows.get(k, ())) >= reach for k in members.tolist()):
+            block = np.array([self._rows[k][members] for k in members.tolist()])
+        else:
+            block = self._entries(self.ids[members].tolist(), self.ids[members])
+        block = (block + block.T) / 2
+        np.fill_diagonal(block, 1)
+        return block
+
+    def fit(self, members: Array) -> Fit:
+        """Refit exactly, and let go of any member with no weight that is not kept."""
+        members = np.sort(members)
+        weights, gain = best_weights(self.block(members), self.c[members], self.signed)
+        stays = weights.any(axis=1) | (members < self.kept)
+        return Fit(members[stays], weights[stays], gain)
+
+
+def best_weights(q: Array, c: Array, signed: bool) -> tuple[Array, float]:
+    """Solve one small problem exactly in float64. A member that copies earlier ones gets no weight."""
+    weights = np.zeros(c.shape)
+    free = _independent(q)
+    if len(free):
+        q, c = q[np.ix_(free, free)], c[free]
+        solution = np.linalg.solve(q, c)
+        if not signed and solution.min() <= 0:
+            from scipy.optimize import nnls
+
+            root = np.linalg.cholesky(q)
+            solution = nnls(root.T, np.linalg.solve(root, c[:, 0]), maxiter=30 * len(c))[0][:, None]
+        weights[free] = solution
+        return weights, float(np.vdot(solution, c))
+    return weights, 0.0
+
+
+def _independent(q: Array) -> Array:
+    free = np.arange(len(q))
+    try:
+        if not len(q) or np.diag(np.linalg.cholesky(q)).min() ** 2 > REDUNDANT / 2:
+            return free
+    except np.linalg.LinAlgError:
+        pass
+    left, independent = q.copy(), []
+    for k in free:
+        if left[k, k] > REDUNDANT / 2:
+            independent.append(k)
+            left -= np.outer(left[k], left[k] / left[k, k])
+    return np.array(independent, dtype=np.intp)
+
+
+def losses(q: Array, c: Array, signed: bool) -> Array:
+    """Return how much of the gain is lost without each member, once the others are refitted."""
+    weights, gain = best_weights(q, c, signed)
+    active = np.flatnonzero(weights.any(axis=1))
+    inverse = np.linalg.inv(q[np.ix_(active, active)])
+    lost = np.zeros(len(c))
+    for place, member in enumerate(active):
+        step = weights[member] / inverse[place, place]
+        others = np.delete(weights[active] - np.outer(inverse[place], step), place, axis=0)
+        if len(active) == len(c) and (signed or np.all(others >= 0)):
+            lost[member] = weights[member] @ step
+        else:
+            rest = np.delete(np.arange(len(c)), member)
+            lost[member] = max(0.0, gain - best_weights(q[np.ix_(rest, rest)], c[rest], signed)[1])
+    return lost

@@ -1,0 +1,56 @@
+"""Labelled, typed columns: what every kind of input becomes."""
+
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from .._types import Array, Label
+from .labels import plain
+from .reading import Reading
+from .sources import Source
+
+NUMBER = Reading()
+
+
+@dataclass(frozen=True, eq=False)
+class Columns:
+    """A source of numbers with its labels.
+
+    `readings` holds only the columns that are not plain numbers. `index` holds the row labels, where the
+    input has any, and `annotations` the per-row values that are not features (AnnData's `obs`).
+    """
+
+    source: Source
+    labels: pd.Index
+    readings: dict[int, Reading] = field(default_factory=dict)
+    index: pd.Index | None = None
+    annotations: pd.DataFrame | None = None
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    def label(self, column: int) -> Label:
+        return plain(self.labels[column])
+
+    def reading(self, column: int) -> Reading:
+        return self.readings.get(column, NUMBER)
+
+    @property
+    def unordered(self) -> list[int]:
+        return [column for column, reading in self.readings.items() if reading.unordered]
+
+    def pick(self, columns: Array) -> "Columns":
+        readings = {
+            new: self.readings[old] for new, old in enumerate(columns.tolist()) if old in self.readings
+        }
+        return Columns(self.source.pick(columns), self.labels[columns], readings)
+
+    def on(self, source: Source) -> Self:
+        """Return the same columns over other rows."""
+        return replace(self, source=source, index=None, annotations=None)
+
+    @property
+    def positions(self) -> Array:
+        return np.arange(len(self))
