@@ -1,5 +1,6 @@
 """A byte-budgeted store of finished values. Keys are made from content, and values are never changed."""
 
+import hashlib
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Hashable, Sequence
@@ -20,6 +21,11 @@ class CacheInfo(NamedTuple):
     misses: int
     bytes: int
     budget: int
+
+
+def digest(array: Array) -> bytes:
+    """Return a short key for an array's content."""
+    return hashlib.sha256(np.ascontiguousarray(array).data).digest()
 
 
 def _size(value: Any) -> int:

@@ -8,14 +8,19 @@ import jax.numpy as jnp
 import numpy as np
 
 from .._table.codebook import BINS
+from .._table.intake import library
 from .._types import Array
 
 FULL = jax.lax.Precision.HIGHEST
 BATCH = 64  # Features a call. It is fixed, so that a shape compiles once and a pair always rounds alike.
 
 
-def find_device(device: Any) -> Any:
+def find_device(device: Any, data: Any) -> Any:
     """Return the JAX device that the `device` option names."""
+    if library(data) == "dask":
+        raise ValueError(
+            "Dask input is computed on its workers' CPUs. Use device='cpu', or call .compute() first."
+        )
     if not isinstance(device, str):
         return device
     try:

@@ -9,7 +9,7 @@ import numpy as np
 from .._options import SolveOptions
 from .._table.labels import listing
 from .._table.ranked import Ranked
-from .._table.table import Table
+from .._table.table import SAMPLE_ROWS, Table
 from .._table.target import check_classes
 from .._types import Array
 from .._work import spans
@@ -101,6 +101,7 @@ class Hsic:
         self.features = gram(table.coded, kernel)
         self.target = gram(table.coded_target(self.classes), kernel_y)
         self.key = (self.features.key, self.target.key, options.debias)
+        self._sizes = np.full((3, len(table.data)), np.nan)
 
     def _moments(self, coded: Any, kernel: Kernel, double: bool) -> Any:
         route = RowMoments if isinstance(coded, Ranked) else CountMoments
@@ -123,35 +124,50 @@ class Hsic:
             squared = shares @ self.target.against(self.target, columns.tolist(), columns) @ shares
         return shares, float(squared**0.5), float(shares @ trace), float(shares @ error / squared**0.5)
 
+    @cached_property
+    def on_sample(self) -> "Hsic":
+        """The same kernels on an exactly coded table of bounded length."""
+        if self.table.sample() is self.table:
+            return self
+        most = dense.MAX_ROWS if self.options.kernel_x == "laplace" else SAMPLE_ROWS
+        return Hsic(self.table.sample(most), self.options, self.cache)
+
+    def _sized(self, features: Array) -> Array:
+        """Return norms, and traces and errors as shares of them. They are held for this solve."""
+        if len(new := features[np.isnan(self._sizes[0, features])]):
+            norm, trace, error, before = self.features.sizes(new)
+            alive = (norm > np.maximum(EXPLAINED_AWAY * before, 1e-150)) & self.table.coded.varies[new]
+            norm = np.where(alive, norm, np.inf)
+            self._sizes[:, new] = norm, trace / norm, error / norm
+        return self._sizes[:, features]
+
     def norms(self, features: Array) -> Array:
         """Return the norms of the centred Gram matrices, with infinity for one that has vanished."""
-        norm, _, _, before = self.features.sizes(features)
-        return np.where(norm > np.maximum(EXPLAINED_AWAY * before, 1e-150), norm, np.inf)
-
-    def chance_level(self, features: Array) -> Array:
-        """Return the mean of each feature's relevance under independence."""
-        _, norm, trace, _ = self.target_sizes
-        return self.features.sizes(features)[1] / self.norms(features) * (trace / norm / self.freedom)
+        return self._sized(features)[0]
 
     def relevance(self, features: Array) -> Array:
-        shares, norm, _, _ = self.target_sizes
-        raw = (
-            shares
-            @ self.features.against(self.target, range(len(shares)), features)
-            / self.norms(features)
-            / norm
-        )
-        return raw - self.chance_level(features) if self.options.debias else raw
+        """With `debias`, each value is less its mean under independence."""
+        shares, norm, trace, _ = self.target_sizes
+        products = shares @ self.features.against(self.target, range(len(shares)), features)
+        norms, traces, _ = self._sized(features)
+        return (products / norms - self.options.debias * traces * trace / self.freedom) / norm
 
     def redundancy(self, columns: Sequence[int], features: Array) -> Array:
         values = self.features.against(self.features, columns, features)
         return values / self.norms(np.array(columns))[:, None] / self.norms(features)
 
+    def chance_redundancy(self, columns: Array, features: Array) -> Array:
+        """Return the mean of `redundancy` under independence."""
+        return np.outer(self._sized(columns)[1] / self.freedom, self._sized(features)[1])
+
+    def among(self, columns: Array) -> Array:
+        """Return Q among some columns, made exactly symmetric."""
+        q = self.redundancy(columns.tolist(), columns) if len(columns) else np.empty((0, 0))
+        q = (q + q.T) / 2
+        np.fill_diagonal(q, 1)
+        return q
+
     def error(self, features: Array) -> float:
-        """Bound the error of any value among these features: each factor's counts twice, once for its norm."""
-        worst = (
-            float(np.max(self.features.sizes(features)[2] / self.norms(features), initial=0))
-            if len(features)
-            else 0
-        )
+        """Bound the error of any value among these features. A factor's counts twice: once for its norm."""
+        worst = float(self._sized(features)[2].max(initial=0))
         return min(1.0, 2 * (worst + max(worst, self.target_sizes[3])))

@@ -19,7 +19,7 @@ class Correlations:
     def __init__(self, table: Table, cache: Cache) -> None:
         self._table, self._cache = table, cache
         # Rank codes do not determine raw values, so these entries are tied to the table's own data.
-        self._key = ("linear", table.token)
+        self.key = ("linear", table.token)
         self._basis = np.empty((0, table.n))
         if table.covariates:
             covariates = table.coded_covariates
@@ -56,10 +56,10 @@ class Correlations:
 
     def relevance(self, features: Array) -> Array:
         """Return features x target dimensions."""
-        return self._cache.rows([self._key], features, lambda _, ids: [self._against(self.target, ids)])[0]
+        return self._cache.rows([self.key], features, lambda _, ids: [self._against(self.target, ids)])[0]
 
     def redundancy(self, columns: Sequence[int], features: Array) -> Array:
         def compute(places: list[int], ids: Array) -> Array:
             return self._against(self._unit(np.array(columns)[places]), ids).T
 
-        return self._cache.rows([(self._key, column) for column in columns], features, compute)
+        return self._cache.rows([(self.key, column) for column in columns], features, compute)

@@ -12,6 +12,12 @@ RIVALS = 12
 AVAILABLE = find_spec("skscope") is not None
 
 
+def preload() -> None:
+    """Import skscope ahead of need, since that takes seconds."""
+    if AVAILABLE:
+        import skscope  # noqa: F401
+
+
 def splice(problem: Quadratic, fit: Fit, size: int) -> Fit:
     """Run `ScopeSolver` from `fit`, on a working set of its members and their strongest rivals."""
     import jax

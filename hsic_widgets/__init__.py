@@ -1,0 +1,67 @@
+"""Find the few columns of a table that matter, even non-linearly.
+
+Examples
+--------
+>>> import hsic_widgets as hw
+>>> X, y, truth = hw.datasets.additive()
+>>> hw.select(X, y).support.tolist() == truth
+True
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from . import datasets
+from ._analysis import Analysis, hsic, select
+from ._gram.cache import CacheInfo
+from ._results import Audit, Finding, GammaPath, Pick, Selection, SelectionPath, Stability, Substitute
+from ._table.labels import At
+
+if TYPE_CHECKING:
+    from . import plots
+    from ._notebook.panel import Panel, explore
+    from ._selector import HSICSelector
+
+__version__ = "0.1.0"
+__all__ = [
+    "Analysis",
+    "At",
+    "Audit",
+    "CacheInfo",
+    "Finding",
+    "GammaPath",
+    "HSICSelector",
+    "Panel",
+    "Pick",
+    "Selection",
+    "SelectionPath",
+    "Stability",
+    "Substitute",
+    "datasets",
+    "explore",
+    "hsic",
+    "plots",
+    "select",
+]
+
+# These need scikit-learn, ipywidgets or matplotlib, which take seconds to import.
+_ON_FIRST_USE = {"HSICSelector": "._selector", "Panel": "._notebook.panel", "explore": "._notebook.panel"}
+
+
+def __getattr__(name: str) -> Any:
+    if name == "plots":
+        return import_module(".plots", __name__)
+    if name in _ON_FIRST_USE:
+        return getattr(import_module(_ON_FIRST_USE[name], __name__), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__
+
+
+def load_ipython_extension(shell: Any) -> None:
+    """Register `%hsic_select`. IPython calls this on ``%load_ext hsic_widgets``."""
+    from ._notebook.magic import register
+
+    register(shell)

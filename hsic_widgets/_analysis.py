@@ -1,0 +1,288 @@
+"""The one facade: read a table once, then ask it questions."""
+
+import copy
+import warnings
+from collections.abc import Iterable
+from contextlib import AbstractContextManager
+from dataclasses import replace
+from itertools import takewhile
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ._checks.audit import Auditor
+from ._checks.stability import stability
+from ._gram.cache import Cache, CacheInfo
+from ._options import (
+    GAMMA,
+    SolveOptions,
+    Sparsity,
+    check_names,
+    check_sparsity,
+    positive,
+    solve_options,
+    split_options,
+    table_options,
+    whole,
+)
+from ._results import Audit, GammaPath, Selection, SelectionPath, Stability
+from ._solve.problem import Problem, feature_columns
+from ._solve.report import aside_notes, report, solve
+from ._table.describe import describe
+from ._table.intake import read
+from ._table.labels import At, locate_all
+from ._table.prepare import prepare
+from ._table.table import Table
+from ._types import Array, Label
+from ._work import job, track
+
+KERNEL_OPTIONS = ("gamma", "gamma_x", "gamma_y", "kernel_x", "kernel_y")
+
+
+class Analysis:
+    """A table that has been read once, with the cache that makes each further question quick.
+
+    Parameters
+    ----------
+    data : table or matrix of shape (n_rows, n_columns)
+        NumPy, pandas, polars, Arrow, SciPy sparse, AnnData, Dask, or a list of rows. It is never changed.
+    target : label, list of labels, or values
+        Labelled input takes labels only; otherwise a label is a column's position.
+    reuse : Analysis, optional
+        Share its cache. Entries are keyed by content, so data that has changed is never confused with it.
+    scale : {"rank", "standard", None}, default "rank"
+        Normal scores, z-scores or raw values, for the features and the target.
+    task : {"auto", "regression", "classification"}, default "auto"
+    categorical : labels, optional
+        Columns to treat as unordered categories, beside those that hold text or categories.
+    covariates : labels or values, optional
+        What to adjust for, such as batch or age. They are never selected.
+    missing : {"keep", "drop", "raise"}, default "keep"
+        With "keep", being missing is a state of its own in that column's kernel.
+    quantise : {"auto", True, False}, default "auto"
+        Whether to put each column in 255 bins, which "auto" does for tall tables.
+    cache_bytes : int, default 512 MiB
+    n_jobs : int, default -1
+        Threads. The answer does not depend on it.
+    device : {"cpu", "gpu"} or jax.Device, default "cpu"
+    progress : bool or callable, default True
+        Show a bar for work that takes over two seconds, or call ``progress(stage, done, total)``.
+    random_state : int, default 0
+        Seeds every sample of rows.
+
+    Examples
+    --------
+    >>> from hsic_widgets import datasets
+    >>> X, y, truth = datasets.non_additive()
+    >>> analysis = Analysis(X, y)
+    >>> analysis.select(3).support.tolist() == truth
+    True
+    >>> analysis.audit([50, 300]).missed
+    [800]
+    """
+
+    def __init__(self, data: Any, target: Any, *, reuse: "Analysis | None" = None, **options: Any) -> None:
+        self._options = table_options(options)
+        if not isinstance(reuse, Analysis | None):
+            raise ValueError(f"reuse must be an earlier Analysis; got {type(reuse).__name__}.")
+        budget = self._options.cache_bytes
+        self._cache: Cache = reuse._cache if reuse and reuse._cache.budget == budget else Cache(budget)
+        self._device = None
+        if self._options.device != "cpu":
+            from ._gram.device import find_device
+
+            self._device = find_device(self._options.device, data)
+        with self._job():
+            self._columns = read(data, "data", self._options.categorical)
+            self._table = prepare(self._columns, target, self._options)
+
+    def _job(self) -> AbstractContextManager[None]:
+        return job(self._options.n_jobs, self._options.progress)
+
+    def _problem(self, options: SolveOptions) -> Problem:
+        return Problem(self._table, options, self._cache, self._device)
+
+    def _given(self, features: Any) -> Array:
+        if isinstance(features, Selection):
+            same = features.labels.equals(self.features)
+            features = [At(self._table.features[p.position]) if same else p.label for p in features.picks]
+        return feature_columns(self._table, features, "features")
+
+    @property
+    def task(self) -> str:
+        """The task: "regression", "classification", or "mixed" for several targets of both kinds."""
+        return self._table.task
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """The rows used and the feature columns."""
+        return self._table.n, len(self._table.features)
+
+    @property
+    def labels(self) -> pd.Index:
+        """The labels of all the input's columns."""
+        return self._table.data.labels
+
+    @property
+    def features(self) -> pd.Index:
+        """The labels of the feature columns: the input less the target and the covariates."""
+        return self._table.labels
+
+    @property
+    def targets(self) -> list[Label]:
+        """The labels of the targets."""
+        return self._table.target.labels.tolist()
+
+    @property
+    def notes(self) -> list[str]:
+        """Each thing that reading the table set aside, dropped or guessed."""
+        return [*self._table.notes, *aside_notes(self._table)]
+
+    def __repr__(self) -> str:
+        return f"<Analysis: {self.task}, {self.shape[0]:,} rows x {self.shape[1]:,} features>"
+
+    def describe_columns(self) -> pd.DataFrame:
+        """Return a row for each input column: its role, kind, kernel, missing count and any note."""
+        return describe(self._table)
+
+    def cache_info(self) -> CacheInfo:
+        """Return the cache's hits, misses, bytes and budget."""
+        return self._cache.info()
+
+    def with_target(self, target: Any) -> "Analysis":
+        """Return an analysis of the same data and cache with another target, whose task is inferred anew."""
+        other = copy.copy(self)
+        other._options = replace(self._options, task="auto")
+        with self._job():
+            other._table = prepare(self._columns, target, other._options, self._table)
+        return other
+
+    def select(self, sparsity: Sparsity = "auto", **options: Any) -> Selection:
+        """Choose features.
+
+        Parameters
+        ----------
+        sparsity : int or "auto"
+            The most features to select. "auto" takes those that beat chance, and lets the audit revise them.
+        method : {"scope", "lasso", "linear", "max_hsic", "max_hsic_weights", "conditional"}, default "scope"
+        gamma, gamma_x, gamma_y : float, default 0.7
+            The kernels' gamma, in scaled units. `gamma` sets both, and the specific one wins.
+        kernel_x : {"gaussian", "laplace"}, default "gaussian"
+        kernel_y : {"auto", "gaussian", "laplace", "linear", "delta"}, default "auto"
+        keep, exclude : labels, optional
+            Features forced in or out. A kept one counts toward `sparsity`.
+        debias : bool, default True
+            Subtract each feature's chance-level relevance.
+        norm, radius : default 1 and 1.0
+            The ball for "max_hsic_weights".
+        """
+        sparsity, checked = check_sparsity(sparsity), solve_options(options)
+        with self._job():
+            return report(self._problem(checked), sparsity, self._options)
+
+    def path(self, max_sparsity: int = 20, **options: Any) -> SelectionPath:
+        """Select at each sparsity up to `max_sparsity`, so that ``path[s]`` equals ``select(s)``."""
+        most, checked = whole("max_sparsity", max_sparsity, 1), solve_options(options)
+        with self._job():
+            problem = self._problem(checked)
+            last = min(most, self.shape[1])
+            sizes = range(min(max(1, len(problem.kept)), last), last + 1)
+            selections = {s: report(problem, s, self._options) for s in track(sizes, "Path", len(sizes))}
+        sound = takewhile(
+            lambda one: all(p.confirmed or p.source == "keep" for p in one.picks), selections.values()
+        )
+        notes = self.notes + [f"The path ends at {last:,}, the number of features."] * (last < most)
+        return SelectionPath(selections, max((len(one.picks) for one in sound), default=0), notes)
+
+    def gamma_path(
+        self, sparsity: Sparsity, gammas: Iterable[float] | None = None, **options: Any
+    ) -> GammaPath:
+        """Select at each gamma, used for both kernels. The default is ten from 0.02 to 20."""
+        default = [0.02, 0.05, 0.1, 0.2, 0.4, GAMMA, 1.5, 3, 8, 20]
+        values = sorted(
+            {positive("gammas", gamma) for gamma in np.ravel(default if gammas is None else list(gammas))}
+        )
+        if not values:
+            raise ValueError("gammas is empty. Give at least one gamma.")
+        with self._job():
+            selections = {
+                gamma: self.select(sparsity, **{**options, "gamma_x": gamma, "gamma_y": gamma})
+                for gamma in track(values, "Gammas", len(values))
+            }
+        return GammaPath(selections, self.notes)
+
+    def joint_hsic(self, features: Any, **options: Any) -> float:
+        """Return tr(K H L H) / n^2 for one kernel on all of `features`. It warns if it samples rows.
+
+        The options are `gamma`, `gamma_x`, `gamma_y`, `kernel_x` and `kernel_y`, as in `select`.
+        """
+        from ._joint.value import joint_hsic
+
+        check_names(options, KERNEL_OPTIONS)
+        with self._job():
+            value, notes = joint_hsic(self._table, self._given(features), solve_options(options), self._cache)
+        for note in notes:
+            warnings.warn(note, stacklevel=2)
+        return value
+
+    def audit(self, features: Any, level: float = 0.05, *, exclude: Any = None) -> Audit:
+        """Find the features, and the pairs, that still carry information given `features`.
+
+        Parameters
+        ----------
+        features : labels or Selection
+            What is given, beside the covariates. It may be empty.
+        level : float, default 0.05
+            The chance of any false alarm, features and pairs together.
+        exclude : labels, optional
+            Features not to test. By default, those that a `Selection` excluded.
+        """
+        level, given = positive("level", level, below=1), self._given(features)
+        if exclude is None and isinstance(features, Selection):
+            exclude = features.settings["exclude"]
+        columns = np.setdiff1d(
+            np.union1d(self._table.usable, given), locate_all(self.labels, exclude, "exclude")
+        )
+        with self._job():
+            return Auditor(self._table, columns, self._cache).report(given.tolist(), level)
+
+    def stability(self, sparsity: Sparsity = "auto", resamples: int = 50, **options: Any) -> Stability:
+        """Repeat ``select(sparsity, **options)`` on random halves of the rows, and count each feature."""
+        resamples, checked = whole("resamples", resamples, 1), solve_options(options)
+
+        def choose(half: Table) -> Array:
+            # A cache of its own, so that the halves do not push out what the sliders need.
+            return solve(Problem(half, checked, Cache(self._cache.budget), self._device), sparsity).columns
+
+        with self._job():
+            return stability(self._table, self.select(sparsity, **options), choose, resamples)
+
+
+def select(data: Any, target: Any, sparsity: Sparsity = "auto", **options: Any) -> Selection:
+    """Choose features in one call. It takes the options of `Analysis` and of `Analysis.select`.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_diabetes
+    >>> table = load_diabetes(as_frame=True).frame
+    >>> sorted(select(table, "target", 2).features)
+    ['bmi', 's5']
+    """
+    check_sparsity(sparsity)
+    for_table, for_solve = split_options(options)
+    return Analysis(data, target, **for_table).select(sparsity, **for_solve)
+
+
+def hsic(X: Any, y: Any, sparsity: int, gamma_x: float = GAMMA, gamma_y: float = GAMMA) -> Array:
+    """Return the weights of the textbook objective: raw values, Gaussian kernels and no debiasing.
+
+    Examples
+    --------
+    >>> from hsic_widgets import datasets
+    >>> X, y, _ = datasets.additive()
+    >>> hsic(X, y, 4)[[50, 300, 450, 800]].round(4)
+    array([0.066 , 0.04  , 0.0311, 0.0916])
+    """
+    textbook = {"scale": None, "debias": False, "task": "regression", "kernel_y": "gaussian"}
+    return select(X, y, sparsity, gamma_x=gamma_x, gamma_y=gamma_y, **textbook).coef

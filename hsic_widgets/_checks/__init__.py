@@ -1,0 +1,1 @@
+"""Checks on a selection: chance, the audit, the automatic size and stability."""

@@ -1,0 +1,1 @@
+"""From a table and solve options to a `Selection`."""
