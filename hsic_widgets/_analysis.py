@@ -29,6 +29,7 @@ from ._options import (
 from ._results import Audit, GammaPath, Selection, SelectionPath, Stability
 from ._solve.problem import Problem, feature_columns
 from ._solve.report import aside_notes, report, solve
+from ._solve.score import score
 from ._table.describe import describe
 from ._table.intake import read
 from ._table.labels import At, locate_all
@@ -211,6 +212,16 @@ class Analysis:
                 for gamma in track(values, "Gammas", len(values))
             }
         return GammaPath(selections, self.notes)
+
+    def score(self, selection: Selection) -> float:
+        """Return the share of the target kernel that `selection`, with its weights fixed, explains here.
+
+        On the rows that it was made from this is `selection.explained`. On held-out rows it can be negative.
+        """
+        if not isinstance(selection, Selection):
+            raise ValueError(f"selection must be a Selection, as select returns; got {selection!r}.")
+        with self._job():
+            return score(self._table, selection, self._given(selection), self._cache, self._device)
 
     def joint_hsic(self, features: Any, **options: Any) -> float:
         """Return tr(K H L H) / n^2 for one kernel on all of `features`. It warns if it samples rows.

@@ -141,6 +141,8 @@ class Selection(_Shown):
     similarity: pd.DataFrame
     values: pd.DataFrame
     target_values: pd.DataFrame
+    _unit_weights: Array
+    _tasks: tuple[str, ...]
 
     @property
     def features(self) -> list[Label]:

@@ -15,6 +15,7 @@ from .._types import Array
 from .automatic import automatic
 from .methods import Choice, at_size
 from .problem import Problem
+from .score import unit_weights
 from .substitutes import SHORTLIST_ROWS, substitutes
 
 SHOWN = 3
@@ -91,6 +92,8 @@ def _settings(problem: Problem, sparsity: Sparsity, options: TableOptions) -> di
 
     settings = {"sparsity": sparsity, **vars(problem.options), **vars(options)}
     settings |= {"keep": named(problem.kept), "exclude": named(problem.excluded)}
+    if table.covariates is None:
+        settings["covariates"] = None
     if table.task != "mixed":
         settings["task"] = table.task
     if settings["kernel_y"] == "auto" and len(classes) == 1:
@@ -166,4 +169,6 @@ def report(problem: Problem, sparsity: Sparsity, options: TableOptions) -> Selec
         similarity=_similarity(problem, picks[: len(order)]),
         values=_frame(values, (pick.label for pick in picks)),
         target_values=_frame(target_values, table.target.labels),
+        _unit_weights=unit_weights(problem, choice)[order],
+        _tasks=table.tasks,
     )
