@@ -1,0 +1,62 @@
+"""The Python that repeats a selection."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import pandas as pd
+
+from .._table.labels import At, matches, plain
+from .settings import DEFAULTS, Settings, differing, part
+
+Sources = Sequence[tuple[Any, str]]
+"""Objects, each with the expression that the user knows it by."""
+
+LINE = 88
+LONGEST_LIST = 50
+NO_EFFECT = ("cache_bytes", "n_jobs", "progress")
+
+
+def names_in(namespace: Mapping[str, Any], values: Sequence[Any]) -> Sources:
+    """Find the variables that hold some values."""
+    public = [(held, name) for name, held in list(namespace.items()) if not name.startswith("_")]
+    return [(held, name) for held, name in public if any(held is value for value in values)]
+
+
+def _literal(value: Any, labels: pd.Index) -> str | None:
+    """Write a value as code. A label with no literal form, such as a date, is written by position."""
+    value = plain(value)
+    if isinstance(value, list | tuple):
+        items = [_literal(item, labels) for item in value]
+        if None in items:
+            return None
+        text = ", ".join(map(str, items))
+        return f"[{text}]" if isinstance(value, list) else f"({text}{',' * (len(value) == 1)})"
+    if isinstance(value, At):
+        return f"hw.At({value.position})"
+    if isinstance(value, float) and not math.isfinite(value):
+        return f"float('{value}')"
+    if value is None or type(value) in (str, bytes, int, float, bool):
+        return repr(value)
+    found = matches(labels, value)
+    return f"hw.At({found[0]})" if len(found) == 1 else None
+
+
+def code(data: Any, settings: Settings, labels: pd.Index, sources: Sources) -> str:
+    """Write the call, less the options left at their defaults. An unnamed object gets its role's name."""
+
+    def source(value: Any, role: str) -> str:
+        return next((text for held, text in sources if held is value), role)
+
+    def argument(name: str) -> str:
+        value = part(settings, [name])[name]
+        is_data = name in ("target", "covariates") and isinstance(value, list) and len(value) > LONGEST_LIST
+        return (None if is_data and source(value, "") else _literal(value, labels)) or source(value, name)
+
+    named = [name for name in differing(settings, DEFAULTS) if name not in ("target", "sparsity", *NO_EFFECT)]
+    arguments = [source(data, "data"), argument("target")]
+    arguments += [f"{name}={argument(name)}" for name in ("sparsity", *named)]
+    call = f"selection = hw.select({', '.join(arguments)})"
+    if len(call) > LINE:
+        call = "selection = hw.select(\n" + "".join(f"    {one},\n" for one in arguments) + ")"
+    return f"import hsic_widgets as hw\n\n{call}"

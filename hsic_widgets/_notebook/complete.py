@@ -1,0 +1,62 @@
+"""Tab completion of the magic's flags, their choices, and column names."""
+
+import json
+import re
+from itertools import islice
+from typing import Any
+
+from IPython.core.completer import CompletionContext, SimpleCompletion, SimpleMatcherResult, context_matcher
+
+from .flags import FLAGS, NAMES, choices, labels_of
+from .line import split
+
+CALL = re.compile(r"\s*(?:[\w.,\s]+=\s*)?%hsic_select\s(.*)")
+MOST = 500
+
+
+def _word(label: Any, quote: str) -> str | None:
+    """Write a label as the magic reads it."""
+    if not isinstance(label, str):
+        return str(label) if isinstance(label, int) and not quote else None
+    if not quote and re.fullmatch(r"[^\W\d][\w.-]*", label):
+        return label
+    return repr(label) if quote == "'" else json.dumps(label, ensure_ascii=False)
+
+
+def suggestions(line: str, namespace: dict[str, Any]) -> tuple[str, list[str]] | None:
+    """Return the word being typed and what it could become, or None to leave it to Python."""
+    if (call := CALL.fullmatch(line)) is None:
+        return None
+    words, _, unclosed = split(call[1])
+    typed = words.pop() if words and (unclosed or not line[-1].isspace()) else ""
+    if typed.startswith("-") and "=" not in typed:
+        return typed, [
+            flag for flag in (*NAMES, "--help") if flag.startswith(typed) and flag.startswith("--")
+        ]
+    if typed.startswith("-"):
+        flag, _, typed = typed.partition("=")
+        words.append(flag)
+    last = next((word for word in reversed(words) if word.startswith("-")), "")
+    if last not in NAMES or typed.startswith("{") or FLAGS[NAMES[last]].kind == "switch":
+        return None
+    if FLAGS[NAMES[last]].kind == "value":
+        listed = [choice for choice in choices(NAMES[last]) if choice.startswith(typed)]
+        return (typed, listed) if last == words[-1] else None
+    # Completing must not run the user's code, so the names come from the variable that the expression starts with.
+    variable = re.match(r"\w*", words[0])
+    labels = labels_of(namespace.get(variable[0])) if variable else []
+    quote = typed[:1] if typed[:1] in ("'", '"') else ""
+    start = typed.removeprefix(quote).casefold()
+    found = (_word(label, quote) for label in labels if str(label).casefold().startswith(start))
+    return typed, list(islice(filter(None, found), MOST))
+
+
+def matcher(shell: Any) -> Any:
+    @context_matcher(identifier="hsic_widgets", priority=100)
+    def complete(context: CompletionContext) -> SimpleMatcherResult:
+        if (found := suggestions(context.text_until_cursor, shell.user_ns)) is None:
+            return {"completions": []}
+        completions = [SimpleCompletion(text, type="param") for text in found[1]]
+        return {"completions": completions, "matched_fragment": found[0], "suppress": True}
+
+    return complete

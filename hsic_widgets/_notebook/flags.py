@@ -1,0 +1,175 @@
+"""The magic's flags, and how the words after each become a value."""
+
+import argparse
+import ast
+import difflib
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from typing import Any, NamedTuple, NoReturn
+
+import pandas as pd
+from IPython.core.error import UsageError
+
+from .._options import CHOICES
+from .._table.labels import index_of
+from .views import VIEWS
+
+
+class Flag(NamedTuple):
+    """`kind` is "columns", "value" or "switch"."""
+
+    kind: str
+    help: str
+    short: str = ""
+
+
+FLAGS = {
+    "target": Flag("columns", "the column or columns to explain", "-t"),
+    "sparsity": Flag("value", "how many features to select, or auto (default)", "-s"),
+    "method": Flag("value", "how to select"),
+    "gamma": Flag("value", "the gamma of both kernels (default 0.7)"),
+    "gamma_x": Flag("value", "the gamma of the features' kernel"),
+    "gamma_y": Flag("value", "the gamma of the target's kernel"),
+    "kernel_x": Flag("value", "the features' kernel"),
+    "kernel_y": Flag("value", "the target's kernel"),
+    "keep": Flag("columns", "features to force in"),
+    "exclude": Flag("columns", "features to leave out"),
+    "debias": Flag("switch", "subtract each feature's chance-level relevance (default)"),
+    "norm": Flag("value", "the norm of the ball for max_hsic_weights"),
+    "radius": Flag("value", "the radius of that ball (default 1)"),
+    "scale": Flag("value", "normal scores, z-scores or raw values"),
+    "task": Flag("value", "whether the target is a quantity or a class"),
+    "categorical": Flag("columns", "columns to treat as unordered categories"),
+    "covariates": Flag("columns", "columns to adjust for, such as batch or age"),
+    "missing": Flag("value", "what to do with missing values in features"),
+    "quantise": Flag("value", "put each column in 255 bins"),
+    "cache_bytes": Flag("value", "the cache's budget"),
+    "n_jobs": Flag("value", "threads, or -1 for all cores (default)"),
+    "device": Flag("value", "cpu (default) or gpu"),
+    "progress": Flag("switch", "show a bar during a long first solve (default)"),
+    "random_state": Flag("value", "seeds every sample of rows (default 0)"),
+    "truth": Flag("columns", "features known to matter, to mark in the support plot"),
+    "view": Flag("value", "the view to open with"),
+    "audit": Flag("switch", "check each selection for what it missed (default)"),
+    "synchronous": Flag("switch", "work without a thread, for front ends that drop its updates"),
+    "static": Flag("switch", "show the table and the plot with no widgets, and return the Selection"),
+}
+WORDS = {"none": None, "true": True, "false": False}
+USAGE = "%hsic_select DATA [TARGET] [flags]"
+ABOUT = """\
+Find the few columns that matter, show them in a panel, and return the panel.
+
+DATA and TARGET are Python expressions. After a flag, a word is taken as it is
+written; quote it if it has spaces, or give any value as {expression}.
+
+  %hsic_select X y --sparsity 4
+  %hsic_select df --target "sale price" -s 8 --exclude id "zip code"
+  panel = %hsic_select df.drop(columns=["a", "b c"]) --target {name}
+"""
+MORE = "End the line with ; to show nothing. Set a default with %config HSICMagics.sparsity = 8."
+
+
+def spelling(name: str) -> str:
+    return f"--{name.replace('_', '-')}"
+
+
+def choices(name: str) -> list[str]:
+    return list(VIEWS) if name == "view" else [str(one).lower() for one in CHOICES.get(name, ())]
+
+
+NAMES = {
+    spelt: name
+    for name, flag in FLAGS.items()
+    for spelt in (spelling(name), flag.short, spelling(f"no_{name}") * (flag.kind == "switch"))
+    if spelt
+}
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise UsageError(f"{message[0].upper()}{message[1:]}. See %hsic_select --help.")
+
+
+@cache
+def _parser() -> _Parser:
+    parser = _Parser(
+        usage=USAGE.replace("%", "%%"),
+        description=ABOUT,
+        epilog=MORE,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+        argument_default=argparse.SUPPRESS,
+        allow_abbrev=False,
+        add_help=False,
+    )
+    parser.add_argument("-h", "--help", action="store_true", help="show this text")
+    for name, flag in FLAGS.items():
+        spelt = [*filter(None, [flag.short]), spelling(name)]
+        if flag.kind == "switch":
+            parser.add_argument(*spelt, action=argparse.BooleanOptionalAction, help=flag.help)
+        elif flag.kind == "columns":
+            parser.add_argument(*spelt, action="extend", nargs="+", metavar="COLUMN", help=flag.help)
+        else:
+            listed = f": {', '.join(choices(name))}" if choices(name) else ""
+            parser.add_argument(*spelt, metavar="VALUE", help=flag.help + listed)
+    return parser
+
+
+def help_text() -> str:
+    return _parser().format_help()
+
+
+def parse(words: list[str]) -> tuple[list[str], dict[str, Any]]:
+    """Return the positional words, and the words of each flag that was given."""
+    given, rest = _parser().parse_known_args(words)
+    for word in rest:
+        if word.startswith("--") or (word.startswith("-") and len(word) == 2 and len(rest) > 2):
+            flag = word.partition("=")[0]
+            close = [known for known in NAMES if known.startswith(flag)] or difflib.get_close_matches(
+                flag, NAMES
+            )
+            hint = f"Did you mean {close[0]}?" if close else "See %hsic_select --help."
+            raise UsageError(f"There is no flag {flag}. {hint}")
+    return rest, vars(given)
+
+
+def labels_of(data: Any) -> pd.Index:
+    """Return a table's column labels without reading its values."""
+    if hasattr(data, "var_names"):
+        return index_of([*data.var_names, *data.obs.columns])
+    names = getattr(data, "column_names", None) if not isinstance(data, pd.DataFrame) else None
+    for found in (
+        names,
+        getattr(data, "columns", None),
+        getattr(getattr(data, "dtype", None), "names", None),
+    ):
+        if found is not None:
+            return found if isinstance(found, pd.Index) else index_of(found)
+    return index_of(data if isinstance(data, dict) else [])
+
+
+def is_expression(word: str) -> bool:
+    return word.startswith("{") and word.endswith("}")
+
+
+def value(word: str, evaluate: Callable[[str], Any]) -> Any:
+    """Read the word after a flag that takes one value."""
+    if is_expression(word) or word[:1] in ("'", '"'):
+        return label(word, index_of([]), evaluate)
+    for number in (int, float):
+        with suppress(ValueError):
+            parsed = number(word)
+            return int(parsed) if "e" in word and float(parsed).is_integer() else parsed
+    return WORDS.get(word.lower(), word)
+
+
+def label(word: str, labels: pd.Index, evaluate: Callable[[str], Any]) -> Any:
+    """Read a word that names a column. A bare 3 is the number, unless a column is named "3"."""
+    if is_expression(word):
+        return evaluate(word[1:-1].strip())
+    if word[:1] in ("'", '"'):
+        return evaluate(word)
+    if word and word[0] in "0123456789-([" and word not in labels:
+        with suppress(ValueError, SyntaxError):
+            return ast.literal_eval(word)
+    return word

@@ -1,0 +1,83 @@
+"""Making widgets that belong to one panel, and that tell the user's changes from the panel's own."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from threading import get_ident
+from typing import Any
+
+import ipywidgets as w
+
+from .state import State
+
+
+class Parts:
+    """Owns a panel's widgets. They are styled by class, so they share a layout and one style of each kind."""
+
+    def __init__(self, state: State) -> None:
+        self.state = state
+        self._layout = w.Layout()
+        self._styles: dict[type, Any] = {}
+        self._made: list[Any] = [self._layout]
+        self._writers: list[int] = []
+
+    def make(self, kind: type, classes: str = "", **traits: Any) -> Any:
+        if (style := getattr(kind, "style", None)) is not None:
+            if style.klass not in self._styles:
+                self._styles[style.klass] = style.klass()
+                self._made.append(self._styles[style.klass])
+            traits["style"] = self._styles[style.klass]
+        widget = kind(layout=self._layout, _dom_classes=[f"hsic-{one}" for one in classes.split()], **traits)
+        self._made.append(widget)
+        return widget
+
+    def box(self, classes: str, *children: Any) -> Any:
+        return self.make(w.Box, classes, children=children)
+
+    def button(self, classes: str, action: Callable[[], None], **traits: Any) -> Any:
+        button = self.make(w.Button, classes, **traits)
+        button.on_click(lambda _: self._guarded(action))
+        return button
+
+    def control(self, kind: type, classes: str, action: Callable[[Any], None], **traits: Any) -> Any:
+        """Make a widget that passes to `action` each value that the user gives it."""
+
+        def changed(change: Any) -> None:
+            if get_ident() not in self._writers:
+                self._guarded(lambda: action(change.new))
+
+        widget = self.make(kind, classes, **traits)
+        widget.observe(changed, "value")
+        return widget
+
+    def _guarded(self, action: Callable[[], None]) -> None:
+        try:
+            action()
+        except Exception as error:  # noqa: BLE001 - from a callback it would reach only the log console.
+            self.state.report(error)
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        """Change widgets without it counting as the user's doing."""
+        with self.state.worker.lock:
+            self._writers.append(get_ident())
+            try:
+                yield
+            finally:
+                self._writers.pop()
+
+    def close(self) -> None:
+        while self._made:
+            self._made.pop().close()
+
+
+def assign(widget: Any, **traits: Any) -> None:
+    """Set the traits that differ, in order, in one message."""
+    if any(getattr(widget, name) != value for name, value in traits.items()):
+        with widget.hold_sync():
+            for name, value in traits.items():
+                setattr(widget, name, value)
+
+
+def flag(widget: Any, name: str, on: bool) -> None:
+    """Give a widget a class, or take it away."""
+    (widget.add_class if on else widget.remove_class)(f"hsic-{name}")

@@ -1,0 +1,81 @@
+"""What outlives a cell: the cache for the next run, and the panels that running a cell again replaces."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+from weakref import WeakKeyDictionary
+
+from IPython.display import DisplayHandle
+
+from .._analysis import Analysis
+from .._work import QUIET_SECONDS, listening
+
+
+class Closable(Protocol):
+    def close(self) -> None: ...
+
+
+@dataclass
+class Session:
+    last: Analysis | None = None
+    cells: dict[str, tuple[Any, list[Closable]]] = field(default_factory=dict)
+
+    def adopt(self, shell: Any, panel: Closable) -> None:
+        """Close the panels that earlier runs of the running cell opened, whose output is gone."""
+        if (run := shell.displayhook.exec_result) is None:
+            return
+        cell = run.info.cell_id or run.info.raw_cell
+        earlier, panels = self.cells.get(cell, (run.info, []))
+        if earlier is not run.info:
+            while panels:
+                panels.pop().close()
+        self.cells[cell] = run.info, [*panels, panel]
+
+
+_sessions: WeakKeyDictionary[Any, Session] = WeakKeyDictionary()
+
+
+def session(shell: Any) -> Session:
+    return Session() if shell is None else _sessions.setdefault(shell, Session())
+
+
+def is_rich(shell: Any) -> bool:
+    """Tell a notebook from a terminal."""
+    return shell is not None and "text/html" in shell.display_formatter.active_types
+
+
+@contextmanager
+def reporting(shell: Any, progress: Any) -> Iterator[None]:
+    """Show the progress of a long first solve, and leave nothing of it in the saved notebook."""
+    if progress is not True or not is_rich(shell):
+        yield
+        return
+    due, output, shown = time.monotonic() + QUIET_SECONDS, DisplayHandle(), False
+
+    def listen(stage: str, done: int, total: int) -> None:
+        nonlocal due, shown
+        if time.monotonic() >= due:
+            bar = {"text/html": f'<progress value="{done}" max="{total}"></progress> {stage}…'}
+            (output.update if shown else output.display)(bar, raw=True)
+            due, shown = time.monotonic() + 0.1, True
+
+    try:
+        with listening(listen):
+            yield
+    finally:
+        if shown:
+            output.update({"text/plain": ""}, raw=True)
+
+
+def mute(shell: Any, shown: Any) -> None:
+    """Keep an object that has been shown from being echoed as the value of this cell."""
+    printers = shell.display_formatter.ipython_display_formatter.singleton_printers
+    printers[id(shown)] = lambda _: None
+
+    def unmute() -> None:
+        printers.pop(id(shown), None)
+        shell.events.unregister("post_execute", unmute)
+
+    shell.events.register("post_execute", unmute)

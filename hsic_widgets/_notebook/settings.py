@@ -1,0 +1,109 @@
+"""Everything that decides a selection, as one plain dict, and the edits that a user makes to it."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from .._options import (
+    SOLVE_OPTIONS,
+    TABLE_OPTIONS,
+    SolveOptions,
+    TableOptions,
+    check_names,
+    check_sparsity,
+    solve_options,
+    table_options,
+)
+from .._table.labels import At, locate_all, matches, plain
+
+Settings: TypeAlias = Mapping[str, Any]
+
+SOLVE = tuple(name for name in SOLVE_OPTIONS if name != "gamma")
+DEFAULTS: Settings = {
+    "target": None,
+    "sparsity": "auto",
+    **vars(SolveOptions()),
+    "keep": (),
+    "exclude": (),
+    **vars(TableOptions()),
+}
+
+
+def part(settings: Settings, names: Iterable[str]) -> dict[str, Any]:
+    """Return some settings as keywords. Columns are held as tuples, which the API would read as one label."""
+    return {name: list(settings[name]) if name in ("keep", "exclude") else settings[name] for name in names}
+
+
+def same(a: Any, b: Any) -> bool:
+    """Compare two values of a setting. Arrays and frames are the same only if they are one object."""
+    if isinstance(a, list | tuple) and isinstance(b, list | tuple):
+        return a is b or (type(a) is type(b) and len(a) == len(b) and all(map(same, a, b)))
+    is_plain = all(np.isscalar(one) or isinstance(one, At) for one in (a, b))
+    return a is b or (is_plain and bool(a == b))
+
+
+def differing(a: Settings, b: Settings, names: Iterable[str] = DEFAULTS) -> list[str]:
+    return [name for name in names if not same(a[name], b[name])]
+
+
+def handle(labels: pd.Index, column: int) -> Any:
+    """Name a column by its label if that is enough, else by its position."""
+    label = plain(labels[column])
+    return label if matches(labels, label) == [column] else At(int(column))
+
+
+def columns(labels: pd.Index, settings: Settings, name: str) -> list[int]:
+    """Return the positions of the columns in `keep` or `exclude`."""
+    found: list[int] = locate_all(labels, list(settings[name]), name).tolist()
+    return found
+
+
+def changed(settings: Settings, changes: Mapping[str, Any], labels: pd.Index | None) -> Settings:
+    """Return checked settings with `changes` applied: the same object, if nothing differs.
+
+    Before the table is read there are no `labels`, and `keep` and `exclude` are left out.
+    """
+    check_names(changes, (*DEFAULTS, "gamma"))
+    wanted = {**settings, **({"gamma_x": None, "gamma_y": None} if changes.get("gamma") is not None else {})}
+    if not same(changes.get("target", settings["target"]), settings["target"]):
+        wanted["task"] = "auto"
+    wanted |= changes
+    new = {
+        "target": wanted["target"],
+        "sparsity": check_sparsity(wanted["sparsity"]),
+        **vars(solve_options({name: wanted[name] for name in SOLVE_OPTIONS if name in wanted})),
+        **vars(table_options({name: wanted[name] for name in TABLE_OPTIONS})),
+    }
+    for name in ("keep", "exclude"):
+        new[name] = settings[name]
+        if name in changes and labels is not None:
+            new[name] = tuple(handle(labels, column) for column in locate_all(labels, changes[name], name))
+    return new if differing(settings, new) else settings
+
+
+def marking(
+    labels: pd.Index,
+    settings: Settings,
+    keep: Iterable[int] = (),
+    exclude: Iterable[int] = (),
+    free: Iterable[int] = (),
+) -> dict[str, Any]:
+    """Return the changes that pin, exclude or free some columns, with room made for the pins."""
+    added = {"keep": list(keep), "exclude": list(exclude)}
+    touched = {*added["keep"], *added["exclude"], *free}
+    changes: dict[str, Any] = {
+        name: [At(j) for j in columns(labels, settings, name) if j not in touched] + list(map(At, more))
+        for name, more in added.items()
+    }
+    if settings["sparsity"] != "auto":
+        changes["sparsity"] = max(settings["sparsity"], len(changes["keep"]))
+    return changes
+
+
+def retargeting(labels: pd.Index, settings: Settings, target: Any) -> dict[str, Any]:
+    """Return the changes that set the target. Its columns can no longer be pinned or excluded."""
+    wanted = target if isinstance(target, list) else [target]
+    own = [column for label in wanted[: len(labels)] for column in matches(labels, label)]
+    return {**marking(labels, settings, free=own), "target": target}
