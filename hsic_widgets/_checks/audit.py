@@ -13,14 +13,13 @@ from .._table.labels import counted
 from .._table.table import Table
 from .._types import Array
 from .._work import spans, spread
-from .functions import tested
+from .functions import BLOCK_CELLS, tested
 from .pairs import KEPT, Pairs, reach, scan_pairs
 from .residuals import Residuals, residuals
 
 LEAST_VARIANCE = 0.05
 """A function that keeps less of its variance than this, given the set, is explained by it."""
 LOW_POWER_ROWS = 200
-BLOCK_CELLS = 2**16
 
 
 class Scores(NamedTuple):

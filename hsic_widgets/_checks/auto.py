@@ -34,12 +34,12 @@ def _drop_one(auditor: Auditor, members: list[int], doubtful: Sequence[int], tru
 
 
 def revise(
-    auditor: Auditor, start: Sequence[int], kept: Sequence[int], entangled: Callable[[list[int]], list[int]]
+    auditor: Auditor, start: Sequence[int], kept: Sequence[int], in_doubt: Callable[[list[int]], list[int]]
 ) -> Revision:
     """Add the top finding until there is none, then drop one needless member, and repeat.
 
-    `start` has beaten chance. Such a member is in doubt only if `entangled` says that it depends on another,
-    since it cannot otherwise be a mere stand-in. A dropped column never returns, so this ends.
+    `start` has beaten chance. Such a member is tested only while `in_doubt` lists it. A dropped column never
+    returns, so this ends.
     """
     members, dropped, paired = list(start), set[int](), set[int]()
     complete = False
@@ -56,12 +56,12 @@ def revise(
             continue
         if auditor.low_power:
             break
-        doubtful = sorted(({*entangled(members)} | (set(members) - set(start))) - set(kept))
+        doubtful = sorted(({*in_doubt(members)} | (set(members) - set(start))) - set(kept))
         before = len(members)
         while (needless := _drop_one(auditor, members, doubtful, {*start, *paired})) is not None:
             members.remove(needless)
             dropped.add(needless)
-            doubtful = sorted(({*entangled(members)} | (set(members) - set(start))) & set(doubtful) - dropped)
+            doubtful = sorted(({*in_doubt(members)} | (set(members) - set(start))) & set(doubtful) - dropped)
         if len(members) == before:
             break
     return Revision(members, complete)

@@ -14,6 +14,7 @@ from .._types import Array
 TESTED_WAVES = 3
 TESTED_LEVELS = 16
 PAIRED_LEVELS = 4
+BLOCK_CELLS = 2**16
 
 
 def commonest(codes: Array, most: int) -> Array:

@@ -35,7 +35,7 @@ def _nystrom(coordinates: Array, count: int) -> Array:
     landmarks = points[order[:LANDMARKS]]
 
     def kernel(others: Array) -> Array:
-        squares = np.vecdot(landmarks, landmarks)[:, None] + np.vecdot(others, others, axis=0)
+        squares = np.vecdot(landmarks, landmarks)[:, None] + np.square(others).sum(axis=0)
         return np.exp((landmarks @ others - squares / 2) / count)
 
     root = np.linalg.cholesky(kernel(landmarks.T) + 1e-6 * np.eye(len(landmarks)))

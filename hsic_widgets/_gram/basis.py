@@ -58,7 +58,7 @@ def shared_basis(kernel: Kernel, n: int, gappy: bool) -> Basis:
     mean = weights @ factor
     variances, axes = np.linalg.eigh((factor - mean).T * weights @ (factor - mean))
     tails = np.cumsum(np.maximum(variances, 0))
-    rank = max(1, np.count_nonzero(tails > TOLERANCE * np.linalg.norm(variances)))
+    rank = max(1, int(np.count_nonzero(tails > TOLERANCE * np.linalg.norm(variances))))
     axes = axes[:, ::-1]
     mix = np.linalg.solve(factor[pivots[0]].T, axes)
     return Basis(kernel, points[pivots[0]], mix, mean @ axes, min(len(axes), -(-rank // 4) * 4))

@@ -12,6 +12,7 @@ from .._types import Array
 
 T = TypeVar("T")
 ENTRY_BYTES = 400  # A key and its bookkeeping.
+NOTHING = np.empty(0, dtype=np.intp)
 
 
 class CacheInfo(NamedTuple):
@@ -102,22 +103,30 @@ class Cache:
 
         `compute(places, ids)` gives the rows for the keys at those places.
         """
-        rows = self._find(keys)
-        lacking = []
-        for row in rows:
-            known = row is not None and row[0].take(row[0].searchsorted(ids), mode="clip") == ids
-            lacking.append(np.sort(ids) if row is None else np.sort(ids[~known]))
-        self._count(len(keys), sum(len(gaps) > 0 for gaps in lacking))
-        for places, gaps in _alike(lacking):
-            for place, values in zip(places, compute(places, gaps), strict=True):
-                if rows[place] is None:
-                    rows[place] = gaps, values.copy()
-                else:
-                    merged = np.concatenate([rows[place][0], gaps])
-                    order = merged.argsort(kind="stable")
-                    rows[place] = merged[order], np.concatenate([rows[place][1], values])[order]
-                self._store(keys[place], rows[place])
-        return np.array([values[known.searchsorted(ids)] for known, values in rows])
+        alike: dict[int, list[int]] = {}  # Rows that were computed together share one array of ids.
+        rows = [row or (NOTHING, NOTHING) for row in self._find(keys)]
+        for place, (known, _) in enumerate(rows):
+            alike.setdefault(id(known), []).append(place)
+        answers: list[Any] = [None] * len(keys)
+        for places in alike.values():
+            known = rows[places[0]][0]
+            at = known.searchsorted(ids)
+            gaps = np.sort(ids[known.take(at, mode="clip") != ids] if len(known) else ids)
+            self._count(len(places), len(places) if len(gaps) else 0)
+            if len(gaps):
+                merged = np.concatenate([known, gaps])
+                order = merged.argsort(kind="stable")
+                merged = merged[order]
+                at = merged.searchsorted(ids)
+                for place, new in zip(places, compute(places, gaps), strict=True):
+                    rows[place] = (
+                        merged,
+                        (np.concatenate([rows[place][1], new]) if len(known) else new)[order],
+                    )
+                    self._store(keys[place], rows[place])
+            for place in places:
+                answers[place] = rows[place][1][at]
+        return np.array(answers)
 
 
 def _alike(lacking: list[Array]) -> list[tuple[list[int], Array]]:

@@ -1,6 +1,6 @@
 """One-dimensional kernels and their factors. NaN stands for missing, which resembles only itself."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import ndtr
@@ -13,8 +13,7 @@ MAX_RANK = 512
 EXACT_LAPLACE_POINTS = 2048
 
 
-@dataclass(frozen=True)
-class Kernel:
+class Kernel(NamedTuple):
     """The kernel of ordered columns: gaussian, laplace, linear, or smooth (the basis for covariates).
 
     Categories always get the delta kernel, and `balanced` divides it by each class's size. For "smooth",

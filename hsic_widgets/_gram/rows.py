@@ -39,13 +39,13 @@ class RowMoments:
         self._recent: dict[Hashable, Any] = {}
 
     def _kept(self, name: Hashable, compute: Any) -> Any:
-        """Hold a small value for this solve, even when the cache's budget is zero."""
-        if name not in self._recent:
+        """Hold a shared table for this solve, even when the cache's budget is zero."""
+        if (value := self._recent.get(name)) is None:
             if len(self._recent) > 256:
                 self._recent.clear()
-            self._recent[name] = value = self._cache.get((self.key, name), compute)
-            return value
-        return self._recent.get(name) or compute()
+            key = ("shared", self._kernel.gamma, self.n, self._dtype, name)
+            self._recent[name] = value = self._cache.get(key, compute)
+        return value
 
     def _table(self, observed: int) -> tuple[Array, Array, float]:
         """Return the factor rows for each code, the same with every component, and the diagonal left out."""

@@ -1,6 +1,7 @@
 """Each method at `sparsity="auto"`, with the reason for the size."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from .problem import Problem
 
 ENTANGLED = 0.03
 """Two members depend on each other if their normalised HSIC is this far above its chance level."""
+NARROWLY = 1.5
 
 
 def _beyond_chance(problem: Problem) -> Array:
@@ -28,15 +30,22 @@ def _beyond_chance(problem: Problem) -> Array:
     return problem.kept if size == len(problem.kept) else scope(problem, size).columns
 
 
-def _scope(problem: Problem) -> Choice:
-    def entangled(members: list[int]) -> list[int]:
-        columns = np.array(members, dtype=np.intp)
-        excess = problem.hsic.among(columns) - problem.hsic.chance_redundancy(columns, columns)
-        np.fill_diagonal(excess, 0)
-        return columns[(excess > ENTANGLED).any(axis=1)].tolist()
+def _doubtful(problem: Problem, members: list[int]) -> list[int]:
+    """Return the members that could be stand-ins, since they depend on another, or luck, being weak.
 
+    Any other member is dependent on the target and on no other member, so it is needed.
+    """
+    columns = np.array(members, dtype=np.intp)
+    excess = problem.hsic.among(columns) - problem.hsic.chance_redundancy(columns, columns)
+    np.fill_diagonal(excess, 0)
+    weak = problem.relevance[columns] < NARROWLY * problem.needed(columns)
+    every_row = problem.auditor.rows == problem.table.n  # On a sample, the audit cannot see a weak feature.
+    return columns[(excess > ENTANGLED).any(axis=1) | (weak & every_row)].tolist()
+
+
+def _scope(problem: Problem) -> Choice:
     auditor, start, table = problem.auditor, _beyond_chance(problem).tolist(), problem.table
-    members, complete = revise(auditor, start, problem.kept.tolist(), entangled)
+    members, complete = revise(auditor, start, problem.kept.tolist(), partial(_doubtful, problem))
     added, dropped = [j for j in members if j not in start], [j for j in start if j not in members]
     if start and not added and not dropped:
         choice = scope(problem, len(start))
@@ -49,7 +58,7 @@ def _scope(problem: Problem) -> Choice:
     if added:
         steps.append(f"the audit added {listing(table.names(added))}")
     if dropped:
-        steps.append(f"the audit dropped {listing(table.names(dropped))}, which the others make needless")
+        steps.append(f"the audit dropped {listing(table.names(dropped))}, as needless beside the others")
     if auditor.low_power:
         steps.append(f"with {auditor.rows} rows the audit has little power, so chance decided")
     elif complete:
@@ -78,8 +87,10 @@ def _pruned(problem: Problem, choice: Choice) -> Choice:
         stays |= choice.confirmed
         rule = f"{{}} beat chance; with {auditor.rows} rows the audit has little power"
     reason = f"Automatic size: of {counted(len(stays), 'feature')} with weight, {rule.format(stays.sum())}."
-    parts = (part[stays] for part in (choice.columns, choice.weights, choice.gains, confirmed))
-    return Choice(*parts, choice.solver, notes=choice.notes, reason=reason)  # type: ignore[call-arg, misc]
+    columns, weights, gains = choice.columns[stays], choice.weights[stays], choice.gains[stays]
+    return replace(
+        choice, columns=columns, weights=weights, gains=gains, confirmed=confirmed[stays], reason=reason
+    )
 
 
 def _maximised(problem: Problem, choice: Choice) -> Choice:

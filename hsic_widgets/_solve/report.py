@@ -10,7 +10,7 @@ import pandas as pd
 from .._options import Sparsity, TableOptions
 from .._results import Pick, Selection
 from .._table.labels import At, index_of, listing, matches
-from .._table.table import Table
+from .._table.notes import aside_notes
 from .._types import Array
 from .automatic import automatic
 from .methods import Choice, at_size
@@ -29,19 +29,6 @@ def solve(problem: Problem, sparsity: Sparsity) -> Choice:
         return automatic(problem)
     choice, notes = at_size(problem, sparsity)
     return replace(choice, notes=(*choice.notes, *notes))
-
-
-def aside_notes(table: Table, settled: Any = ()) -> list[str]:
-    """Say which columns are set aside and why, apart from those that the user has kept or excluded."""
-    alike: dict[str, list[int]] = {}
-    for column, why in table.aside.items():
-        if column not in settled:
-            alike.setdefault(why, []).append(column)
-    return [
-        f"Set aside {listing(table.names(columns))}: {'each' if len(columns) > 1 else 'it'} {why}. "
-        "List it in keep to use it as it is."
-        for why, columns in alike.items()
-    ]
 
 
 def _notes(problem: Problem, choice: Choice, error: float) -> list[str]:

@@ -23,7 +23,7 @@ class Fit(NamedTuple):
 
     @property
     def active(self) -> Array:
-        return self.weights.any(axis=1)
+        return np.count_nonzero(self.weights, axis=1) > 0
 
 
 class Quadratic:

@@ -46,6 +46,7 @@ class Table:
     """Columns are named by their position in `data`, which also holds any target given by label.
 
     `features` lists the feature columns, and `aside` says why some of them take no part unless kept.
+    `leaks` says why some that do take part may give the target away.
     A quantised table has `held`, the data, target and covariates of a sample of its rows.
     """
 
@@ -58,6 +59,7 @@ class Table:
     seed: int
     held: tuple[Source, ...] | None = None
     aside: dict[int, str] = field(default_factory=dict)
+    leaks: dict[int, str] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
     _memo: dict[Any, Any] = field(default_factory=dict, init=False)
 
@@ -130,7 +132,7 @@ class Table:
     def rows_in_memory(self) -> int:
         return self._in_memory()[0].shape[0]
 
-    def subset(self, rows: Array, by_rank: bool = False) -> "Table":
+    def subset(self, rows: Array) -> "Table":
         """Return an exactly coded table of some of the rows in memory."""
         mask = np.zeros(self.rows_in_memory, dtype=bool)
         mask[rows] = True
@@ -140,19 +142,18 @@ class Table:
             data=self.data.on(data),
             target=self.target.on(target),
             covariates=self.covariates.on(covariates[0]) if self.covariates else None,
-            coded=Ranked(data, self.data.unordered, "rank" if by_rank else self.coded.scale),
+            coded=Ranked(data, self.data.unordered, self.coded.scale),
             held=None,
         )
 
-    def sample(self, most: int = SAMPLE_ROWS, by_rank: bool = False) -> "Table":
+    def sample(self, most: int = SAMPLE_ROWS) -> "Table":
         """Return an exactly coded table of at most `most` rows: this one, if it qualifies."""
         if self.held is None and self.n <= most:
             return self
         most = min(most, self.rows_in_memory)
-        key = (most, by_rank or self.coded.scale == "rank")
-        if key not in self._memo:
-            self._memo[key] = self.subset(sample_rows(self.rows_in_memory, most, self.seed), by_rank)
-        return self._memo[key]
+        if most not in self._memo:
+            self._memo[most] = self.subset(sample_rows(self.rows_in_memory, most, self.seed))
+        return self._memo[most]
 
     @property
     def ranked(self) -> Ranked:
