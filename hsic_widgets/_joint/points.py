@@ -30,8 +30,8 @@ class Points(NamedTuple):
     codes: Array
     code_owners: Array
 
-    def on(self, rows: Any) -> "Points":
-        return self._replace(coordinates=self.coordinates[:, rows], codes=self.codes[:, rows])
+    def on(self, rows: Array) -> "Points":
+        return self._replace(coordinates=self.coordinates.take(rows, 1), codes=self.codes.take(rows, 1))
 
     def only(self, features: Array) -> "Points":
         """Return the points of some features, given in increasing order, and number those from zero."""

@@ -139,18 +139,19 @@ class Problem:
             ),
         )
 
+    @cached_property
+    def strongest_alone(self) -> Array:
+        """The free places, by falling HSIC of that feature alone."""
+        free = self.columns[len(self.kept) :]
+        order = self.remember("alone", lambda: marginal_order(self.sample, free, self.options, self._cache))
+        return len(self.kept) + order
+
     def shortlist(self, count: int) -> Array:
-        """Return the kept places and `count` others: the best alone, and for up to half, the best in pairs."""
+        """Return the kept places and `count` others: the best in pairs (up to half), then the best alone."""
         if len(self.columns) <= len(self.kept) + count:
             return np.arange(len(self.columns))
-
-        def compute() -> Array:
-            free = self.columns[len(self.kept) :]
-            alone = len(self.kept) + marginal_order(self.sample, free, self.options, self._cache)
-            listed = [*self.kept.tolist(), *self.pairs[0][: count // 4].ravel().tolist(), *alone.tolist()]
-            return np.sort(list(dict.fromkeys(listed))[: len(self.kept) + count])
-
-        return self.remember(("shortlist", count), compute)
+        listed = np.concatenate([self.kept, self.pairs[0][: count // 4].ravel(), self.strongest_alone[:count]])
+        return np.sort(list(dict.fromkeys(listed.tolist()))[: len(self.kept) + count])
 
     def pairs_among(self, places: Array) -> Array:
         """Return the promising pairs that lie within the sorted `places`, numbered as those are."""

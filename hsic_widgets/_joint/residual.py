@@ -12,7 +12,7 @@ from .._options import SolveOptions
 from .._types import Array
 from .points import MISMATCH, Points
 
-EPSILON = 0.01
+EPSILON = 0.003
 SHORTEST = 1e-3
 """The Laplace kernel's slope is capped at this distance, since it is infinite at zero."""
 FARTHEST = 30.0

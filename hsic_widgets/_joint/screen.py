@@ -18,7 +18,8 @@ PAIR_COMPONENTS = 3
 def marginal_order(sample: Table, columns: Array, options: SolveOptions, cache: Cache) -> Array:
     """Return places in `columns`, by falling HSIC of that column alone."""
     hsic = Hsic(sample, replace(options, kernel_x="gaussian", debias=True), cache)
-    return np.argsort(-hsic.relevance(columns), kind="stable")
+    # Rounding lets equal values tie, where the order of summation would otherwise part them.
+    return np.argsort(-hsic.relevance(columns).round(5), kind="stable")
 
 
 def _scores(ranked: Ranked, columns: Array, rows: Array) -> Array:
