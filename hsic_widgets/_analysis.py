@@ -28,11 +28,12 @@ from ._options import (
 )
 from ._results import Audit, GammaPath, Selection, SelectionPath, Stability
 from ._solve.problem import Problem, feature_columns
-from ._solve.report import aside_notes, report, solve
+from ._solve.report import report, solve
 from ._solve.score import score
 from ._table.describe import describe
 from ._table.intake import read
 from ._table.labels import At, locate_all
+from ._table.notes import aside_notes
 from ._table.prepare import prepare
 from ._table.table import Table
 from ._types import Array, Label

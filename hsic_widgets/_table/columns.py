@@ -20,6 +20,7 @@ class Columns:
 
     `readings` holds only the columns that are not plain numbers. `index` holds the row labels, where the
     input has any, and `annotations` the per-row values that are not features (AnnData's `obs`).
+    `realigned` says that the rows were put into another table's order.
     """
 
     source: Source
@@ -27,6 +28,7 @@ class Columns:
     readings: dict[int, Reading] = field(default_factory=dict)
     index: pd.Index | None = None
     annotations: pd.DataFrame | None = None
+    realigned: bool = False
 
     def __len__(self) -> int:
         return len(self.labels)

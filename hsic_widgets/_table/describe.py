@@ -15,7 +15,7 @@ def describe(table: Table) -> pd.DataFrame:
     for column, reading in table.data.readings.items():
         kind[column], note[column] = reading.kind, reading.note
     note[~coded.varies] = np.where(coded.observed[~coded.varies] > 0, "is constant", "is all missing")
-    for column, why in table.aside.items():
+    for column, why in (table.leaks | table.aside).items():
         note[column] = why
     kernel = np.where(role == "feature", np.where(coded.levels > 0, "delta", "kernel_x"), "")
     columns = {

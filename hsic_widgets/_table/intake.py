@@ -9,11 +9,13 @@ import pandas as pd
 import scipy.sparse
 
 from .._types import Array
+from .._work import spans
 from . import sources
 from .columns import Columns
+from .inference import infer
 from .labels import index_of, locate_all
-from .limits import check_shape, require_memory
-from .reading import EXACT_INTEGERS, Reading, as_category, infer, is_plain
+from .limits import check_room, check_shape, require_memory
+from .reading import EXACT_INTEGERS, Reading, as_category, is_plain
 
 
 def library(value: Any) -> str:
@@ -23,7 +25,7 @@ def library(value: Any) -> str:
 
 def read(data: Any, argument: str = "data", categorical: Any = None) -> Columns:
     """Read a table or matrix, with the columns that `categorical` names as unordered categories."""
-    if library(data) == "anndata":
+    if hasattr(type(data), "var_names"):
         return _anndata(data, categorical)
     if library(data) == "dask":
         from .cluster import read_dask
@@ -32,11 +34,23 @@ def read(data: Any, argument: str = "data", categorical: Any = None) -> Columns:
     data = native(data, argument)
     if argument == "data":
         check_shape(*data.shape)
+        check_room(data.shape, _stored_cells(data))
     if isinstance(data, pd.DataFrame):
         return _frame(data, categorical)
     labels = pd.RangeIndex(data.shape[1])
     source = _sparse(data) if scipy.sparse.issparse(data) else sources.from_array(data)
     return Columns(source, labels, forced_categories(labels, categorical))
+
+
+def _is_sparse(dtype: Any) -> bool:
+    return isinstance(dtype, pd.SparseDtype) and dtype.kind in "fiub" and dtype.fill_value == 0
+
+
+def _stored_cells(data: Any) -> int:
+    if scipy.sparse.issparse(data):
+        return data.nnz
+    sparse = isinstance(data, pd.DataFrame) and any(map(_is_sparse, set(data.dtypes)))
+    return 0 if sparse else data.size
 
 
 def native(data: Any, argument: str) -> Any:
@@ -49,13 +63,14 @@ def native(data: Any, argument: str) -> Any:
         if data.dtype.kind == "c":
             raise ValueError(f"Complex data not supported: split {argument} into real columns.")
         return data.reshape(-1, 1) if data.ndim == 1 else data
+    if library(data) == "pyarrow":
+        data = _arrow(data, argument)
     wrapped = nw.from_native(data, pass_through=True, allow_series=True)
     if isinstance(wrapped, nw.LazyFrame):
         raise ValueError(f"{argument} is a lazy frame. Call .collect() on it, or pass a Dask DataFrame.")
     if isinstance(wrapped, nw.DataFrame | nw.Series):
-        frame = wrapped.to_frame() if isinstance(wrapped, nw.Series) else wrapped
-        return unindexed(pd.DataFrame({name: _series(frame[name]) for name in frame.columns}, copy=False))
-    if isinstance(data, dict):
+        return unindexed(_to_pandas(wrapped.to_frame() if isinstance(wrapped, nw.Series) else wrapped))
+    if isinstance(data, dict) or (isinstance(data, list) and data and isinstance(data[0], dict)):
         return unindexed(pd.DataFrame(data))
     return _array(data, argument)
 
@@ -66,7 +81,29 @@ def unindexed(frame: pd.DataFrame) -> pd.DataFrame:
     return frame
 
 
-def _series(column: nw.Series[Any]) -> Any:
+def _arrow(data: Any, argument: str) -> Any:
+    """Turn an Arrow array or batch into the chunked form that narwhals takes."""
+    import pyarrow
+
+    if isinstance(data, pyarrow.Array):
+        return pyarrow.chunked_array([data])
+    labels = pd.Index(getattr(data, "column_names", []))
+    if labels.has_duplicates:
+        raise ValueError(
+            f"{argument} repeats the label {labels[labels.duplicated()][0]!r}. Rename the columns."
+        )
+    return pyarrow.table(data) if isinstance(data, pyarrow.RecordBatch) else data
+
+
+def _to_pandas(frame: nw.DataFrame[Any]) -> pd.DataFrame:
+    """Convert without pyarrow, which a polars user may lack. A wide table of floats goes in one piece."""
+    rows, width = frame.shape
+    if width > rows and len(dtypes := set(frame.schema.dtypes())) == 1 and dtypes.pop().is_float():
+        return pd.DataFrame(frame.to_numpy(), columns=frame.columns, copy=False)
+    return pd.DataFrame({column.name: _series(column) for column in frame.iter_columns()}, copy=False)
+
+
+def _series(column: Any) -> Any:
     dtype = column.dtype
     if nw.is_ordered_categorical(column):
         return pd.Categorical(column.to_list(), column.cat.get_categories().to_list(), ordered=True)
@@ -74,7 +111,8 @@ def _series(column: nw.Series[Any]) -> Any:
         return pd.Categorical(column.to_list())
     if (
         dtype.is_float()
-        or (dtype.is_integer() and not column.null_count())
+        or (dtype.is_integer() and dtype not in (nw.Int128, nw.UInt128) and not column.null_count())
+        or (dtype == nw.Boolean and not column.null_count())
         or dtype in (nw.Datetime, nw.Duration)
     ):
         return column.to_numpy()
@@ -87,13 +125,14 @@ def _array(data: Any, argument: str) -> Array | pd.DataFrame:
     try:
         array = np.asarray(data)
     except ValueError as error:
-        raise ValueError(f"{argument} has rows of different lengths: {error}") from error
+        raise ValueError(f"{argument} must be a table or matrix, with rows of one length: {error}") from error
     if array.dtype.names:
         return unindexed(pd.DataFrame(array))
     if array.ndim not in (1, 2):
         got = f"{array.ndim} dimensions" if array.ndim else f"a {type(data).__name__}"
         raise ValueError(
-            f"{argument} must be a table or matrix, rows by columns; got {got}. To use a file, read it with pandas."
+            f"{argument} must be a table or matrix, rows by columns; got {got}. "
+            "To use a file, read it with pandas."
         )
     if array.dtype.kind == "c":
         raise ValueError(f"Complex data not supported: split {argument} into real columns.")
@@ -101,7 +140,7 @@ def _array(data: Any, argument: str) -> Array | pd.DataFrame:
         array = np.asarray(data, dtype=object)
     array = array[:, None] if array.ndim == 1 else array
     if array.dtype.kind in "iu" and not is_plain(array.dtype) and array.size:
-        require_memory(array.size, f"Reading {argument}")
+        check_room(array.shape, array.size)
         if max(-int(array.min()), int(array.max())) <= EXACT_INTEGERS:
             return array
     return array if is_plain(array.dtype) else unindexed(pd.DataFrame(array))
@@ -122,10 +161,11 @@ def frame_readings(frame: pd.DataFrame, categorical: Any) -> dict[int, Reading]:
     ruled = {dtype for dtype in set(dtypes) if not is_plain(dtype)}
     if ruled & {np.dtype(np.int64)}:
         integers = np.flatnonzero(frame.dtypes == np.int64)
-        block = frame.iloc[:, integers]
-        small = (block.max() <= EXACT_INTEGERS).to_numpy() & (block.min() >= -EXACT_INTEGERS).to_numpy()
-        for column in integers[small]:
-            dtypes[column] = None
+        for part in spans(len(integers), sources.SNAPSHOT_CELLS // max(1, len(frame))):
+            block = frame.iloc[:, integers[part]].to_numpy()
+            high, low = block.max(axis=0, initial=0), block.min(axis=0, initial=0)
+            for column in integers[part][(high <= EXACT_INTEGERS) & (low >= -EXACT_INTEGERS)].tolist():
+                dtypes[column] = None
     for column, dtype in enumerate(dtypes if ruled else []):
         if dtype is not None and dtype in ruled:
             values = frame.iloc[:, column]
@@ -136,12 +176,27 @@ def frame_readings(frame: pd.DataFrame, categorical: Any) -> dict[int, Reading]:
 def _frame(frame: pd.DataFrame, categorical: Any) -> Columns:
     labels = flat(frame.columns)
     index = None if frame.attrs.get("unindexed") else frame.index
-    if all(isinstance(dtype, pd.SparseDtype) and dtype.fill_value == 0 for dtype in set(frame.dtypes)):
-        return Columns(_sparse(frame.sparse.to_coo()), labels, forced_categories(labels, categorical), index)
+    if any(map(_is_sparse, set(frame.dtypes))):
+        sparse = np.array([_is_sparse(dtype) for dtype in frame.dtypes])
+        if sparse.mean() > 0.5:
+            return replace(_sparse_frame(frame, sparse, categorical), index=index)
     readings = frame_readings(frame, categorical)
     require_memory(8 * len(frame) * len(readings), "Converting the columns that are not plain numbers")
     source = sources.from_frame(frame, readings)
     return Columns(source, labels, readings, index)
+
+
+def _sparse_frame(frame: pd.DataFrame, sparse: Array, categorical: Any) -> Columns:
+    """Read a frame of mostly sparse columns, with the few others, such as the target, stored the same way."""
+    labels, others = flat(frame.columns), np.flatnonzero(~sparse)
+    readings = forced_categories(labels, categorical)
+    parts = [frame.iloc[:, sparse].sparse.to_coo()]
+    if len(others):
+        rest = _frame(frame.iloc[:, others], np.isin(others, list(readings)))
+        readings |= {int(others[column]): reading for column, reading in rest.readings.items()}
+        parts.append(scipy.sparse.coo_array(rest.source.read(sources.ALL, sources.ALL)))
+    order = np.argsort(np.concatenate([np.flatnonzero(sparse), others]))
+    return Columns(_sparse(scipy.sparse.hstack(parts, format="csc")[:, order]), labels, readings)
 
 
 def _sparse(matrix: Any) -> sources.Sparse:

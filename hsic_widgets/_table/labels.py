@@ -52,7 +52,7 @@ def matches(labels: pd.Index, label: Any) -> list[int]:
     if isinstance(label, bool | np.bool_) and labels.inferred_type != "boolean":
         return []
     found = labels.get_loc(label)
-    return [int(found)] if np.isscalar(found) else np.arange(len(labels))[found].tolist()
+    return [int(found)] if isinstance(found, int | np.integer) else np.arange(len(labels))[found].tolist()
 
 
 def locate(labels: pd.Index, label: Any, argument: str) -> int:
@@ -64,27 +64,31 @@ def locate(labels: pd.Index, label: Any, argument: str) -> int:
             f"Rename them, or pass hsic_widgets.At({found[0]})."
         )
     if not found:
-        raise ValueError(f"{argument}: there is no column {plain(label)!r}. {_hint(labels, label)}")
+        raise ValueError(f"{argument}: there is no column {plain(label)!r}. {_hint(labels, label, argument)}")
     return found[0]
 
 
 def locate_all(labels: pd.Index, value: Any, argument: str) -> Array:
-    """Return the distinct positions of one or many labels, in the order given."""
+    """Return the distinct positions of one or many labels, in the order given, or of a boolean mask."""
+    if isinstance(value, np.ndarray | pd.Series) and value.dtype == bool and value.shape == labels.shape:
+        return np.flatnonzero(value)
     is_many = isinstance(value, tuple) and not matches(labels, value)
     wanted = list(value) if is_many else as_list(value)
     return np.array(list(dict.fromkeys(locate(labels, label, argument) for label in wanted)), dtype=np.intp)
 
 
-def _hint(labels: pd.Index, label: Any) -> str:
+def _hint(labels: pd.Index, label: Any, argument: str) -> str:
     if isinstance(labels, pd.RangeIndex):
         return f"The columns have no names, so give a position from {labels.start} to {labels.stop - 1}."
     folded = {str(known).strip().casefold(): known for known in labels[:200_000]}
     text = str(label).strip().casefold()
-    if close := [text] if text in folded else difflib.get_close_matches(text, folded, 1):
+    near = difflib.get_close_matches(text, folded, 1) if isinstance(label, str) and text not in folded else []
+    if close := [text] if text in folded else near:
         return f"Did you mean {plain(folded[close[0]])!r}?"
     if len(labels) == 1:
-        return f"The only column is {labels[0]!r}. If the table came from a file, check its separator."
-    return f"The columns are {listing(labels)}. If the table came from a file, check its header row."
+        return f"The only column is {labels[0]!r}. If it came from a file, check the separator and header."
+    header = " If the table came from a file, check its header row." if argument == "target" else ""
+    return f"The columns are {listing(labels)}.{header}"
 
 
 def listing(labels: Sequence[Label] | pd.Index, most: int = 8) -> str:

@@ -4,19 +4,21 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from .._options import TableOptions
 from .._types import Array
 from .binned import Binned
 from .columns import Columns
-from .labels import counted, listing
+from .labels import counted, listing, plain
 from .limits import MIN_ROWS
+from .notes import column_notes
 from .ranked import Ranked
 from .sides import read_side
-from .sources import Source, Sparse
-from .suspects import find_suspects
+from .sources import ALL, Source, Sparse
+from .suspects import COPY, find_suspects, totals_row
 from .table import SAMPLE_ROWS, Table, kept_rows
-from .target import check_readable, infer_tasks
+from .target import check_readable, infer_tasks, side_notes
 
 EXACT_CELLS = 2 * 10**6
 EXACT_ROWS = 50_000
@@ -27,11 +29,10 @@ def prepare(data: Columns, target: Any, options: TableOptions, earlier: Table | 
     if target is None:
         raise ValueError("target is None. Give a column label, a list of labels, or the values.")
     y, taken = read_side(data, target, "target")
-    check_readable(y, "target")
+    check_readable(y, "target", options.task == "classification")
     sides = [data, y]
-    if options.covariates is not None and not (
-        isinstance(options.covariates, list) and not options.covariates
-    ):
+    empty = isinstance(options.covariates, list | tuple | set | pd.Index) and not len(options.covariates)
+    if options.covariates is not None and not empty:
         covariates, adjusted = read_side(data, options.covariates, "covariates")
         check_readable(covariates, "covariate")
         if len(both := np.intersect1d(taken, adjusted)):
@@ -44,9 +45,14 @@ def prepare(data: Columns, target: Any, options: TableOptions, earlier: Table | 
     if not len(features):
         raise ValueError("data has no feature columns once the target and covariates are taken out.")
 
-    notes = [
-        f"{side.label(j)!r} {how.note}." for side in sides[1:] for j, how in side.readings.items() if how.note
-    ]
+    notes = side_notes(*sides[1:])
+    if _looks_shifted(data):
+        notes.append(
+            f"The last column, {data.label(len(data) - 1)!r}, is empty. If each row of a file ends in a "
+            "separator, pandas shifts every column by one: read it with index_col=False."
+        )
+        if len(data) - 1 in taken:
+            raise ValueError(notes[-1])
     whole = sides
     sides, dropped = _keep_rows(sides, y.source.complete(y.positions), f"the target {listing(y.labels)}")
     if dropped and options.missing == "raise":
@@ -58,7 +64,15 @@ def prepare(data: Columns, target: Any, options: TableOptions, earlier: Table | 
     table = _encode(sides, features, options, earlier)
     table = _screen(table, whole[0], whole[1])
     table, gaps = _settle_missing(table, sides, options)
-    return replace(table, notes=(*notes, *_column_notes(table), *table.notes, *gaps))
+    return replace(table, notes=(*notes, *column_notes(table), *table.notes, *gaps))
+
+
+def _looks_shifted(data: Columns) -> bool:
+    """Say whether pandas seems to have taken the first column of a file as the index, under no name."""
+    if data.index is None or isinstance(data.index, pd.RangeIndex) or data.index.name is not None:
+        return False
+    last = slice(len(data) - 1, None)
+    return all(np.isnan(data.source.read(rows, last)).all() for rows in (slice(0, 1), ALL))
 
 
 def _keep_rows(sides: list[Columns], mask: Any, cause: str) -> tuple[list[Columns], int]:
@@ -104,27 +118,29 @@ def _encode(sides: list[Columns], features: Array, options: TableOptions, earlie
 
 
 def _screen(table: Table, data: Columns, target: Columns) -> Table:
-    """Set aside IDs, unreadable columns and row numbers, and warn of leaks. `data` still has all its rows."""
+    """Set aside IDs, unreadable columns and row numbers, and find leaks. `data` still has all its rows."""
     features = set(table.features.tolist()) if data.readings else set()
     aside = {
         j: how.note for j, how in data.readings.items() if how.kind in ("id", "unreadable") and j in features
     }
-    rows = np.arange(data.source.shape[0])
-    sources = data.source, target.source
+    length, x, y = data.source.shape[0], data.source, target.source
+    candidates, notes = replace(table, aside=aside).usable, []
     if table.held is not None or hasattr(data.source, "encode"):
         rows = kept_rows(data.source.shape, table.seed)
-        same = table.held is not None and table.n == data.source.shape[0]
-        sources = (table.held[0] if same and table.held else data.source.take(rows)), target.source.take(rows)
-    candidates = replace(table, aside=aside).usable
-    numbering, leaks = find_suspects(*sources, rows, list(table.classes), candidates)
-    for column in sorted(numbering):
+        x, y = table.held[0] if table.held and table.n == length else x.take(rows), y.take(rows)
+    elif (row := totals_row(x, y, candidates[table.coded.levels[candidates] == 0])) is not None:
+        name = row if data.index is None else plain(data.index[row])
+        notes.append(f"Row {name!r} looks like a row of totals: it is the sum of the others. Drop it if so.")
+    found = find_suspects(x, data.labels, y, list(table.classes), candidates, length)
+    for column, why in sorted(found.aside.items()):
         if data.reading(column).kind in ("number", "text number"):
-            aside[column] = "looks like a row number, which would leak any order in the rows"
-    notes = [
-        f"Possible leak: {name!r} is a copy or monotone transform of the target. Exclude it unless that is meant."
-        for name in table.names(sorted(leaks))
-    ]
-    return replace(table, aside=aside, notes=tuple(notes))
+            aside[column] = why
+    leaks = {
+        column: why
+        for column, why in sorted(found.leaks.items())
+        if column not in aside and (why == COPY or column not in data.readings)
+    }
+    return replace(table, aside=aside, leaks=leaks, notes=tuple(notes))
 
 
 def _settle_missing(table: Table, sides: list[Columns], options: TableOptions) -> tuple[Table, list[str]]:
@@ -157,33 +173,6 @@ def _settle_missing(table: Table, sides: list[Columns], options: TableOptions) -
     sides, dropped = _keep_rows(
         sides, mask, f"{listing(names)} under missing='drop' (missing='keep' uses every row)"
     )
-    smaller = replace(_encode(sides, table.features, options, None), aside=table.aside, notes=table.notes)
+    smaller = _encode(sides, table.features, options, None)
+    smaller = replace(smaller, aside=table.aside, leaks=table.leaks, notes=table.notes)
     return smaller, [f"Dropped {counted(dropped, 'row')} with missing or infinite values in {where}."]
-
-
-def _column_notes(table: Table) -> list[str]:
-    data, coded = table.data, table.coded
-    notes = []
-    flat = table.features[~coded.varies[table.features]]
-    for columns, state in (
-        (flat[coded.observed[flat] > 0], "constant"),
-        (flat[coded.observed[flat] == 0], "all missing"),
-    ):
-        if len(columns):
-            notes.append(f"Set aside as {state}: {listing(data.labels[columns])}.")
-    guessed: dict[str, list[int]] = {}
-    usable = set(table.usable.tolist()) if data.readings else set()
-    for column, reading in data.readings.items():
-        if column in usable and reading.note:
-            guessed.setdefault(reading.note, []).append(column)
-        if column in usable and column in coded.categories and (pooled := coded.categories[column].pooled):
-            guessed.setdefault(f"has too many levels, so its {pooled:,} rarest were pooled", []).append(
-                column
-            )
-    for note, same in guessed.items():
-        notes.append(f"{'Each of ' if len(same) > 1 else ''}{listing(data.labels[same])} {note}.")
-    if table.held is not None:
-        notes.append(
-            f"All {table.n:,} rows were used, with each column quantised to 255 levels; error includes that."
-        )
-    return notes

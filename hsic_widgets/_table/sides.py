@@ -1,6 +1,8 @@
 """The target and the covariates: given as labels or as values, and matched to the table's rows."""
 
-from dataclasses import replace
+from collections.abc import Iterable, Sized
+from dataclasses import dataclass, replace
+from operator import is_not
 from typing import Any
 
 import numpy as np
@@ -10,33 +12,58 @@ import scipy.sparse
 from .._types import Array
 from . import sources
 from .columns import Columns
-from .intake import library, native, read, unindexed
-from .labels import index_of, locate_all, matches
+from .intake import library, native, read
+from .labels import counted, index_of, locate_all, matches, plain
+from .limits import MIN_ROWS
+
+
+@dataclass(frozen=True)
+class Values:
+    """Values that must never be taken for column labels, whatever they look like."""
+
+    values: Any
 
 
 def _names_columns(data: Columns, value: Any) -> bool:
-    """Tell labels from values. A list with one entry a row is values, unless each names a different column."""
-    if isinstance(value, list) and len(value) == data.source.shape[0]:
-        return all(matches(data.labels, item) for item in value) and len(set(value)) == len(value)
-    if isinstance(value, list):
-        return len(value) <= len(data) + (
-            0 if data.annotations is None else data.annotations.shape[1]
-        ) and all(pd.api.types.is_hashable(item) and not isinstance(item, pd.Series) for item in value)
-    return isinstance(value, str | tuple | pd.Index) or (
-        np.ndim(value) == 0 and not hasattr(value, "__len__")
-    )
+    """Tell labels from values. Labels do not repeat, and one entry a row is values unless each is a label."""
+    if not isinstance(value, list | tuple | set | frozenset | pd.Index | np.ndarray):
+        return np.isscalar(value) or not (isinstance(value, Iterable | Sized) or hasattr(value, "__array__"))
+    if isinstance(value, np.ndarray) and (value.ndim != 1 or value.dtype.kind not in "OU"):
+        return False
+    labels = _all_labels(data)
+    if isinstance(value, tuple) and matches(labels, value):
+        return True
+    if len(value) > len(labels) or not all(map(pd.api.types.is_hashable, value)):
+        return False
+    known = [bool(matches(labels, item)) for item in value]
+    if len(set(value)) < len(value):
+        return all(known) and len(value) != data.source.shape[0] and all(isinstance(v, str) for v in value)
+    if len(value) == data.source.shape[0]:
+        return all(known)
+    return any(known) or len(value) < MIN_ROWS or all(isinstance(item, str) for item in value)
+
+
+def _all_labels(data: Columns) -> pd.Index:
+    return data.labels if data.annotations is None else data.labels.append(data.annotations.columns)
 
 
 def read_side(data: Columns, value: Any, argument: str) -> tuple[Columns, Array]:
     """Read the target or the covariates. Return them with the positions that they take up in `data`."""
-    rows = data.source.shape[0]
-    is_values = (
-        isinstance(value, pd.Index | tuple) and len(value) == rows and not matches(data.labels, value[0])
-    )
-    if library(value) == "dask" or is_values or not _names_columns(data, value):
+    if isinstance(value, Values) or not _names_columns(data, value):
+        value = value.values if isinstance(value, Values) else value
         return _values(data, value, argument), np.empty(0, np.intp)
+    labels = _all_labels(data)
+    if (
+        isinstance(value, str)
+        and data.index is not None
+        and value in data.index.names
+        and value not in labels
+    ):
+        raise ValueError(
+            f"{argument}: {value!r} is the index of data, not a column. Call reset_index() first."
+        )
     extra = data.annotations
-    found = locate_all(data.labels if extra is None else data.labels.append(extra.columns), value, argument)
+    found = locate_all(labels, value, argument)
     if not len(found):
         raise ValueError(f"{argument} is empty. Give a column label, a list of labels, or the values.")
     inside = found[found < len(data)]
@@ -53,31 +80,31 @@ def _values(data: Columns, value: Any, argument: str) -> Columns:
     distributed = hasattr(data.source, "beside")
     if library(value) == "dask" and not distributed:
         value = value.compute()
-    if (
-        isinstance(value, list)
-        and value
-        and all(np.shape(item) == (rows,) for item in value)
-        and len(value) != rows
-    ):
-        parts = [pd.DataFrame(_aligned(data, native(item, argument), argument)) for item in value]
-        value = unindexed(pd.concat([part.reset_index(drop=True) for part in parts], axis=1))
+    several = isinstance(value, list | tuple) and 0 < len(value) != rows
+    realigned = False
     if library(value) != "dask":
-        value = _aligned(
-            data, native(value.toarray() if scipy.sparse.issparse(value) else value, argument), argument
-        )
+        parts = value if several and all(np.shape(item) == (rows,) for item in value) else [value]
+        given = [native(part.toarray() if scipy.sparse.issparse(part) else part, argument) for part in parts]
+        parts = [_aligned(data, part, argument) for part in given]
+        realigned = any(map(is_not, parts, given))
+        value = parts[0]
+        if len(parts) > 1:
+            value = pd.concat([pd.DataFrame(part).reset_index(drop=True) for part in parts], axis=1)
     side = read(value, argument)
-    if side.source.shape[0] != rows:
+    if (length := side.source.shape[0]) != rows:
+        flipped = "Transpose data: its rows must be the samples." if length == len(data) > 1 else ""
         raise ValueError(
-            f"{argument} has {side.source.shape[0]:,} rows but data has {rows:,}. Give one a row."
+            f"{argument} has {counted(length, 'row')} but data has {rows:,}. "
+            f"{flipped or 'Give one value for each row of data.'}"
         )
     if not len(side):
         raise ValueError(f"{argument} has no columns. Give a column label, a list of labels, or the values.")
-    if isinstance(side.labels, pd.RangeIndex) or list(side.labels) in ([0], [""], [None]):
+    if isinstance(side.labels, pd.RangeIndex) or set(side.labels) <= {0, "", None}:
         stem = argument.removesuffix("s")
         side = replace(
             side, labels=index_of([stem] if len(side) == 1 else (f"{stem} {j}" for j in side.positions))
         )
-    side = side.pick(side.positions)
+    side = replace(side.pick(side.positions), realigned=realigned)
     return side.on(data.source.beside(side.source)) if hasattr(data.source, "beside") else side
 
 
@@ -91,7 +118,7 @@ def _aligned(data: Columns, value: Any, argument: str) -> Any:
     strangers = value.index[~value.index.isin(data.index)]
     if len(strangers):
         raise ValueError(
-            f"The index of {argument} has labels that data lacks, such as {strangers[0]!r}. {way_out}"
+            f"The index of {argument} has labels that data lacks, such as {plain(strangers[0])!r}. {way_out}"
         )
     if not (value.index.is_unique and data.index.is_unique):
         raise ValueError(f"The indexes of {argument} and data differ and have repeated labels. {way_out}")

@@ -1,73 +1,123 @@
-"""Columns that give the target away: row numbers, and copies of the target."""
+"""What gives the target away or does not belong in the table: IDs, copies of the target, a row of totals.
+
+Nothing is set aside for the order of the rows, so that sorting a table cannot change its selection.
+"""
+
+import re
+from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from .._types import Array
 from .sources import ALL, Source
 
 SCREEN_ROWS = 24
 LEAST_ROWS = 10
+LEAST_STEPS = 7
+"""A column that follows the target through this many steps is a rounded copy, not a threshold on it."""
+ID_NAME = re.compile(
+    r"(?i:unnamed: ?\d+|index|idx|#|no\.|row(?:[ _.]?(?:nr|no|num|number|id))?|__index_level_\d+__"
+    r"|(?:.*[ _.])?id)|.*[a-z]I[dD]"
+)
+ROW_NUMBER = "looks like a row number in a table sorted by the target"
+COPY = "is a copy or monotone transform of the target"
+COUNTER = "counts the rows, so it carries any order that they are in"
+NUMERIC_ID = "looks like a row number or an ID, with a different whole number in every row"
+
+
+class Suspects(NamedTuple):
+    """The columns to set aside and those to warn of, each with its reason."""
+
+    aside: dict[int, str]
+    leaks: dict[int, str]
 
 
 def find_suspects(
-    data: Source, target: Source, positions: Array, classes: list[bool], candidates: Array
-) -> tuple[set[int], set[int]]:
-    """Return the row numbers and the leaks among `candidates`, judged on the rows at `positions`.
+    data: Source, labels: pd.Index, target: Source, classes: list[bool], candidates: Array, length: int
+) -> Suspects:
+    """Judge `candidates` on the rows of `data`, which may be a sample from a table of `length` rows.
 
     A few rows screen all the columns, and only those that pass are read whole.
     """
-    if len(positions) < LEAST_ROWS:
-        return set(), set()
-    numbering, leaks = set(), set()
+    found = Suspects({}, {})
     with np.errstate(invalid="ignore", over="ignore"):
-        head = data.read(slice(0, 4), ALL)[:, candidates]
-        steps = np.abs(np.diff(head, axis=0)) == np.diff(positions[:4])[:, None]
-        for column in candidates[steps.all(axis=0) & (head[0] % 1 == 0)].tolist():
-            slope = np.diff(_column(data, column)) / np.diff(positions)
-            if np.all(slope == slope[0]):
-                numbering.add(column)
         for y, as_classes in zip(target.read(ALL, ALL).T, classes, strict=True):
             known = np.flatnonzero(np.isfinite(y))
+            if len(known) < LEAST_ROWS:
+                continue
             order = known[np.argsort(y[known], kind="stable")]
             rows = np.sort(order[np.unique(np.linspace(0, len(order) - 1, SCREEN_ROWS).astype(int))])
             block = data.read(rows, ALL)[:, candidates]
-            passed = _copies(block, y[rows], as_classes) | (_numbers_rows(block, y[rows]) & (len(rows) > 8))
+            serial = np.flatnonzero(_serial(block))
+            for column, label in zip(candidates[serial].tolist(), labels[candidates[serial]], strict=True):
+                if ID_NAME.fullmatch(str(label).strip()) and _serial(_column(data, column)[known])[0]:
+                    found.aside[column] = NUMERIC_ID
+            for column in candidates[serial[_sorts(block[:, serial], rows, False)]].tolist():
+                x = _column(data, column)[known]
+                if _serial(x)[0] and _dense(x[:, 0], length) and _sorts(x, known, False)[0]:
+                    found.leaks.setdefault(column, COUNTER)
+            passed = _copies(block, y[rows], as_classes)
+            passed[serial] |= _sorts(block[:, serial], y[rows], as_classes)
             for column in candidates[passed].tolist():
-                x = _column(data, column)[known, None]
-                gapless = np.ptp(x) <= positions[-1] or abs(np.sign(np.diff(x[:, 0])).sum()) == len(x) - 1
-                if gapless and _numbers_rows(x, y[known])[0]:
-                    numbering.add(column)
-                elif _copies(x, y[known], as_classes)[0] and _one_to_one(x[:, 0], y[known]):
-                    leaks.add(column)
-    return numbering, leaks - numbering
+                x = _column(data, column)[known]
+                if _serial(x)[0] and _dense(x[:, 0], length) and _sorts(x, y[known], as_classes)[0]:
+                    found.aside[column] = ROW_NUMBER
+                if _copies(x, y[known], as_classes)[0] and 2 * np.isfinite(x).sum() >= len(x):
+                    found.leaks[column] = COPY
+    return found
 
 
 def _column(data: Source, column: int) -> Array:
-    return data.read(ALL, np.array([column]))[:, 0].astype(np.float64)
+    return data.read(ALL, np.array([column])).astype(np.float64)
 
 
 def _copies(block: Array, y: Array, as_classes: bool) -> Array:
     """Mark the columns that are a monotone function of y or, for classes, any function of it."""
     order = np.argsort(y, kind="stable")
-    steps, tied = np.diff(block[order], axis=0), np.diff(y[order]) == 0
-    rises, falls = (steps > 0), (steps < 0)
+    ordered, tied = block[order], np.diff(y[order]) == 0
+    if block.shape[1] == 1:  # Read whole, so step over its gaps.
+        present = np.isfinite(ordered[:, 0])
+        ordered, tied = ordered[present], np.diff(y[order][present]) == 0
+    steps = np.diff(ordered, axis=0)
+    rises, falls = steps > 0, steps < 0
     moves = rises | falls
     monotone = True if as_classes else ~rises.any(axis=0) | ~falls.any(axis=0)
-    return monotone & ~moves[tied].any(axis=0) & (2 * moves[~tied].sum(axis=0) >= max(1, (~tied).sum()))
+    enough = min(LEAST_STEPS, (np.count_nonzero(~tied) + 2) // 2)
+    return monotone & ~moves[tied].any(axis=0) & (moves[~tied].sum(axis=0) >= enough)
 
 
-def _one_to_one(x: Array, y: Array) -> bool:
-    """Say whether x tells most values of y apart. A rounded copy does; a threshold on y does not."""
-    present = np.isfinite(x)
-    return 2 * present.sum() >= len(x) and 2 * len(np.unique(x[present])) > len(np.unique(y[present]))
-
-
-def _numbers_rows(block: Array, y: Array) -> Array:
-    """Mark the columns of distinct whole numbers along which each value of y forms one run, in order."""
-    marked = np.all(block % 1 == 0, axis=0)
-    whole = block[:, marked]
-    order = np.argsort(whole, axis=0)
-    distinct = np.all(np.diff(np.take_along_axis(whole, order, axis=0), axis=0) > 0, axis=0)
-    steps = np.diff(y[order], axis=0)
-    marked[marked] = distinct & (np.all(steps >= 0, axis=0) | np.all(steps <= 0, axis=0))
+def _serial(block: Array) -> Array:
+    """Mark the columns of distinct whole numbers."""
+    marked = block[0] == np.round(block[0])
+    whole = np.sort(block[:, marked], axis=0)
+    marked[marked] = np.all(whole == np.round(whole), axis=0) & np.all(np.diff(whole, axis=0) > 0, axis=0)
     return marked
+
+
+def _dense(x: Array, length: int) -> bool:
+    """Say whether distinct whole numbers count the rows in equal steps, though some rows may be gone."""
+    gaps = np.diff(np.sort(x))
+    return bool(np.ptp(x) < 2**53 and np.ptp(x) <= 4 * length * np.gcd.reduce(gaps.astype(np.int64)))
+
+
+def _sorts(block: Array, y: Array, as_classes: bool) -> Array:
+    """Mark the columns along which y only rises or only falls or, for classes, each class forms one run."""
+    steps = np.diff(y[np.argsort(block, axis=0)], axis=0)
+    if as_classes:
+        return np.count_nonzero(steps, axis=0) < len(np.unique(y))
+    return np.all(steps >= 0, axis=0) | np.all(steps <= 0, axis=0)
+
+
+def totals_row(data: Source, target: Source, numeric: Array) -> int | None:
+    """Find a row that is the sum of the others in the first target and in most `numeric` columns."""
+
+    def are_totals(block: Array) -> Array:
+        values = np.where(np.isfinite(block), block, 0).astype(np.float64)
+        with np.errstate(invalid="ignore", over="ignore"):
+            return np.abs(2 * values - values.sum(axis=0)) < 1e-3 * np.abs(values)
+
+    rows = np.flatnonzero(are_totals(target.read(ALL, slice(0, 1))))
+    if data.shape[0] < LEAST_ROWS or len(rows) != 1 or not len(numeric):
+        return None
+    return int(rows[0]) if are_totals(data.read(ALL, numeric[:16]))[rows[0]].mean() >= 0.5 else None

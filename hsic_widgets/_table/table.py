@@ -111,7 +111,7 @@ class Table:
 
     @cached_property
     def coded_covariates(self) -> Any:
-        """Encode the covariates by rank. One with few values gets a level for each, such as a batch number."""
+        """Encode the covariates by rank. One with few values, such as a batch number, is a category."""
         if self.covariates is None:
             return None
         values = (self.covariates.source if self.held is None else self.held[2]).read(ALL, ALL)

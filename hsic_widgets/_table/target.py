@@ -3,20 +3,40 @@
 import numpy as np
 
 from .columns import Columns
+from .inference import BLANKS
+from .labels import listing
 from .sources import ALL, Source
 
 MAX_INFERRED_CLASSES = 10
 
 
-def check_readable(side: Columns, argument: str) -> None:
+def check_readable(side: Columns, argument: str, as_classes: bool = False) -> None:
     for column, reading in side.readings.items():
-        if reading.kind == "unreadable":
-            raise ValueError(f"The {argument} {side.label(column)!r} {reading.note}.")
+        name = f"The {argument} {side.label(column)!r} {reading.note}"
+        if reading.kind == "unreadable" and not as_classes:
+            raise ValueError(f"{name}.")
         if reading.kind == "id":
-            raise ValueError(
-                f"The {argument} {side.label(column)!r} {reading.note}: nearly all its classes are distinct. "
-                "Choose another column, or group its values."
+            raise ValueError(f"{name}. Nearly all its classes are distinct: choose another, or group them.")
+
+
+def side_notes(target: Columns, covariates: Columns | None = None) -> list[str]:
+    """Say what was guessed about the targets and the covariates."""
+    notes = []
+    for side in filter(None, (target, covariates)):
+        if side.realigned:
+            notes.append(
+                f"The rows of {listing(side.labels)} were in another order than those of data, and were "
+                "matched by index label. Pass .to_numpy() to match them by position."
             )
+        notes += [f"{side.label(j)!r} {how.note}." for j, how in side.readings.items() if how.note]
+    for column, reading in target.readings.items():
+        levels = reading.categories if reading.unordered and reading.categories is not None else ()
+        if blanks := [level for level in levels if level.casefold() in BLANKS - {"none", "-"}]:
+            notes.append(
+                f"{blanks[0]!r} counts as a class of the target {target.label(column)!r}. "
+                "If it means missing, replace it with NaN."
+            )
+    return notes
 
 
 def infer_tasks(target: Columns, sample: Source, task: str) -> tuple[str, ...]:
