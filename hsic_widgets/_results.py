@@ -156,8 +156,9 @@ class Selection(_Shown):
     def summary(self) -> str:
         proven = ", proven optimal" if self.optimal and self.picks else ""
         return (
-            f"{len(self.picks):,} of {counted(len(self.labels), 'feature')} by {self.settings['method']}{proven}; "
-            f"{self.task} on {self.n_rows:,} rows; explains {self.explained:.1%} of the target kernel. {self.reason}"
+            f"{len(self.picks):,} of {counted(len(self.labels), 'feature')} by {self.settings['method']}"
+            f"{proven}; {self.task} on {self.n_rows:,} rows; explains {self.explained:.1%} of the target "
+            f"kernel. {self.reason}"
         ).strip()
 
     def to_frame(self) -> pd.DataFrame:
@@ -202,7 +203,7 @@ class SelectionPath(_Shown):
 
     @property
     def summary(self) -> str:
-        return f"Selections up to sparsity {max(self.selections)}; every pick beats chance up to {self.suggested}."
+        return f"Sparsities up to {max(self.selections)}; every pick beats chance up to {self.suggested}."
 
     def to_frame(self) -> pd.DataFrame:
         """Return a row for each sparsity."""
@@ -285,7 +286,8 @@ class Audit(_Shown):
     @property
     def summary(self) -> str:
         found = f"{counted(len(self.missed), 'feature')} and {counted(len(self.pairs), 'pair')} flagged"
-        return f"Given {counted(len(self.given), 'feature')}: {found if self.findings else 'nothing found'} at level {self.level:g}."
+        found = found if self.findings else "nothing found"
+        return f"Given {counted(len(self.given), 'feature')}: {found} at level {self.level:g}."
 
     def to_frame(self) -> pd.DataFrame:
         """Return a row for each flagged feature, then for each flagged pair."""

@@ -13,7 +13,7 @@ __all__ = ["Dataset", "additive", "counterexample", "non_additive", "xor"]
 
 
 class Dataset(NamedTuple):
-    """Features of shape (n, p), a target of shape (n,), and the positions of the features that it depends on."""
+    """Features of shape (n, p), a target of shape (n,), and the positions of the true features."""
 
     X: Array
     y: Array

@@ -51,7 +51,7 @@ class Auditor:
         return self._cached("left", given, lambda: residuals(self._table, np.array(sorted(given), dtype=int)))
 
     def _score(self, columns: Array, left: Residuals) -> Scores:
-        """Take the larger of two variances: the sandwich one alone is too small for rare levels or classes."""
+        """Take the larger of two variances, since the sandwich one is too small for a rare level."""
         squares = np.square(left.weights).T / left.freedom[:, None]
 
         def block(part: slice) -> Array:
@@ -136,8 +136,8 @@ class Auditor:
         low_power = self.low_power or free < LOW_POWER_ROWS // 2
         if low_power:
             notes.append(
-                f"With only {self.rows:,} rows and {counted(len(given), 'feature')} given, the audit has little "
-                'power: "nothing found" does not mean that nothing was missed.'
+                f"With only {self.rows:,} rows and {counted(len(given), 'feature')} given, the audit has "
+                'little power: "nothing found" does not mean that nothing was missed.'
             )
         if untested := int(np.isnan(scores.values).sum()):
             notes.append(
@@ -145,7 +145,7 @@ class Auditor:
             )
         if len(features) > 1:
             notes.append(
-                "One missed feature can raise flags on those correlated with it: add the first and audit again."
+                "A missed feature also raises flags on its correlates: add the first and audit again."
             )
         if len(pairs) == KEPT:
             notes.append(f"Only the {KEPT} strongest pairs are listed.")

@@ -78,7 +78,7 @@ class Member(NamedTuple):
 
 
 def _with_states(coded: Ranked, columns: Array, rows: Array, levels: int, gaps: bool) -> tuple[Array, Array]:
-    """Add indicators to the functions of the ordered columns, and return each function's place in `columns`."""
+    """Add indicators to the ordered columns' functions, and return each function's place in `columns`."""
     ordered = coded.levels[columns] == 0
     parts, owners = [rows.reshape(-1, coded.n)], [np.tile(np.flatnonzero(ordered), len(rows))]
     if gaps and len(gappy := np.flatnonzero(ordered & (coded.observed[columns] < coded.n))):
@@ -115,7 +115,7 @@ def tested(coded: Ranked, columns: Array) -> tuple[Array, Array]:
 
 
 def paired(coded: Ranked, columns: Array) -> tuple[Array, Array]:
-    """Return the standardised functions whose products are tested, and the place of the column behind each."""
+    """Return the standardised functions whose products are tested, and the place of each one's column."""
     functions, owners = _with_states(
         coded, columns, _centred_shares(coded, columns)[None], PAIRED_LEVELS, False
     )

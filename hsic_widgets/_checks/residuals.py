@@ -19,7 +19,7 @@ LEAST_FREEDOM = 0.05
 class Residuals(NamedTuple):
     """Rows of `basis` span what is given, and `freedom` is one less each table row's leverage.
 
-    `weights` are the residuals and their products with the given columns. `leading` are those tested on pairs.
+    `weights` are the residuals and their products with the given columns. `leading` are tested on pairs.
     """
 
     basis: Array

@@ -82,7 +82,7 @@ class Band(NamedTuple):
     coarse: Array
 
     def mix(self, gamma: float) -> tuple[Array, float]:
-        """Return the matrix that turns the functions into this gamma's factor, and the norm left out a row."""
+        """Return the map from the functions to this gamma's factor, and the norm that it leaves out a row."""
         gram = _weighted_gram(gamma, self.points, self.weights)
         variances, axes = np.linalg.eigh(self.coarse.T @ gram @ self.coarse)
         kept = np.cumsum(np.maximum(variances, 0)) > TOLERANCE * np.linalg.norm(variances)

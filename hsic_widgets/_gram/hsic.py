@@ -1,4 +1,4 @@
-"""The HSIC values of one table under one choice of kernels. The route depends on the data and settings alone."""
+"""One table's HSIC values under one choice of kernels. The route depends on data and settings alone."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -22,7 +22,7 @@ from .kernels import MAX_RANK, Kernel
 from .rows import RowMoments
 
 EXPLAINED_AWAY = 1e-3
-"""A Gram matrix that keeps less than this share of its norm after adjustment is a function of the covariates."""
+"""A Gram matrix that keeps less of its norm than this after adjustment is a function of the covariates."""
 QUANTILES = 32
 
 
@@ -40,8 +40,8 @@ def target_kernel(table: Table, options: SolveOptions) -> tuple[Kernel, tuple[bo
             check_classes(name, distinct, table.n)
         elif reading.unordered and distinct > 2:
             raise ValueError(
-                f"kernel_y={options.kernel_y!r} needs an ordered target, but {name} holds unordered categories. "
-                "Use kernel_y='auto'."
+                f"kernel_y={options.kernel_y!r} needs an ordered target, but {name} holds unordered "
+                "categories. Use kernel_y='auto'."
             )
     name = "linear" if all(classes) else "gaussian" if options.kernel_y == "auto" else options.kernel_y
     return Kernel(name, 0.0 if name == "linear" else options.gamma_y, balanced=True), classes
@@ -68,7 +68,7 @@ def _has_small_factors(table: Table, kernel: Kernel, cache: Cache) -> bool:
 
 
 class Hsic:
-    """Relevance and redundancy on unit-norm Gram matrices. Several targets count as the sum of their kernels."""
+    """Relevance and redundancy on unit-norm Gram matrices. Several targets' kernels are summed."""
 
     def __init__(self, table: Table, options: SolveOptions, cache: Cache, device: Any = None) -> None:
         self.options, self.cache = options, cache
@@ -115,8 +115,8 @@ class Hsic:
         if (lost := ~(norm > EXPLAINED_AWAY * before)).any():
             cause = "is a function of the covariates" if self.table.covariates else "has a constant kernel"
             raise ValueError(
-                f"The target {listing(self.table.target.labels[lost])} {cause}, so nothing is left to explain. "
-                "Check covariates and gamma_y."
+                f"The target {listing(self.table.target.labels[lost])} {cause}, so nothing is left to "
+                "explain. Check covariates and gamma_y."
             )
         shares = norm.mean() / norm
         squared = norm[0] ** 2

@@ -111,8 +111,8 @@ def at_size(problem: Problem, sparsity: int) -> tuple[Choice, list[str]]:
     """Run the method, and say why if it returns fewer features than asked."""
     if sparsity < len(problem.kept):
         raise ValueError(
-            f"sparsity is {sparsity}, but keep lists {counted(len(problem.kept), 'feature')}, which count toward it. "
-            f"Raise sparsity to at least {len(problem.kept)}."
+            f"sparsity is {sparsity}, but keep lists {counted(len(problem.kept), 'feature')}, which count "
+            f"toward it. Raise sparsity to at least {len(problem.kept)}."
         )
     size, method, notes = min(sparsity, len(problem.columns)), problem.options.method, []
     if size < sparsity:
@@ -122,7 +122,7 @@ def at_size(problem: Problem, sparsity: int) -> tuple[Choice, list[str]]:
     choice = {"scope": scope, "lasso": lasso, "linear": linear}[method](problem, size)
     if len(choice.columns) < size:
         notes.append(
-            f"Selected {counted(len(choice.columns), 'feature')}, not {size:,}: no other one lowers the loss, "
-            "since each adds only what is already there or no more than chance."
+            f"Selected {counted(len(choice.columns), 'feature')}, not {size:,}: no other one lowers the "
+            "loss, since each adds only what is already there or no more than chance."
         )
     return choice, notes

@@ -22,7 +22,7 @@ def feature_columns(table: Table, labels: Any, argument: str) -> Array:
     columns = locate_all(table.data.labels, labels, argument)
     if len(columns) and len(taken := columns[~np.isin(columns, table.features)]):
         raise ValueError(
-            f"{argument}: {listing(table.names(taken))} is the target or a covariate, not a feature. Leave it out."
+            f"{argument}: {listing(table.names(taken))} is the target or a covariate. Leave it out."
         )
     return columns
 

@@ -32,7 +32,7 @@ def warm_start(problem: Quadratic, size: int, remember: Remember) -> Fit:
 
 
 def search(problem: Quadratic, size: int, remember: Remember) -> Found:
-    """Exchange, then splice with skscope. A support that is already proven best skips that, and its import."""
+    """Exchange, then splice with skscope. A support already proven best skips that, and its import."""
     fit = warm_start(problem, size, remember)
     if (
         len(fit.members) < size

@@ -76,9 +76,8 @@ def main():
     print(f"Peak memory above the imports: {memory / 1e6:.0f} MB")
     if not quick:
         time, memory, found = in_fresh_process(nonlinear_selection)
-        print(
-            f"NonlinearSelection: {time:.1f} s, {memory / 1e9:.1f} GB, selects {found}; {time / cold:,.0f} times ours"
-        )
+        print(f"NonlinearSelection: {time:.1f} s, {memory / 1e9:.1f} GB, selects {found}")
+        print(f"A cold select is {time / cold:,.0f} times faster")
 
 
 if __name__ == "__main__":

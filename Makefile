@@ -1,0 +1,29 @@
+PYTHON ?= python3
+BIN := .venv/bin
+QUICK_START := example_notebooks/1_quick_start.ipynb
+
+.PHONY: lab demo test lint notebooks
+
+lab: .venv/has-lab
+	$(BIN)/jupyter lab --allow-root $(QUICK_START)
+
+demo: .venv/has-lab
+	$(BIN)/ipython --quick $(QUICK_START)
+
+test: .venv/has-test
+	$(BIN)/pytest
+
+lint: .venv/has-test
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+# Run the example notebooks again, and save them with their pictures.
+notebooks: .venv/has-test
+	$(BIN)/jupyter nbconvert --execute --inplace --ExecutePreprocessor.store_widget_state=False \
+		--ExecutePreprocessor.record_timing=False example_notebooks/*.ipynb
+
+.venv/has-%: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --editable '.[$*]'
+	touch $@

@@ -1,0 +1,108 @@
+"""What is reused, and that reuse never shows in an answer."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import hsic_widgets as hw
+from hsic_widgets._gram.cache import Cache
+from hsic_widgets._gram.rows import RowMoments
+from hsic_widgets._table.ranked import Ranked
+
+X, y, TRUTH = hw.datasets.additive(200, 300, correlation=0.7)
+
+
+def assert_same(one, other):
+    assert one.picks == other.picks
+    assert np.array_equal(one.relevance, other.relevance)
+    assert (one.notes, one.error, one.optimal) == (other.notes, other.error, other.optimal)
+
+
+@pytest.fixture
+def work(monkeypatch):
+    """Count the pairs of columns multiplied, the feature kernels built and the columns ranked."""
+    counts = {"pairs": 0, "kernels": 0, "ranked": 0}
+
+    def count(owner, name, what, size):
+        original = getattr(owner, name)
+
+        def counting(self, *arguments):
+            counts[what] += size(self, *arguments)
+            return original(self, *arguments)
+
+        monkeypatch.setattr(owner, name, counting)
+
+    count(RowMoments, "cross", "pairs", lambda _, block, probes: len(block) * len(probes))
+    count(RowMoments, "own", "kernels", lambda _, block: len(block))
+    count(Ranked, "_encode", "ranked", lambda _, columns: columns.stop - columns.start)
+
+    def measure(call):
+        counts.update(dict.fromkeys(counts, 0))
+        call()
+        return dict(counts)
+
+    return measure
+
+
+@pytest.mark.parametrize("scale", ["rank", "standard"])
+@pytest.mark.parametrize("asked", [{"sparsity": 9}, {"sparsity": "auto"}, {"sparsity": 6, "method": "lasso"}])
+def test_history_budget_and_threads_leave_no_trace(scale, asked):
+    data = X[:, :100] if scale == "standard" else X
+    cold = hw.select(data, y, scale=scale, **asked)
+    warm = hw.Analysis(data, y, scale=scale)
+    for options in ({"sparsity": 15}, {"sparsity": 3, "gamma": 2}, {"sparsity": 5, "exclude": 15, "keep": 7}):
+        warm.select(**options)
+    assert_same(warm.select(**asked), cold)
+    for options in ({"cache_bytes": 0}, {"cache_bytes": 60_000}, {"n_jobs": 1}, {"n_jobs": 3}):
+        assert_same(hw.select(data, y, scale=scale, **asked, **options), cold)
+
+
+def test_each_change_computes_only_what_it_must(work):
+    analysis = hw.Analysis(X, y, n_jobs=1)
+    assert work(lambda: analysis.select(4))["kernels"] >= 300
+    for options in ({"sparsity": 5}, {"sparsity": 4, "keep": 0}, {"sparsity": 4, "exclude": TRUTH[0]}):
+        done = work(lambda options=options: analysis.select(**options))
+        assert done["pairs"] <= 3 * 300
+        assert done["kernels"] <= 3
+    done = work(lambda: analysis.select(4, gamma_y=0.3))
+    assert 300 <= done["pairs"] < 2 * 300
+    assert done["kernels"] < 10
+    done = work(lambda: analysis.with_target(np.abs(y)).select(4))
+    assert (done["ranked"], done["kernels"] < 10) == (1, True)
+    assert work(lambda: analysis.select(4, gamma_x=2))["ranked"] == 0
+    misses = analysis.cache_info().misses
+    assert work(lambda: analysis.select(4)) == {"pairs": 0, "kernels": 0, "ranked": 0}
+    assert analysis.cache_info().misses == misses
+
+
+def test_a_shared_cache_serves_equal_data_and_notices_an_edit(work):
+    frame = pd.DataFrame(X.copy())
+    first = hw.Analysis(frame, y)
+    before = first.select(4)
+    assert work(lambda: hw.Analysis(frame, y, reuse=first).select(4))["pairs"] == 0
+    frame.iloc[:, 7] = y + np.sin(np.arange(200))
+    edited = hw.Analysis(frame, y, reuse=first).select(4)
+    assert edited.features[0] == 7
+    assert_same(edited, hw.select(frame, y, 4))
+    assert_same(first.select(4), before)
+
+
+def test_the_budget_holds():
+    analysis = hw.Analysis(X, y, cache_bytes=100_000)
+    for gamma in (0.1, 0.5, 2, 8):
+        analysis.select(6, gamma=gamma)
+        assert 0 < analysis.cache_info().bytes <= analysis.cache_info().budget == 100_000
+
+
+@pytest.mark.parametrize("budget", [0, 3000, 10**6])
+def test_rows_grow_by_what_is_missing(budget):
+    rng, cache, computed = np.random.default_rng(0), Cache(budget), []
+    for _ in range(100):
+        keys, ids = rng.permutation(6)[: rng.integers(1, 5)], rng.permutation(40)[: rng.integers(1, 20)]
+
+        def compute(places, gaps, keys=keys):
+            computed.extend((keys[place], gap) for place in places for gap in gaps)
+            return 100 * keys[places, None] + gaps
+
+        assert np.array_equal(cache.rows(keys.tolist(), ids, compute), 100 * keys[:, None] + ids)
+    assert (len(computed) == len(set(computed))) == (budget == 10**6)

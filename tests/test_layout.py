@@ -1,0 +1,63 @@
+"""Imports point one way, and the package is quick to import and leaves the process as it was."""
+
+import ast
+import subprocess
+import sys
+from importlib.util import resolve_name
+from pathlib import Path
+
+import hsic_widgets
+
+ROOT = Path(hsic_widgets.__file__).parent
+LAYERS = [
+    {"_types", "_work"},
+    {"_options"},
+    {"_table", "datasets"},
+    {"_results", "_gram", "_sparse"},
+    {"_joint", "_checks"},
+    {"_solve"},
+    {"_analysis"},
+    {"_selector", "plots"},
+    {"_notebook"},
+]
+HEIGHT = {name: height for height, names in enumerate(LAYERS) for name in names}
+
+
+def imports():
+    """Yield the path of each module below the package, with each name that it imports."""
+    for path in set(ROOT.rglob("*.py")) - {ROOT / "__init__.py"}:
+        package = ".".join(path.relative_to(ROOT.parent).parent.parts)
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+            if isinstance(node, ast.Import | ast.ImportFrom):
+                start = (
+                    [resolve_name("." * node.level + (node.module or ""), package)]
+                    if hasattr(node, "level")
+                    else []
+                )
+                for alias in node.names:
+                    yield path.relative_to(ROOT), ".".join([*start, alias.name]).split(".")
+
+
+def test_imports_never_point_up():
+    edges = {
+        (path.parts[0].removesuffix(".py"), name[1]) for path, name in imports() if name[0] == "hsic_widgets"
+    }
+    assert [(user, used) for user, used in edges if user != used and HEIGHT[used] >= HEIGHT[user]] == []
+    assert ("_analysis", "_solve") in edges
+    assert ("_sparse", "_table") not in edges
+
+
+def test_one_file_imports_skscope():
+    assert {path.as_posix() for path, name in imports() if name[0] == "skscope"} == {"_sparse/scope.py"}
+
+
+def test_a_first_selection_needs_no_heavy_import_and_has_no_side_effect():
+    script = """
+import sys, numpy, threadpoolctl, hsic_widgets as hw
+state, pools = numpy.random.get_state()[1].copy(), threadpoolctl.threadpool_info()
+hw.select(*hw.datasets.additive()[:2], progress=False)
+assert (numpy.random.get_state()[1] == state).all() and threadpoolctl.threadpool_info() == pools
+print(*{"jax", "skscope", "numba", "sklearn", "matplotlib", "IPython", "dask"} & set(sys.modules), end="")
+"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=False)
+    assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
