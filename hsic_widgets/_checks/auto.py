@@ -8,8 +8,11 @@ from .audit import Auditor
 from .chance import LEVEL
 
 MOST = 30
-"""No automatic selection adds more features than this."""
-STAY_LEVEL = 0.001
+"""No automatic selection holds more features than this, beside the kept ones."""
+STRICT_LEVEL = 0.001
+"""For a feature that has won one search among all columns, and so need not pay for it in full again."""
+SAFE_MARGIN = 1.5
+PASSES = 2
 
 
 class Revision(NamedTuple):
@@ -19,58 +22,48 @@ class Revision(NamedTuple):
     complete: bool
 
 
-def _drop_one(auditor: Auditor, members: list[int], doubtful: Sequence[int], trusted: set[int]) -> int | None:
-    """Return the member that the others make most needless, if any.
-
-    One that has already beaten chance need not pay again for the search among all columns.
-    """
-    margins = {}
-    for column in doubtful:
-        others = [member for member in members if member != column]
-        level, shared = (STAY_LEVEL, False) if column in trusted else (LEVEL, True)
-        margins[column] = auditor.margin(column, others, level, shared)
-    weakest = min(margins, key=margins.__getitem__, default=None)
-    return weakest if weakest is not None and margins[weakest] < 1 else None
+def _next_finding(auditor: Auditor, members: list[int]) -> tuple[int, ...]:
+    found = auditor.flagged(members, LEVEL)[0] or auditor.flagged_pairs(members, LEVEL)[0]
+    return found[0][0] if found else ()
 
 
 def revise(
-    auditor: Auditor, start: Sequence[int], kept: Sequence[int], in_doubt: Callable[[list[int]], list[int]]
+    auditor: Auditor, start: list[int], kept: list[int], doubts: Callable[[list[int]], dict[int, float]]
 ) -> Revision:
-    """Add the top finding until there is none, then drop one needless member, and repeat.
+    """Add the top finding until there is none, and drop the needless members; twice at most, then add again.
 
-    `start` has beaten chance. Such a member is tested only while `in_doubt` lists it. A dropped column never
-    returns, so this ends.
+    `start` has beaten chance, and comes weakest first. `doubts` says which of its members to test, and at
+    what level. A member that was dropped and then flagged again stays for good.
     """
-    members, dropped, paired = list(start), set[int](), set[int]()
-    complete = False
-    for _ in track(range(4 * MOST), "Choosing the size", 4 * MOST):
-        room = MOST + len(kept) - len(members)
-        found = [ends for ends, _ in auditor.flagged(members, LEVEL)[0] if dropped.isdisjoint(ends)]
-        found = found or [
-            ends for ends, _ in auditor.flagged_pairs(members, LEVEL)[0] if dropped.isdisjoint(ends)
-        ]
-        complete = not found
-        if found and len(found[0]) <= room:
-            members += found[0]
-            paired.update(found[0] if len(found[0]) == 2 else ())
-            continue
-        if auditor.low_power:
+    members, dropped, safe = list(start), set[int](), set(kept)
+    for passes in range(PASSES + 1):
+        for _ in track(range(MOST + 1), "Adding what the audit finds", MOST):
+            if not (found := _next_finding(auditor, members)) or len(members) + len(found) > MOST + len(kept):
+                break
+            members += found
+            safe |= dropped & set(found)
+        if auditor.low_power or passes == PASSES:
             break
-        doubtful = sorted(({*in_doubt(members)} | (set(members) - set(start))) - set(kept))
+        levels = doubts(members) | {column: STRICT_LEVEL for column in members if column not in start}
+        doubtful = [j for j in members if j in levels and j not in safe]
         before = len(members)
-        while (needless := _drop_one(auditor, members, doubtful, {*start, *paired})) is not None:
-            members.remove(needless)
-            dropped.add(needless)
-            doubtful = sorted(({*in_doubt(members)} | (set(members) - set(start))) & set(doubtful) - dropped)
+        for column in track(doubtful, "Dropping needless features", len(doubtful)):
+            others = [member for member in members if member != column]
+            margin = auditor.margin(column, others, levels[column], shared=False)
+            if margin < 1:
+                members = others
+                dropped.add(column)
+            elif margin > SAFE_MARGIN:
+                safe.add(column)
         if len(members) == before:
             break
-    return Revision(members, complete)
+    return Revision(members, complete=not found)
 
 
 def prune(auditor: Auditor, ranked: Sequence[int], kept: Sequence[int]) -> list[int]:
     """From the weakest up, drop each column that the audit does not flag given the rest."""
     members = list(ranked)
-    for column in track(reversed(ranked), "Choosing the size", len(ranked)):
+    for column in track(reversed(ranked), "Dropping needless features", len(ranked)):
         others = [member for member in members if member != column]
         if column not in kept and auditor.margin(column, others, LEVEL) < 1:
             members = others

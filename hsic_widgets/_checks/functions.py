@@ -52,7 +52,8 @@ class Member(NamedTuple):
     def waves(self, count: int) -> Array:
         if self.shares is None:
             return self.states[:0]
-        return np.nan_to_num(np.cos(np.pi * np.arange(1, count + 1)[:, None] * self.shares))
+        waves = np.cos(np.outer(np.pi * np.arange(1, count + 1), self.shares).astype(np.float32))
+        return (np.nan_to_num(waves) if len(self.states) else waves).astype(np.float64)
 
     def span(self, count: int) -> Array:
         """Return the functions that count as explained once this column is given."""

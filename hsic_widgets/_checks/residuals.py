@@ -42,12 +42,12 @@ def _nystrom(coordinates: Array, count: int) -> Array:
     return np.linalg.inv(root) @ kernel(coordinates)
 
 
-def _left_out(members: list[Member], targets: Array) -> Array:
+def _left_out(members: list[Member], targets: Array, most: int) -> Array:
     """Return leave-one-out residuals of a ridge regression, at each target's best penalty."""
     if not members:
         return targets
     count, n = len(members), targets.shape[1]
-    additive = [member.waves(WAVES) for member in members]
+    additive = [member.waves(most) for member in members]
     additive = [waves / np.arange(1, len(waves) + 1)[:, None] for waves in additive]
     additive += [member.states for member in members]
     coordinates = np.vstack([member.coordinates() for member in members])
@@ -55,13 +55,14 @@ def _left_out(members: list[Member], targets: Array) -> Array:
     features -= features.mean(axis=1, keepdims=True)
     if len(features) < n:
         variances, axes = np.linalg.eigh(features @ features.T)
-        components = axes.T @ features
+        components = axes.T.astype(np.float32) @ features.astype(np.float32)
     else:
         variances, axes = np.linalg.eigh(features.T @ features)
         components = (axes * np.sqrt(np.maximum(variances, 0))).T
-    inverses = 1 / (np.maximum(variances, 0) + PENALTIES[:, None])
+    inverses = (1 / (np.maximum(variances, 0) + PENALTIES[:, None])).astype(components.dtype)
+    targets = targets.astype(components.dtype)
     fitted = (inverses[:, None] * (targets @ components.T)).reshape(-1, len(variances)) @ components
-    free = np.maximum(1 - 1 / n - inverses @ np.square(components), 1e-9)
+    free = np.maximum(1 - 1 / n - inverses @ np.square(components), 1e-6)
     trials = (targets - fitted.reshape(len(PENALTIES), -1, n)) / free[:, None]
     return trials[np.vecdot(trials, trials).argmin(axis=0), np.arange(len(targets))]
 
@@ -80,14 +81,21 @@ def residuals(table: Table, given: Array) -> Residuals:
         )
         targets.append(functions)
         leads.append(np.arange(len(functions)) < (PAIRED_CLASSES if as_classes else 1))
-    left = _left_out(members, np.vstack(targets))
+    waves = int(
+        np.clip(12 * WAVES // max(1, len(members)), WAVES // 2, WAVES)
+    )  # Bounds the cost of a large set.
+    left = _left_out(members, np.vstack(targets), waves)
 
-    waves = int(np.clip(n // (3 * max(1, len(members))) - 1, 2, WAVES))  # Leave most of a short table free.
+    waves = int(np.clip(n // (3 * max(1, len(members))) - 1, 2, waves))  # Leave most of a short table free.
     basis = orthonormal(np.vstack([np.ones(n), *(member.span(waves) for member in members)]))
     modulators = np.vstack([np.ones(n), *(member.leading(2) for member in members)])
-    weights = (modulators[:, None] * left).reshape(-1, n)
-    weights -= weights @ basis.T @ basis
-    alive = weights.std(axis=1) > 1e-6
-    leading = weights[: len(left)][np.concatenate(leads) & alive[: len(left)]]
     freedom = np.maximum(1 - np.square(basis).sum(axis=0), LEAST_FREEDOM)
-    return Residuals(*(part.astype(np.float32) for part in (basis, freedom, weights[alive], leading)))
+    basis, freedom, modulators, left = (
+        part.astype(np.float32) for part in (basis, freedom, modulators, left)
+    )
+    weights = (modulators[:, None] * left).reshape(-1, n)
+    before = np.vecdot(weights, weights)
+    weights -= weights @ basis.T @ basis
+    alive = np.vecdot(weights, weights) > np.maximum(1e-8 * before, 1e-12 * n)
+    leading = weights[: len(left)][np.concatenate(leads) & alive[: len(left)]]
+    return Residuals(basis, freedom, weights[alive], leading)

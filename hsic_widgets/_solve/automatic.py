@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from .._checks.auto import MOST, prune, revise
+from .._checks.auto import MOST, STRICT_LEVEL, prune, revise
 from .._checks.chance import LEVEL
 from .._sparse.search import warm_start
 from .._table.labels import counted, listing
@@ -19,7 +19,7 @@ NARROWLY = 1.5
 
 
 def _beyond_chance(problem: Problem) -> Array:
-    """Grow HSIC-SCOPE while every pick that is not kept beats chance."""
+    """Grow HSIC-SCOPE while every pick that is not kept beats chance. Return the weakest first."""
     quadratic, remember, size = problem.quadratic, problem.memory(problem.hsic.key), len(problem.kept)
     while size < len(problem.kept) + MOST:
         columns = quadratic.ids[warm_start(quadratic, size + 1, remember).members]
@@ -27,25 +27,30 @@ def _beyond_chance(problem: Problem) -> Array:
         if len(columns) <= size or not sound.all():
             break
         size += 1
-    return problem.kept if size == len(problem.kept) else scope(problem, size).columns
+    if size == len(problem.kept):
+        return problem.kept
+    choice = scope(problem, size)
+    return choice.columns[np.argsort(choice.gains, kind="stable")]
 
 
-def _doubtful(problem: Problem, members: list[int]) -> list[int]:
-    """Return the members that could be stand-ins, since they depend on another, or luck, being weak.
+def _doubts(problem: Problem, members: list[int]) -> dict[int, float]:
+    """Return the level at which to test each member that may be luck (it is weak) or another's stand-in.
 
-    Any other member is dependent on the target and on no other member, so it is needed.
+    Any other member depends on the target and on no other member, so it is needed.
     """
     columns = np.array(members, dtype=np.intp)
     excess = problem.hsic.among(columns) - problem.hsic.chance_redundancy(columns, columns)
     np.fill_diagonal(excess, 0)
-    weak = problem.relevance[columns] < NARROWLY * problem.needed(columns)
-    every_row = problem.auditor.rows == problem.table.n  # On a sample, the audit cannot see a weak feature.
-    return columns[(excess > ENTANGLED).any(axis=1) | (weak & every_row)].tolist()
+    levels = dict.fromkeys(columns[(excess > ENTANGLED).any(axis=1)].tolist(), LEVEL)
+    if problem.auditor.rows == problem.table.n:  # On a sample, the audit cannot see a weak feature.
+        weak = problem.relevance[columns] < NARROWLY * problem.needed(columns)
+        levels |= dict.fromkeys(columns[weak].tolist(), STRICT_LEVEL)
+    return levels
 
 
 def _scope(problem: Problem) -> Choice:
     auditor, start, table = problem.auditor, _beyond_chance(problem).tolist(), problem.table
-    members, complete = revise(auditor, start, problem.kept.tolist(), partial(_doubtful, problem))
+    members, complete = revise(auditor, start, problem.kept.tolist(), partial(_doubts, problem))
     added, dropped = [j for j in members if j not in start], [j for j in start if j not in members]
     if start and not added and not dropped:
         choice = scope(problem, len(start))
@@ -64,7 +69,7 @@ def _scope(problem: Problem) -> Choice:
     elif complete:
         steps.append("the audit found nothing else")
     notes = auditor.limits(members)
-    if not complete or count == MOST:
+    if not complete or len(members) == len(problem.kept) + MOST:
         notes.append(
             f"sparsity='auto' stops at {MOST} features, and more may matter. Give a larger sparsity."
         )
