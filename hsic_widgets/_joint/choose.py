@@ -21,10 +21,14 @@ KNOWN_LIMIT = (
     "Maximising joint HSIC can drop a feature that the target needs, even with infinite data (Liu and Ruan, "
     "arXiv:2406.06903). method='conditional' does not have this limit."
 )
+ISOLATED = (
+    "Hardly any two rows are alike under this joint kernel, so the choice is close to arbitrary. Lower "
+    "gamma_x, or use scale='rank'."
+)
 
 
 class JointFit(NamedTuple):
-    """The chosen columns in increasing order, their weights, and how much the objective worsens without each."""
+    """The chosen columns, sorted, with their weights and how much the objective worsens without each."""
 
     columns: Array
     weights: Array
@@ -50,21 +54,27 @@ def choose(
     if options.method == "conditional":
         problem = Problem(table, columns, kept, options, cache, SAMPLE_ROWS)
         solution = least_conditional(problem, size, device)
+        count = len(problem.columns)
+        seen = np.arange(count), np.full(count, 1 / count)  # Where the descent starts.
     elif options.method == "max_hsic":
         rows = SEARCH_ROWS * (2 if len(columns) <= FEW_CANDIDATES else 1)
         problem = Problem(table, columns, kept, options, cache, rows)
         solution = best_subset(problem, size)
+        seen = solution.places, solution.weights
     else:
         problem = Problem(table, columns, kept, options, cache, SEARCH_ROWS)
         solution = best_weights(problem, size, device)
+        seen = solution.places, solution.weights**2
     chosen, notes = problem.columns[solution.places], list(solution.notes)
     if options.method != "conditional":
         if size is not None and len(chosen) < min(size, len(columns)):
             notes.append(
-                f"Only {counted(len(chosen), 'feature')} of the {size} allowed: no larger set was found to raise "
-                "joint HSIC."
+                f"Only {counted(len(chosen), 'feature')} of the {size} allowed: no larger set was found to "
+                "raise joint HSIC."
             )
         notes.append(KNOWN_LIMIT)
+    if problem.isolates(*seen):
+        notes.insert(0, ISOLATED)
     order = np.argsort(chosen)
     return JointFit(
         chosen[order],

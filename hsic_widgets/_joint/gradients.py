@@ -42,7 +42,9 @@ def _gram(weights: jax.Array, a: Any, b: Any, gamma: float, kernel: str) -> jax.
 @partial(jax.jit, static_argnames="kernel")
 def _hsic_tile(weights: jax.Array, a: Any, b: Any, target: jax.Array, gamma: float, kernel: str) -> jax.Array:
     """Return the gradient of one tile's sum, followed by that sum."""
-    value, gradient = jax.value_and_grad(lambda w: jnp.sum((_gram(w, a, b, gamma, kernel) - 1) * target))(weights)
+    value, gradient = jax.value_and_grad(lambda w: jnp.sum((_gram(w, a, b, gamma, kernel) - 1) * target))(
+        weights
+    )
     return jnp.append(gradient, value)
 
 
@@ -53,8 +55,9 @@ def _residual(weights: jax.Array, points: Any, batch: Any, gamma: float, kernel:
     gram -= basis.T @ (basis @ gram)
     gram -= (gram @ basis.T) @ basis
     target = batch.target.astype(float)
-    solved = jax.scipy.linalg.solve(gram + batch.ridge * jnp.eye(len(gram)), target, assume_a="pos")
-    return batch.ridge * jnp.vdot(target, solved) / len(gram)
+    factor = jnp.linalg.cholesky(gram / batch.ridge + jnp.eye(len(gram)))
+    trace = jnp.sum(jax.scipy.linalg.solve_triangular(factor, target, lower=True) ** 2)
+    return trace * jnp.exp(2 * jnp.sum(jnp.log(jnp.diag(factor))) / batch.freedom) / len(gram)
 
 
 def hsic_objective(
@@ -72,14 +75,19 @@ def hsic_objective(
     with jax.enable_x64(True):
         sides = [place(points.on(np.arange(p.start, p.start + TILE) % len(gram))) for p in parts]
         strips = [
-            [(sides[i], sides[k], place(padded(gram[a, b]) * (2 - (i == k)))) for k, b in enumerate(parts[: i + 1])]
+            [
+                (sides[i], sides[k], place(padded(gram[a, b]) * (2 - (i == k))))
+                for k, b in enumerate(parts[: i + 1])
+            ]
             for i, a in enumerate(parts)
         ]
 
     def objective(weights: Array) -> tuple[float, Array]:
         def work(strip: list[Any]) -> Array:
             with jax.enable_x64(True):
-                return np.sum([_hsic_tile(weights, *tile, options.gamma_x, options.kernel_x) for tile in strip], 0)
+                return np.sum(
+                    [_hsic_tile(weights, *tile, options.gamma_x, options.kernel_x) for tile in strip], 0
+                )
 
         total = np.sum(spread(work, strips[::-1], "Joint HSIC"), axis=0)
         return float(total[-1]), total[:-1]

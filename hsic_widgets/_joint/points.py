@@ -14,7 +14,7 @@ from .._types import Array
 from .._work import spans, track
 
 MISMATCH = 2.0
-"""The squared distance between two levels. It is also the mean between two values of a standardised column."""
+"""The squared distance between two levels. It is also the mean for a standardised column."""
 ONE_HOT_LEVELS = 16
 LARGEST = 1e15
 
@@ -49,8 +49,8 @@ class Points(NamedTuple):
         return spreads + MISMATCH * np.bincount(self.code_owners, minlength=count)
 
 
-def _centred(table: Table, columns: Array, rows: Any) -> Array:
-    values = table.ranked.scaled(columns)[:, rows]
+def _centred(table: Table, columns: Array) -> Array:
+    values = table.ranked.scaled(columns)
     if table.ranked.scale is None:
         middle = np.maximum(table.ranked.observed[columns, None] - 1, 0) // 2
         values = values - np.take_along_axis(np.sort(values, axis=1), middle, 1)
@@ -69,26 +69,26 @@ def embed(
     dtype: Any = np.float64,
     one_hot: int = ONE_HOT_LEVELS,
 ) -> Points:
-    """Place the rows of an exactly coded table, in the order `rows`. Features are numbered as in `columns`."""
-    ranked = table.ranked
+    """Place these rows of an exactly coded table. Features are numbered as in `columns`."""
+    ranked, rows = table.ranked, np.arange(table.n)[rows]
     levels = ranked.levels[columns]
     ordered, coded = np.flatnonzero(levels == 0), np.flatnonzero(levels > one_hot)
     gappy = ordered[ranked.observed[columns[ordered]] < table.n]
     expanded = np.flatnonzero((levels > 0) & (levels <= one_hot))
     owners = np.concatenate([ordered, gappy, np.repeat(expanded, levels[expanded])])
     require_memory(
-        2.0 * np.dtype(dtype).itemsize * len(owners) * table.n,
-        f"A joint kernel of {len(columns):,} features on {table.n:,} rows",
+        2.0 * np.dtype(dtype).itemsize * len(owners) * len(rows),
+        f"A joint kernel of {len(columns):,} features on {len(rows):,} rows",
         "Use fewer features.",
     )
-    coordinates = np.empty((len(owners), table.n), dtype)
+    coordinates = np.empty((len(owners), len(rows)), dtype)
     parts = spans(len(ordered), 2**18 // table.n)
     start = len(ordered)
     for part in track(parts, "Reading columns", len(parts)):
-        values = _centred(table, columns[ordered[part]], rows)
+        values = _centred(table, columns[ordered[part]])[:, rows]
         absent = np.isnan(values)
         coordinates[part] = np.where(absent, 0, values)
-        absent = absent[absent.any(axis=1)]
+        absent = absent[ranked.observed[columns[ordered[part]]] < table.n]
         coordinates[start : start + len(absent)] = absent * MISMATCH**0.5
         start += len(absent)
     for column in columns[expanded]:

@@ -16,7 +16,8 @@ from .._options import SolveOptions
 from .._table.table import Table
 from .._types import Array
 from .._work import spans
-from .points import ONE_HOT_LEVELS, Points, embed
+from .points import ONE_HOT_LEVELS, Points, embed, minus_one
+from .residual import squared_distances
 from .screen import marginal_order, strongest_pairs
 from .target import Target
 
@@ -24,6 +25,7 @@ T = TypeVar("T")
 WIDEST = 4096
 """A table with more candidates is first screened one column at a time."""
 PAIRS = 16
+PROBED_ROWS = 256
 
 
 class Solution(NamedTuple):
@@ -150,8 +152,21 @@ class Problem:
         """Return the kept places and `count` others: the best in pairs (up to half), then the best alone."""
         if len(self.columns) <= len(self.kept) + count:
             return np.arange(len(self.columns))
-        listed = np.concatenate([self.kept, self.pairs[0][: count // 4].ravel(), self.strongest_alone[:count]])
+        listed = np.concatenate(
+            [self.kept, self.pairs[0][: count // 4].ravel(), self.strongest_alone[:count]]
+        )
         return np.sort(list(dict.fromkeys(listed.tolist()))[: len(self.kept) + count])
+
+    def isolates(self, places: Array, weights: Array) -> bool:
+        """Whether the kernel with these weights on squared distances leaves a row with no neighbour."""
+
+        def neighbours() -> float:
+            rows = self._rows[:: -(-self.n // PROBED_ROWS)]
+            squared = squared_distances(embed(self.sample, self.columns[places], rows), weights).astype(float)
+            kernel = 1 + minus_one(squared, self.options.kernel_x, self.options.gamma_x)
+            return float(kernel[np.triu_indices(len(rows), 1)].mean() * self.n)
+
+        return self.remember(("neighbours", digest(places), digest(weights)), neighbours) < 0.1
 
     def pairs_among(self, places: Array) -> Array:
         """Return the promising pairs that lie within the sorted `places`, numbered as those are."""
@@ -165,12 +180,12 @@ class Problem:
             notes.append(f"{self.options.method} used a random {self.n:,} of the {self.table.n:,} rows.")
         if len(self.columns) < self.offered:
             notes.append(
-                f"The {self.offered:,} candidates were first screened to {len(self.columns):,} by their HSIC one "
-                "at a time, so a pure interaction among the others cannot be found."
+                f"The {self.offered:,} candidates were first screened to {len(self.columns):,} by their HSIC "
+                "one at a time, so a pure interaction among the others cannot be found."
             )
         if searched < len(self.columns):
             notes.append(
-                f"The search covered {searched:,} of {len(self.columns):,} candidates: those strongest alone or "
-                "in a product of two."
+                f"The search covered {searched:,} of {len(self.columns):,} candidates: those strongest "
+                "alone or in a product of two."
             )
         return notes

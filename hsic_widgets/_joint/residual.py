@@ -1,6 +1,8 @@
-"""The conditional objective on a batch of b rows: eps tr(T' (P K P + b eps I)^-1 T), and its gradient.
+"""The conditional objective on a batch of b rows, and its gradient.
 
-It is the share of the target features' variance that a kernel ridge regression leaves, penalty included.
+With M = P K P + b eps I on the range of P, it is tr(T' M^-1 T) times the geometric mean of M's eigenvalues.
+Without that factor, any feature that brings K closer to the identity lowers the trace, and a meaningless
+category with many levels beats a real effect. With it, a kernel that tells nothing about T scores 1.
 """
 
 from typing import NamedTuple
@@ -20,15 +22,16 @@ FARTHEST = 30.0
 
 
 class Batch(NamedTuple):
-    """Some rows, with an orthonormal basis of their constant and covariates, and T outside its span."""
+    """Some rows, an orthonormal basis of their constant and covariates, and T outside its span.
+
+    The basis is padded with zeros to one shape for all batches. `freedom` is the rank of P.
+    """
 
     rows: Array
     target: Array
     basis: Array
-
-    @property
-    def ridge(self) -> float:
-        return EPSILON * len(self.rows)
+    ridge: float
+    freedom: int
 
 
 def make_batch(rows: Array, target: Array, basis: Array) -> Batch:
@@ -36,7 +39,10 @@ def make_batch(rows: Array, target: Array, basis: Array) -> Batch:
     variances, axes = np.linalg.eigh(basis @ basis.T)
     scales = (variances > 1e-9 * variances[-1]) / np.sqrt(np.maximum(variances, 1e-300))
     basis = (axes * scales).T @ basis
-    return Batch(rows, (target - basis.T @ (basis @ target)).astype(np.float32), basis.astype(np.float32))
+    target = target - basis.T @ (basis @ target)
+    target[:, np.abs(target).max(axis=0) < 1e-9] = 0
+    freedom = len(rows) - int(np.count_nonzero(scales))
+    return Batch(rows, target.astype(np.float32), basis.astype(np.float32), EPSILON * len(rows), freedom)
 
 
 def squared_distances(points: Points, weights: Array) -> Array:
@@ -58,33 +64,53 @@ def _kernel(squared: Array, options: SolveOptions) -> Array:
     return np.exp(exponent, out=exponent)
 
 
-def _solve(kernel: Array, batch: Batch) -> Array:
-    """Return (P K P + ridge)^-1 T. It is the solve with K itself, constrained to be orthogonal to the basis."""
+class _Solved(NamedTuple):
+    """The objective, M^-1 T, the Cholesky factor of A = K + ridge, and V with M^-1 = A^-1 - V V'."""
+
+    value: float
+    coefficients: Array
+    factor: Array
+    correction: Array
+
+
+def _solve(kernel: Array, batch: Batch) -> _Solved:
+    """Solve with K itself, under the constraint of being orthogonal to the basis."""
     system = kernel.copy()
     system.ravel()[:: len(system) + 1] += batch.ridge
-    *_, solved, failed = lapack.sposv(system.T, np.hstack([batch.target, batch.basis.T]), True, True)
+    factor, failed = lapack.spotrf(system.T, lower=True, overwrite_a=True)
     if failed:
         raise ValueError(
             "Distances between rows lost their precision, as the features' values span too wide a range. "
             "Use scale='rank', or a smaller gamma_x."
         )
-    free, bound = np.split(solved, [batch.target.shape[1]], axis=1)
-    core = batch.basis @ bound + np.diag(~batch.basis.any(axis=1))
-    return free - bound @ np.linalg.solve(core, batch.basis @ free)
+    solved = lapack.spotrs(factor, np.hstack([batch.target, batch.basis.T]), lower=True)[0]
+    free, bound = solved[:, : batch.target.shape[1]], solved[:, batch.target.shape[1] :]
+    core = np.linalg.cholesky(batch.basis @ bound + np.diag(~batch.basis.any(axis=1)))
+    correction = np.linalg.solve(core, bound.T).T
+    coefficients = free - correction @ (correction.T @ batch.target)
+    volume = 2 * np.log(np.concatenate([factor.diagonal(), core.diagonal()]), dtype=float).sum()
+    value = np.sum(batch.target * coefficients, dtype=float) * np.exp(volume / batch.freedom) / len(kernel)
+    return _Solved(float(value), coefficients, factor, correction)
 
 
 def residual(points: Points, weights: Array, batch: Batch, options: SolveOptions) -> float:
     """Return the objective, for points that are already on the batch's rows."""
-    solved = _solve(_kernel(squared_distances(points, weights), options), batch)
-    return EPSILON * float(np.sum(batch.target * solved, dtype=np.float64))
+    return _solve(_kernel(squared_distances(points, weights), options), batch).value
 
 
 def residual_gradient(points: Points, weights: Array, batch: Batch, options: SolveOptions) -> Array:
     """Return the objective's gradient, for points that are already on the batch's rows."""
     squared = squared_distances(points, weights)
     kernel = _kernel(squared, options)
-    solved = _solve(kernel, batch)
-    slopes = blas.sgemm(1.0, solved, solved, trans_b=True).T  # By each squared distance, up to eps * gamma.
+    value, coefficients, factor, correction = _solve(kernel, batch)
+    if not value > 0:  # The target is constant on these rows.
+        return np.zeros(len(weights))
+    # The slope of the objective's logarithm by each squared distance, up to gamma. Only s + s' matters, so
+    # one triangle of the inverse counts twice.
+    trace = float(np.sum(batch.target * coefficients))
+    low_rank = np.hstack([coefficients / trace**0.5, correction / batch.freedom**0.5])
+    inverse = lapack.spotri(factor, lower=True, overwrite_c=True)[0]
+    slopes = blas.sgemm(1, low_rank, low_rank, -2 / batch.freedom, inverse, trans_b=True, overwrite_c=True).T
     slopes *= kernel
     if options.kernel_x == "laplace":
         slopes /= 2 * np.maximum(np.sqrt(squared), SHORTEST)
@@ -93,6 +119,6 @@ def residual_gradient(points: Points, weights: Array, batch: Batch, options: Sol
     for codes, owner in zip(points.codes, points.code_owners, strict=True):
         gradient[owner] = MISMATCH * np.vdot(slopes, (codes[:, None] != codes).astype(np.float32))
     # The sum of s_ik (x_i - x_k)^2 is a quadratic form in the Laplacian of s.
-    np.fill_diagonal(slopes, -slopes.sum(axis=1))
+    np.fill_diagonal(slopes, -(slopes.sum(axis=0) + slopes.sum(axis=1)) / 2)
     by_axis = -2 * np.vecdot(points.coordinates @ slopes, points.coordinates)
-    return EPSILON * options.gamma_x * (gradient + np.bincount(points.owners, by_axis, len(weights)))
+    return value * options.gamma_x * (gradient + np.bincount(points.owners, by_axis, len(weights)))

@@ -10,9 +10,11 @@ from .._options import SolveOptions
 from .._table.ranked import Ranked
 from .._table.table import Table
 from .._types import Array
-from .._work import spans, track
+from .._work import spans, spread
 
 PAIR_COMPONENTS = 3
+SCAN_WORK, LEAST_ROWS = 2 * 10**10, 2048
+"""The scan thins the rows until columns^2 x rows is this, but leaves at least half of `LEAST_ROWS`."""
 
 
 def marginal_order(sample: Table, columns: Array, options: SolveOptions, cache: Cache) -> Array:
@@ -43,15 +45,18 @@ def strongest_pairs(
 
     Each place is listed with its best later partner only, so one strong feature cannot fill the list.
     """
-    scores = _scores(ranked, columns, rows)
-    leading = target[:, :PAIR_COMPONENTS].T
-    leading = (leading / np.linalg.norm(leading, axis=1, keepdims=True)).astype(np.float32)
+    stride = -(-len(rows) // max(LEAST_ROWS, SCAN_WORK // len(columns) ** 2))
+    scores, leading = _scores(ranked, columns, rows[::stride]), target[::stride, :PAIR_COMPONENTS].T
+    leading = leading - leading.mean(axis=1, keepdims=True)
+    leading = (leading / np.maximum(np.linalg.norm(leading, axis=1, keepdims=True), 1e-9)).astype(np.float32)
     best, partners = np.zeros(len(columns)), np.zeros(len(columns), np.intp)
-    parts = spans(len(columns) - 1, 256)
-    for part in track(parts, "Scanning pairs", len(parts)):
+
+    def scan(part: slice) -> None:
         later = scores[part.start :].T
         z = np.triu(np.max([np.abs(scores[part] * feature @ later) for feature in leading], axis=0), 1)
         best[part], partners[part] = z.max(axis=1), z.argmax(axis=1) + part.start
+
+    spread(scan, spans(len(columns) - 1, 256), "Scanning pairs")
     first = np.argsort(-best, kind="stable")[:count]
     first = first[best[first] > 0]
     return np.stack([first, partners[first]], axis=1), best[first]

@@ -133,7 +133,7 @@ class Target:
         return factorise(self._kernel, values[None], np.ones((1, self.n)), TARGET_RANK)[0][0]
 
     def features(self) -> Array:
-        """Return T, with T T' proportional to P L P: principal components, largest first, of total variance 1."""
+        """Return T with T T' proportional to P L P: components, largest first, of variance 1 in all."""
         plain = [self._factor(column) for column in range(len(self._values))]
         factors = [factor - self.basis.T @ (self.basis @ factor) for factor in plain]
         norms, before = (np.array([np.linalg.norm(f.T @ f) for f in group]) for group in (factors, plain))
