@@ -32,22 +32,56 @@ def _table(X: Any) -> Any:
     return np.asarray(X, dtype=object) if isinstance(X, list) and array.dtype.kind == "U" else array
 
 
+def _labels(X: Any) -> pd.Index | None:
+    if library(X) == "anndata":
+        return X.var_names
+    labels = getattr(X, "column_names" if library(X) == "pyarrow" else "columns", None)
+    return labels if isinstance(labels, pd.Index | None) else pd.Index(labels)
+
+
+def _header(X: Any) -> Any:
+    """Return a table with no rows for scikit-learn to check, whose names must be distinct strings."""
+    labels = _labels(X)
+    named = labels is not None and labels.inferred_type == "string" and labels.is_unique
+    return pd.DataFrame(np.empty((0, X.shape[1])), columns=labels) if named else np.empty((0, X.shape[1]))
+
+
 def _columns(X: Any, positions: Array) -> Any:
+    """Slice first. A frame then becomes an array, as is usual, only if it is all of one numeric dtype."""
     if hasattr(X, "iloc"):
-        return X.iloc[:, positions.tolist()]
+        part, dtypes = X.iloc[:, positions.tolist()], set(X.dtypes)
+        numeric = isinstance(X, pd.DataFrame) and all(
+            isinstance(d, np.dtype) and d.kind in "fiub" for d in dtypes
+        )
+        return part.to_numpy() if numeric and len(dtypes) == 1 else part
     if nw.dependencies.is_into_dataframe(X):
         frame = nw.from_native(X, eager_only=True)
-        return frame[:, positions.tolist()].to_native()
+        part, dtypes = frame[:, positions.tolist()], set(frame.schema.dtypes())
+        if len(dtypes) == 1 and dtypes.pop().is_float():
+            return part.to_numpy() if len(positions) else np.empty((len(frame), 0))
+        return part.to_native()
     if scipy.sparse.issparse(X) and X.format not in ("csr", "csc"):
         X = X.tocsr()
     return X[:, positions]
 
 
+def _covariate_labels(covariates: Any, X: Any) -> list[Any]:
+    """Values given to the constructor would not follow the rows into each fold, and would be pickled."""
+    labels = as_list(covariates)
+    values = isinstance(covariates, pd.Series) or len(getattr(covariates, "shape", ())) > 1
+    if values or len(labels) >= X.shape[1] or not all(map(pd.api.types.is_hashable, labels)):
+        raise ValueError(
+            "covariates must name columns of X, and leave at least one feature. "
+            "Add their values to X as columns, so that they are split along with it."
+        )
+    return labels
+
+
 class HSICSelector(SelectorMixin, BaseEstimator):
     """Select the few columns that matter, even non-linearly.
 
-    `X` may be any table that `Analysis` reads, with text, dates and missing values. `transform` returns the
-    same kind of table, with the dtypes of the selected columns unchanged.
+    `X` may be any table that `Analysis` reads, with text, dates and missing values. `transform` keeps the
+    dtypes of the selected columns, so a frame of mixed dtypes comes back as a frame.
 
     Parameters
     ----------
@@ -147,17 +181,24 @@ class HSICSelector(SelectorMixin, BaseEstimator):
         for_table["covariates"] = _covariate_labels(self.covariates, X)
         analysis = self._analyse(X, y, for_table)
         selection = analysis.select(sparsity, **for_solve)
-        validate_data(self, X, skip_check_array=True)
+        validate_data(self, _header(X), skip_check_array=True)
+        self._labels = _labels(X)
         self.selection_, self.coef_ = selection, np.zeros(len(analysis.labels))
         self.coef_[[pick.column for pick in selection.picks]] = [pick.weight for pick in selection.picks]
         return self
 
     def _checked(self, X: Any) -> Any:
         check_is_fitted(self)
-        return validate_data(self, _table(X), skip_check_array=True, reset=False)
+        X = _table(X)
+        validate_data(self, _header(X), skip_check_array=True, reset=False)
+        if not ((labels := _labels(X)) is None or self._labels is None or labels.equals(self._labels)):
+            raise ValueError(
+                "X has other column labels than in fit. Pass the same columns, in the same order."
+            )
+        return X
 
     def transform(self, X: Any) -> Any:
-        """Return the selected columns of `X`, in their order there, as the same kind of table."""
+        """Return the selected columns of `X`, in their order there and with their dtypes."""
         X, positions = self._checked(X), self.get_support(indices=True)
         if not len(positions):
             warnings.warn(
@@ -198,14 +239,3 @@ class HSICSelector(SelectorMixin, BaseEstimator):
         tags.input_tags.allow_nan = True
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
-
-
-def _covariate_labels(covariates: Any, X: Any) -> list[Any]:
-    """Values given to the constructor would not follow the rows into each fold, and would be pickled."""
-    labels = as_list(covariates) if np.ndim(covariates) < 2 else None
-    if labels is None or (len(labels) >= X.shape[1] and library(X) != "anndata"):
-        raise ValueError(
-            "covariates must name columns of X, and leave at least one feature. "
-            "Add their values to X as columns, so that they are split along with it."
-        )
-    return labels

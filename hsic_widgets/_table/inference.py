@@ -41,6 +41,8 @@ TO_DATES = "convert it with pandas.to_datetime and a format"
 
 def infer(column: pd.Series) -> Reading:
     """Decide what a column is."""
+    if isinstance(column.dtype, pd.ArrowDtype) and hasattr(column.dtype.pyarrow_dtype, "ordered"):
+        column = column.array.__arrow_array__().to_pandas()  # A dictionary becomes a category.
     dtype = column.dtype
     if isinstance(dtype, pd.CategoricalDtype):
         if dtype.ordered:

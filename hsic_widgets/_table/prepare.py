@@ -150,10 +150,8 @@ def _settle_missing(table: Table, sides: list[Columns], options: TableOptions) -
     if table.covariates:
         absent = table.n - table.coded_covariates.observed
         gappy_covariates = np.flatnonzero(absent)
-        names, counts = (
-            names.append(table.covariates.labels[gappy_covariates]),
-            np.append(counts, absent[absent > 0]),
-        )
+        names = names.astype(object).append(table.covariates.labels[gappy_covariates].astype(object))
+        counts = np.append(counts, absent[absent > 0])
     if not len(names):
         return table, []
     where = ", ".join(

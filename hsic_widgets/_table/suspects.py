@@ -120,4 +120,5 @@ def totals_row(data: Source, target: Source, numeric: Array) -> int | None:
     rows = np.flatnonzero(are_totals(target.read(ALL, slice(0, 1))))
     if data.shape[0] < LEAST_ROWS or len(rows) != 1 or not len(numeric):
         return None
-    return int(rows[0]) if are_totals(data.read(ALL, numeric[:16]))[rows[0]].mean() >= 0.5 else None
+    block, row = data.read(ALL, numeric[:16]), int(rows[0])
+    return row if 2 * are_totals(block)[row].sum() > np.isfinite(block[row]).sum() else None
