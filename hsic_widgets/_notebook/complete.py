@@ -42,7 +42,7 @@ def suggestions(line: str, namespace: dict[str, Any]) -> tuple[str, list[str]] |
     if FLAGS[NAMES[last]].kind == "value":
         listed = [choice for choice in choices(NAMES[last]) if choice.startswith(typed)]
         return (typed, listed) if last == words[-1] else None
-    # Completing must not run the user's code, so the names come from the variable that the expression starts with.
+    # Completing must not run the user's code, so names come from the expression's first variable.
     variable = re.match(r"\w*", words[0])
     labels = labels_of(namespace.get(variable[0])) if variable else []
     quote = typed[:1] if typed[:1] in ("'", '"') else ""

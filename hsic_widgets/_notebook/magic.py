@@ -22,7 +22,7 @@ UNSET = {
     **dict.fromkeys(("gamma", "gamma_x", "gamma_y", "keep", "exclude", "truth")),
     **{"view": "support", "audit": True, "synchronous": False, "static": False},
 }
-_Defaults: Any = type(Magics)(
+_Defaults: Any = type(
     "_Defaults",
     (Magics,),
     {name: traitlets.Any(UNSET[name], help=flag.help).tag(config=True) for name, flag in flags.FLAGS.items()},
@@ -103,7 +103,7 @@ class HSICMagics(_Defaults):
             raise UsageError(f"The data is missing: it comes first, as in {flags.USAGE}.")
         if len(positional) > 2:
             raise UsageError(
-                f"Expected DATA and at most a TARGET; got {len(positional)} arguments: {' '.join(positional)}. "
+                f"Expected DATA and at most a TARGET; got {len(positional)} words: {' '.join(positional)}. "
                 "Put an expression that has spaces in parentheses."
             )
         if len(positional) == 2 and "target" in given:
@@ -122,7 +122,7 @@ class HSICMagics(_Defaults):
             options["target"] = target[0]
         elif "target" not in given and options["target"] is None:
             raise UsageError(
-                "The target is missing. Name a column with --target, or give its values after the data."
+                "The target is missing. Name a column with --target, or put values after the data."
             )
         return data, options
 

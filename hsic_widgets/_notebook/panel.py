@@ -92,6 +92,7 @@ class Panel(HasTraits):
         self._open: State | None = state
         self._screen: Screen | None = None
         self._seen = self._read(state)
+        self._last_code = ""
         state.listeners.append(self._notify)
 
     def __setattr__(self, name: str, value: Any) -> None:
@@ -133,7 +134,7 @@ class Panel(HasTraits):
     @property
     def code(self) -> str:
         """Python that repeats the selection."""
-        return self._state.code(self._state.shown)
+        return self._last_code if self._open is None else self._open.code(self._open.shown)
 
     def update(self, **changes: Any) -> None:
         """Change several settings with one solve. If that fails, it raises and the panel stays as it was."""
@@ -147,6 +148,7 @@ class Panel(HasTraits):
         except KeyboardInterrupt:
             state.cancel()
             raise
+        state.rest()
         if state.failure is not None:
             raise state.failure
 
@@ -156,7 +158,13 @@ class Panel(HasTraits):
 
     def wait(self, timeout: float | None = None) -> bool:
         """Wait until all work is done, the audit included, and return whether it is."""
-        return self._state.worker.wait(lambda: False, timeout)
+        state = self._state
+        if (
+            state.paint is None and state.auditing
+        ):  # With no verdict to show, nothing has asked for the audit.
+            state.result("audit", state.shown)
+            state.rest()
+        return state.worker.wait(lambda: False, timeout)
 
     def cancel(self) -> None:
         """Stop the work in progress. The last selection stays."""
@@ -175,7 +183,8 @@ class Panel(HasTraits):
         return export(self._state, self._state.shown, folder)
 
     def close(self) -> None:
-        """Free the widgets and the data. `selection` and `settings` can still be read."""
+        """Free the widgets and the data. `selection`, `settings` and `code` can still be read."""
+        self._last_code = self.code
         state, screen, self._open, self._screen = self._open, self._screen, None, None
         if state is not None:
             state.release()
@@ -194,7 +203,8 @@ class Panel(HasTraits):
             return
         from .screen import Screen
 
-        self._screen = Screen(self._state)
+        with reporting(get_ipython(), self.progress):
+            self._screen = Screen(self._state)
         self._screen.show()
         # A slider may need skscope. Imported on the worker, it would race with the next cell's imports.
         with self._screen.loading():

@@ -47,6 +47,14 @@ class Parts:
 
         widget = self.make(kind, classes, **traits)
         widget.observe(changed, "value")
+        receive = widget.set_state
+
+        def receive_locked(sync_data: Any) -> None:
+            # Else a refresh could undo the user's new value before `changed` had passed it on.
+            with self.state.worker.lock:
+                receive(sync_data)
+
+        widget.set_state = receive_locked
         return widget
 
     def _guarded(self, action: Callable[[], None]) -> None:
@@ -80,4 +88,5 @@ def assign(widget: Any, **traits: Any) -> None:
 
 def flag(widget: Any, name: str, on: bool) -> None:
     """Give a widget a class, or take it away."""
-    (widget.add_class if on else widget.remove_class)(f"hsic-{name}")
+    if on != (f"hsic-{name}" in widget._dom_classes):
+        (widget.add_class if on else widget.remove_class)(f"hsic-{name}")

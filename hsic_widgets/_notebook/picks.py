@@ -19,6 +19,8 @@ from .settings import columns, handle, marking, retargeting
 
 MOST_MATCHES = 8
 MOST_BUTTON_ROWS = 100
+SPARE_ROWS = 3
+TAIL = 5
 MENU = "…"
 
 
@@ -45,7 +47,9 @@ def _table(rows: list[Row], title: str, measure: str, footer: str) -> str:
         tags = "".join(f'<span class="hsic-tag hsic-{tag.split()[-1]}">{tag}</span>' for tag in row.tags)
         bar = f'<i style="width:{max(0, row.number or 0) / largest:.0%}"></i>'
         number = "" if row.number is None else f"{bar}<span>{row.number:#.3g}</span>"
-        name = f'<span class="hsic-name" title="{escape(row.name)}">{escape(row.name)}</span>'
+        # A name that does not fit loses its middle, since names often differ only at the end.
+        halves = f"<span>{escape(row.name[:-TAIL])}</span><span>{escape(row.name[-TAIL:])}</span>"
+        name = f'<span class="hsic-name" title="{escape(row.name)}">{halves}</span>'
         lines.append(
             f'<tr><td><div>{name}{tags}</div></td><td title="{row.tip}"><div>{number}</div></td></tr>'
         )
@@ -61,7 +65,7 @@ class _Buttons:
         self._pin = parts.button("pin", lambda: self._toggle("keep"), icon="thumb-tack")
         self._exclude = parts.button("drop", lambda: self._toggle("exclude"), icon="ban")
         self._menu = parts.control(w.Dropdown, "menu", self._choose, options=[(MENU, 0)])
-        self.widget = parts.box("buttons", self._pin, self._exclude, self._menu)
+        self.widget = parts.box("buttons hidden", self._pin, self._exclude, self._menu)
 
     def _toggle(self, name: str) -> None:
         assert self._row is not None
@@ -103,6 +107,7 @@ class Picks:
         self._chips: list[Any] = []
         self._excluded: list[int] = []
         self._shown: Any = None
+        self._used = 0
         self.find = parts.control(
             w.Text, "find", self._search, description="find", placeholder="any column, by name"
         )
@@ -146,7 +151,7 @@ class Picks:
         )
         if query:
             rows, total = self._matches(query)
-            footer = f"{total - len(rows):,} more match. Type more of the name." if total > len(rows) else ""
+            footer = f"{total - len(rows):,} more match." if total > len(rows) else ""
             self._table.value = _table(
                 rows, "match", "relevance", footer if rows else "No column has that name."
             )
@@ -154,11 +159,21 @@ class Picks:
             rows = [_pick_row(pick) for pick in (*shown.selection.picks, *shown.selection.candidates)]
             self._table.value = _table(rows, "feature", "weight", "" if rows else "Nothing is selected.")
         rows = rows[:MOST_BUTTON_ROWS]
-        self._buttons += [_Buttons(self._parts, self) for _ in range(len(rows) - len(self._buttons))]
+        self._used = len(rows)
+        self._grow(len(rows))
         for buttons, row in zip(self._buttons, rows, strict=False):
             buttons.show(row, row.column in kept, row.column in self._excluded)
-        self._actions.children = (self._heads, *(one.widget for one in self._buttons[: len(rows)]))
+        for number, buttons in enumerate(self._buttons):
+            flag(buttons.widget, "hidden", number >= len(rows))
         self._refresh_chips()
+
+    def add_spares(self) -> None:
+        """Make the next rows' buttons ahead of need: a browser is slow to build a widget."""
+        self._grow(min(self._used + SPARE_ROWS, MOST_BUTTON_ROWS))
+
+    def _grow(self, rows: int) -> None:
+        self._buttons += [_Buttons(self._parts, self) for _ in range(rows - len(self._buttons))]
+        self._actions.children = (self._heads, *(one.widget for one in self._buttons))
 
     def _matches(self, query: str) -> tuple[list[Row], int]:
         shown = self._state.shown

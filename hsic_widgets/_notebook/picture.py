@@ -1,24 +1,33 @@
 """A view as a PNG that reads on any page: a clear background and grey ink, since a kernel has no theme."""
 
 import io
+import math
+import struct
+import zlib
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.artist import Artist
+from matplotlib.backends.backend_agg import FigureCanvasAgg, RendererAgg
 from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
+from matplotlib.image import imread
 from matplotlib.text import Text
-from PIL import Image
 
+from .._results import Selection
+from .._types import Array
 from ..plots import _style, _support
+from ..plots._names import Placed, as_text
 from . import views
 
 INK = "#777777"
 PAGE_DPI = 96
 DPI = 144
-BACKGROUNDS = 4
+STAMP_HEIGHT = 40
+WASH = 10
 
 
 @dataclass(frozen=True)
@@ -31,20 +40,31 @@ class Picture:
 
     def faded(self) -> "Picture":
         """Return a ghost of the picture, to stand in while the next one is being worked out."""
-        pixels = np.array(Image.open(io.BytesIO(self.png)))
-        pixels[..., 3] //= 5
-        return replace(self, png=_encode(pixels))
+        pixels = imread(io.BytesIO(self.png)) * np.array([255, 255, 255, 50], np.float32)
+        return replace(self, png=_encode(pixels.round().astype(np.uint8)))
 
 
-def _encode(pixels: Any) -> bytes:
-    file = io.BytesIO()
-    Image.fromarray(pixels).save(file, "png", compress_level=1)
-    return file.getvalue()
+def _encode(pixels: Array) -> bytes:
+    """Write a PNG with no row filters. Pillow always tries them, and takes three times as long."""
+    height, width, _ = pixels.shape
+    rows = np.zeros((height, 1 + 4 * width), np.uint8)
+    rows[:, 1:] = pixels.reshape(height, -1)
+    header = struct.pack(">2I5B", width, height, 8, 6, 0, 0, 0)
+    chunks = (b"IHDR" + header, b"IDAT" + zlib.compress(rows.data, 1), b"IEND")
+    framed = (struct.pack(">I", len(one) - 4) + one + struct.pack(">I", zlib.crc32(one)) for one in chunks)
+    return b"\x89PNG\r\n\x1a\n" + b"".join(framed)
 
 
 def _capture(canvas: FigureCanvasAgg) -> Picture:
     width, height = canvas.figure.get_size_inches() * PAGE_DPI
     return Picture(_encode(np.asarray(canvas.buffer_rgba())), round(width), round(height))
+
+
+def _ink(artist: Artist) -> None:
+    for text in artist.findobj(Text):
+        text.set_bbox(None)
+        if to_hex(text.get_color()) not in (_style.BLUE, _style.ORANGE, _style.ON_BLUE):
+            text.set_color(INK)
 
 
 def _print(figure: Figure) -> FigureCanvasAgg:
@@ -55,20 +75,73 @@ def _print(figure: Figure) -> FigureCanvasAgg:
         ax.spines[:].set(edgecolor=INK, linewidth=0.7)
         ax.tick_params(color=INK, width=0.7)
         for axis in (ax.xaxis, ax.yaxis):
-            axis.get_ticklabels()  # Ticks are made on demand; these must exist to be recoloured.
-    for text in figure.findobj(Text):
-        if to_hex(text.get_color()) not in (_style.BLUE, _style.ORANGE, _style.ON_BLUE):
-            text.set_color(INK)
+            axis.get_ticklabels()  # Ticks are made on demand, and must exist to be recoloured.
+    _ink(figure)
     canvas = FigureCanvasAgg(figure)
     canvas.draw()
     return canvas
 
 
+class _LiveSupport:
+    """The support plot, which follows a slider. It redraws only the layers that have changed."""
+
+    def __init__(self, count: int, rows: tuple[str, ...]) -> None:
+        self.shape = count, rows
+        figure = Figure((_style.WIDTH, _support.HEIGHT))
+        self._ax = ax = _style.plain_axes(figure.add_axes((0.09, 0.15, 0.9, 0.76)))
+        _support.draw_frame(ax, count, len(rows))
+        ax.tick_params(labelcolor=INK)
+        ax.yaxis.set_label_coords(-0.074, ax.yaxis.label.get_position()[1])
+        for layer in (ax.yaxis, ax.spines["left"]):
+            layer.set_animated(True)
+        self._canvas = _print(figure)
+        self._frame = self._scaled = self._canvas.copy_from_bbox(figure.bbox)
+        self._scale: Any = None
+        self._stamp = lru_cache(256)(partial(_stamp, figure))
+
+    def draw(self, selection: Selection, rows: Mapping[str, Array]) -> Picture:
+        ax, canvas = self._ax, self._canvas
+        if (scale := _support.scale(selection)) != self._scale:
+            canvas.restore_region(self._frame)
+            _support.draw_scale(ax, tuple(rows), *scale)
+            ax.draw_artist(ax.yaxis)
+            ax.draw_artist(ax.spines["left"])
+            if (legend := ax.get_legend()) is not None:
+                _ink(legend)
+                ax.draw_artist(legend)
+                legend.remove()
+            self._scale, self._scaled = scale, canvas.copy_from_bbox(canvas.figure.bbox)
+        canvas.restore_region(self._scaled)
+        lines, labels = _support.draw_marks(ax, selection, rows)
+        for line in sorted(lines, key=lambda line: line.zorder):
+            ax.draw_artist(line)
+            line.remove()
+        renderer = canvas.get_renderer()
+        brush = renderer.new_gc()
+        alpha = np.asarray(canvas.buffer_rgba())[::-1, :, 3]
+        for label in labels:
+            x, y = map(round, ax.transData.transform(label[:2]))
+            stamp = self._stamp(label.text, label.colour)
+            alpha[y - WASH : y + WASH, x : x + stamp.shape[1]] //= 5  # No stem may run through a name.
+            renderer.draw_image(brush, x, y - STAMP_HEIGHT // 2, stamp)
+        return _capture(canvas)
+
+
+def _stamp(figure: Figure, text: str, colour: str) -> Array:
+    """Draw a label by itself, bottom row first. Copying it is far quicker than setting it again."""
+    label = as_text(Placed(0, STAMP_HEIGHT / 2, text, colour))
+    label.set_figure(figure)
+    renderer = RendererAgg(math.ceil((len(text) + 1) * _style.FONT * DPI / 72), STAMP_HEIGHT, DPI)
+    label.draw(renderer)
+    pixels = np.asarray(renderer.buffer_rgba())[::-1]
+    return pixels[:, : np.flatnonzero(pixels[..., 3].any(axis=0)).max(initial=0) + 1].copy()
+
+
 class Painter:
-    """Draws the views of one panel. The support plot follows a slider, so its backgrounds are kept."""
+    """Draws the views of one panel."""
 
     def __init__(self) -> None:
-        self._backgrounds: dict[Any, tuple[Axes, FigureCanvasAgg, Any]] = {}
+        self._support: _LiveSupport | None = None
 
     def __call__(self, view: str, outcome: views.Outcome, result: Any) -> Picture:
         if view != "support":
@@ -76,23 +149,7 @@ class Painter:
         # The baseline's row is there before its markers are, so that the plot does not jump when they come.
         linear = np.empty(0) if outcome.linear is None else outcome.linear
         rows = _support.marker_rows(outcome.selection, outcome.truth, linear)
-        ax, canvas, background = self._background(_support.frame(outcome.selection, rows))
-        canvas.restore_region(background)
-        marks = _support.draw_marks(ax, outcome.selection, rows)
-        for artist in sorted(marks, key=lambda artist: artist.zorder):
-            ax.draw_artist(artist)
-            artist.remove()
-        return _capture(canvas)
-
-    def _background(self, frame: Any) -> tuple[Axes, FigureCanvasAgg, Any]:
-        kept = self._backgrounds.pop(frame, None)
-        if kept is None:
-            figure = Figure((_style.WIDTH, _support.HEIGHT))
-            ax = _style.plain_axes(figure.add_axes((0.08, 0.145, 0.91, 0.77)))
-            _support.draw_frame(ax, *frame)
-            canvas = _print(figure)
-            kept = ax, canvas, canvas.copy_from_bbox(figure.bbox)
-        self._backgrounds[frame] = kept
-        if len(self._backgrounds) > BACKGROUNDS:
-            del self._backgrounds[next(iter(self._backgrounds))]
-        return kept
+        shape = len(outcome.selection.labels), tuple(rows)
+        if self._support is None or self._support.shape != shape:
+            self._support = _LiveSupport(*shape)
+        return self._support.draw(outcome.selection, rows)

@@ -110,7 +110,7 @@ class Screen:
     @contextmanager
     def loading(self) -> Iterator[None]:
         """Say why the controls do not answer yet."""
-        self._loading = Progress("Loading the solver", None, False)
+        self._loading = Progress("Loading the solver", None)
         try:
             self.refresh()
             yield
@@ -153,7 +153,8 @@ class Screen:
             self._heading.value = escape(words.heading(state.shown, state.sources))
             self._views.value = state.view
             self._refresh_status()
-            if self._sent:
+            if self._sent and state.resting:
+                self._picks.add_spares()
                 self._send_picks(update=True)
 
     def _refresh_status(self) -> None:

@@ -4,7 +4,6 @@ Every request replaces the one before it. When a request fails or is cancelled, 
 those of the selection on screen, so the two always agree once the work has stopped.
 """
 
-import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
@@ -24,8 +23,7 @@ if TYPE_CHECKING:
 
     from .picture import Picture
 
-PATIENCE_SECONDS = 0.25
-QUICK_SECONDS = 0.015
+PATIENCE_SECONDS = 0.15
 
 
 def explain(error: BaseException) -> str:
@@ -51,18 +49,19 @@ class State:
         self.sources: Sources = []
         self.failure: Exception | None = None
         self.message = ""
+        self.resting = True
+        """False just after a new selection, while a slider is likely to move again."""
         self.paint: Callable[[str, Outcome, Any], Picture] | None = None
         self.picture: Picture | None = None
         self.worker = Worker(self._plan, self._announce, synchronous)
         self._data, self._drawn, self._chores = data, "", list[Step]()
         self._results: dict[str, tuple[Analysis, Any, Any]] = {}
-        self._linear_seconds = QUICK_SECONDS
 
         unread = changed(DEFAULTS, options, None)
         analysis = Analysis(data, unread["target"], reuse=reuse, **part(unread, TABLE_OPTIONS))
         self.initial = self.wanted = changed(DEFAULTS, options, analysis.labels)
         self._truth = None if truth is None else _known(analysis, truth)
-        self.shown = self._solve(self.wanted, analysis)
+        self.shown = self._solve(self.wanted, analysis, views.apart(analysis))
 
     def start_painting(self, paint: Callable[[str, Outcome, Any], "Picture"]) -> None:
         """Draw the first picture on the caller's thread, and every later one as a step."""
@@ -111,6 +110,11 @@ class State:
                 self.shown.linear = []
         self._request("Cancelled.")
 
+    def rest(self, _result: Any = None) -> None:
+        with self.worker.lock:
+            self.resting = True
+            self._announce()
+
     def report(self, error: Exception) -> None:
         with self.worker.lock:
             self.failure = error
@@ -142,12 +146,12 @@ class State:
 
     # Results.
 
-    def _solve(self, settings: Settings, analysis: Analysis) -> Outcome:
+    def _solve(self, settings: Settings, analysis: Analysis, spare: Analysis) -> Outcome:
         selection = analysis.select(settings["sparsity"], **part(settings, SOLVE))
         truth = None
         if self._truth is not None and same(settings["target"], self.initial["target"]):
             truth = [label for label in self._truth if matches(analysis.features, label)]
-        return Outcome(settings, analysis, selection, truth)
+        return Outcome(settings, analysis, spare, selection, truth)
 
     def _analysis(self, settings: Settings) -> Analysis:
         before, analysis = self.shown.settings, self.shown.analysis
@@ -194,13 +198,9 @@ class State:
 
     def linear(self, outcome: Outcome) -> Any:
         """Compute the baseline's picks. A table that least squares refuses has none."""
-        if outcome.linear is None:
-            start, found = time.perf_counter(), []
-            with suppress(ValueError):
-                found = views.baseline(outcome)
-            self._linear_seconds = time.perf_counter() - start
-            return found
-        return outcome.linear
+        with suppress(ValueError):
+            return views.baseline(outcome) if outcome.linear is None else outcome.linear
+        return []
 
     # Steps, most urgent first.
 
@@ -208,6 +208,11 @@ class State:
         shown = self.shown
         if self.wanted is not shown.settings:
             return self._selecting(self.wanted)
+        if not self.resting:
+            patience = PATIENCE_SECONDS if self.settled and self.paint is not None else 0
+            return Step(
+                "", lambda: None, lambda: self.wanted is shown.settings, self.rest, self.rest, patience
+            )
         if self.paint is not None and self._drawn != self.view:
             return self._drawing(shown, self.view, self.paint)
         if self._chores:
@@ -220,15 +225,17 @@ class State:
 
     def _selecting(self, settings: Settings) -> Step:
         def work() -> tuple[Outcome, "Picture | None"]:
-            outcome, paint = self._solve(settings, self._analysis(settings)), self.paint
+            before, analysis = self.shown, self._analysis(settings)
+            spare = before.spare if analysis is before.analysis else views.apart(analysis)
+            outcome, paint = self._solve(settings, analysis, spare), self.paint
             if paint is None or self.view != "support" or self.wanted is not settings:
                 return outcome, None
-            if self._linear_seconds < QUICK_SECONDS and outcome.analysis is self.shown.analysis:
-                outcome.linear = self.linear(outcome)
+            if views.baseline_question(outcome) == views.baseline_question(before):
+                outcome.linear = before.linear
             return outcome, paint("support", outcome, None)
 
         def done(result: tuple[Outcome, "Picture | None"]) -> None:
-            self.shown, picture = result
+            (self.shown, picture), self.resting = result, False
             self._drawn, self.picture = ("support", picture) if picture else ("", self.picture)
 
         def failed(error: Exception) -> None:
@@ -269,7 +276,7 @@ class State:
         def wanted() -> bool:
             return self.settled and self.view == "support" and outcome.linear is None
 
-        return Step("Fitting the linear baseline", work, wanted, done, failed, False, PATIENCE_SECONDS)
+        return Step("Fitting the linear baseline", work, wanted, done, failed)
 
     def _auditing(self, outcome: Outcome) -> Step:
         def done(audit: Any) -> None:
@@ -284,11 +291,10 @@ class State:
             lambda: self.settled and self.auditing and not outcome.unaudited and not self._chores,
             done,
             failed,
-            blocking=False,
-            patience=PATIENCE_SECONDS,
         )
 
 
 def _known(analysis: Analysis, truth: Any) -> list[Any]:
     """Return the labels of the true features."""
-    return list(analysis.features[locate_all(analysis.features, truth, "truth")])
+    labels = list(analysis.labels[locate_all(analysis.labels, truth, "truth")])
+    return list(analysis.features[locate_all(analysis.features, labels, "truth")])

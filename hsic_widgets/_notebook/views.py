@@ -1,9 +1,11 @@
 """The panel's views: the result that each needs beyond the selection, and its plot on a figure."""
 
+import copy
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from .._analysis import Analysis
+from .._gram.cache import Cache
 from .._results import Audit, Selection
 from .settings import SOLVE, Settings, part
 
@@ -34,6 +36,8 @@ class Outcome:
 
     settings: Settings
     analysis: Analysis
+    spare: Analysis
+    """The same analysis for the baseline: see `apart`."""
     selection: Selection
     truth: Any = None
     audit: Audit | None = None
@@ -63,12 +67,28 @@ def question(view: str, outcome: Outcome) -> tuple[str, dict[str, Any]] | None:
     return None
 
 
+def baseline_question(outcome: Outcome) -> tuple[Any, ...]:
+    """Return what the baseline depends on, which no gamma changes."""
+    own = outcome.selection if outcome.settings["method"] == "linear" else None
+    return outcome.analysis, len(outcome.selection.picks), outcome.settings["exclude"], own
+
+
+def apart(analysis: Analysis) -> Analysis:
+    """Return the analysis with a small cache of its own, for the baseline.
+
+    Correlations serve only the table that they came from. In the shared cache, each rerun would add more.
+    """
+    other = copy.copy(analysis)
+    other._cache = Cache(analysis.cache_info().budget // 8)
+    return other
+
+
 def baseline(outcome: Outcome) -> Any:
     """Return the positions that least squares picks, given as many features and the same exclusions."""
     if outcome.settings["method"] == "linear" or not outcome.selection.picks:
         return outcome.selection.support
     size, exclude = len(outcome.selection.picks), list(outcome.settings["exclude"])
-    return outcome.analysis.select(size, method="linear", exclude=exclude).support
+    return outcome.spare.select(size, method="linear", exclude=exclude).support
 
 
 def figure(view: str, outcome: Outcome, result: Any) -> "Figure":
@@ -88,18 +108,18 @@ def figure(view: str, outcome: Outcome, result: Any) -> "Figure":
 
     if view == "support":
         ax, rows = axes(_support.HEIGHT), _support.marker_rows(selection, outcome.truth, outcome.linear)
-        _support.draw_frame(ax, *_support.frame(selection, rows))
-        _support.draw_marks(ax, selection, rows)
+        _support.draw(ax, selection, rows)
     elif view == "marginals":
         sheet.set_size_inches(_style.WIDTH, _marginals.marginals_height(selection))
         _marginals.marginals(selection, figure=sheet)
     elif view == "path":
-        height = _style.rows_height(min(len(result), _paths.MOST_ROWS))
+        height = _style.rows_height(min(len(_paths.path_sizes(result)), _paths.MOST_ROWS))
         _paths.path(result, current=len(selection.picks), ax=axes(height))
     elif view == "gamma":
         current = settings["gamma_x"] if settings["gamma_x"] == settings["gamma_y"] else None
         _paths.gamma_path(result, current=current, ax=axes(_style.rows_height(_paths.gamma_rows(result))))
     elif view == "redundancy":
+        sheet.set_layout_engine("compressed")
         _redundancy.redundancy(selection, ax=axes(_redundancy.redundancy_height(selection)))
     elif view == "stability":
         _checks.stability(result, ax=axes(_style.rows_height(len(_checks.stability_rows(result)))))

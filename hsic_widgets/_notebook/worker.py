@@ -20,15 +20,13 @@ class Unwanted(BaseException):
 class Progress(NamedTuple):
     title: str
     share: float | None
-    blocking: bool
 
 
 @dataclass(frozen=True)
 class Step:
     """A piece of work. Only `work` runs outside the lock, and an unwanted step's result is thrown away.
 
-    A step that is not `blocking` adds to a picture that is already right. A `patient` one first waits to
-    see whether a slider moves again.
+    A step with `patience` first waits that many seconds to see whether it is still wanted.
     """
 
     title: str
@@ -36,7 +34,6 @@ class Step:
     wanted: Callable[[], bool]
     done: Callable[[Any], None]
     failed: Callable[[Exception], None]
-    blocking: bool = True
     patience: float = 0.0
 
 
@@ -59,7 +56,7 @@ class Worker:
         return self._progress if self._step is not None and self._step.wanted() else None
 
     def wake(self) -> None:
-        """Do whatever `plan` now asks for. Call it without the lock, unless from within a step."""
+        """Do whatever `plan` now asks for."""
         with self.lock:
             self.lock.notify_all()
             if self._runner is not None:
@@ -104,7 +101,7 @@ class Worker:
         def report() -> None:
             with self.lock:
                 if self._step is step:
-                    self._progress = Progress(step.title, share, step.blocking)
+                    self._progress = Progress(step.title, share)
                     self._changed()
 
         def listen(_stage: str, done: int, total: int) -> None:

@@ -10,7 +10,7 @@ from .._results import Audit, Stability
 from .._table.labels import counted, matches
 from .._types import Label
 from . import _style as style
-from ._names import label_points, name_ticks, short
+from ._names import draw_labels, name_ticks, place_labels, short
 
 AUDIT_HEIGHT = 3.1
 MOST_ROWS = 24
@@ -106,13 +106,15 @@ def audit(result: Audit, *, ax: Axes | None = None) -> Axes:
         ends = [_position(result, *one) for one in zip(pair.labels, pair.columns, strict=True)]
         height = min(pair.score, top)
         ax.plot(ends, [height, height], markersize=5, **joined)
-        points.insert(0, (max(ends), height, " & ".join(short(one, 20) for one in pair.labels), style.BLUE))
+        points.insert(
+            0, (min(ends), height + top / 18, " & ".join(short(one, 20) for one in pair.labels), style.BLUE)
+        )
     if pairs:
         dotted: dict[str, Any] = {"color": style.BLUE, "linestyle": ":", "linewidth": 1.1}
         ax.axhline(result.pair_threshold, **dotted)
         entries += [("threshold for pairs", dotted), ("flagged pair", joined)]
     style.key(ax, entries)
-    label_points(ax, points, skyline)
+    draw_labels(ax, place_labels(ax, points, skyline)[0])
     return ax
 
 

@@ -38,7 +38,7 @@ class _Variable:
 
 
 def _read(column: pd.Series, as_levels: bool) -> _Variable:
-    name = short(column.name, 24)
+    name = short(column.name, 21)
     is_date = pd.api.types.is_datetime64_any_dtype(column)
     if not as_levels and pd.api.types.is_timedelta64_dtype(column):
         name, column = f"{name} (days)", column / pd.Timedelta(days=1)
@@ -102,14 +102,14 @@ def marginals(selection: Selection, *, figure: Figure | SubFigure | None = None)
     across = max(2, -(-features * targets // rows))
     cells = figure.add_gridspec(rows, across)
     for target in range(targets):
-        y = _read(selection.target_values.iloc[:, target], selection.task == "classification")
+        y = _read(selection.target_values.iloc[:, target], selection._tasks[target] == "classification")
         for feature, pick in enumerate(picks[:features]):
             row, column = divmod(feature, across)
             ax = style.plain_axes(figure.add_subplot(cells[target + row, column]))
             x = _read(selection.values.iloc[:, feature], as_levels=False)
             _draw(ax, x, y)
             mark = "" if style.kind(pick) == "selected" else f"\n({style.kind(pick)})"
-            ax.set_xlabel(x.name + mark, fontsize=style.FONT, **literal(x.name))
+            ax.set_xlabel(x.name + mark, fontsize=style.FONT - 0.5, **literal(x.name))
             if column:
                 ax.tick_params(labelleft=False)
             else:
@@ -167,7 +167,7 @@ def _spread(variable: _Variable) -> Array:
 def _faint(count: int) -> dict[str, Any]:
     return {
         "size": float(np.clip(60 / count**0.5, 1.2, 3.5)),
-        "alpha": float(np.clip(9 / count**0.5, 0.15, 0.7)),
+        "alpha": float(np.clip(8 / count**0.5, 0.15, 0.65)),
     }
 
 

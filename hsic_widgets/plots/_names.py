@@ -2,14 +2,15 @@
 
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib import font_manager, rcParams
-from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
+from matplotlib.colors import to_rgba
 from matplotlib.lines import Line2D
+from matplotlib.text import Text
 from matplotlib.textpath import text_to_path
 
 from .._types import Label
@@ -56,45 +57,68 @@ def _width(text: str, families: tuple[str, ...]) -> float:
     return float(text_to_path.get_text_width_height_descent(text, font, ismath=False)[0])
 
 
-def label_points(ax: Axes, points: Sequence[tuple[float, float, str, str]], skyline: Line2D) -> list[Artist]:
-    """Label each (x, y, text, colour) at the nearest free place. Earlier points choose first.
+class Placed(NamedTuple):
+    """A label with the middle of its left edge, in data coordinates."""
 
-    A point for which no place is left stays unlabelled. The stems of `skyline` are avoided where that is easy.
+    x: float
+    y: float
+    text: str
+    colour: str
+
+
+def place_labels(
+    ax: Axes, points: Sequence[tuple[float, float, str, str]], skyline: Line2D
+) -> tuple[list[Placed], Line2D]:
+    """Find each (x, y, text, colour) the nearest free place, and draw lines to those that had to move away.
+
+    Earlier points choose first, and one for which no place is left stays unlabelled. The tallest stems of
+    `skyline` are avoided where that is easy.
     """
-    if not points:
-        return []
     per_point = ax.figure.dpi / 72
-    left, _, right, top = ax.bbox.extents / per_point
+    left, _, right, top = np.array(ax.bbox.extents) / per_point
     floor = ax.transData.transform((0, 0))[1] / per_point
-    anchors = ax.transData.transform([point[:2] for point in points]) / per_point
+    anchors = ax.transData.transform(np.reshape([point[:2] for point in points], (-1, 2))) / per_point
     tips = ax.transData.transform(np.asarray(skyline.get_xydata())[1::3]) / per_point
     tips = np.vstack([anchors, tips[np.argsort(-tips[:, 1])[:40]]])
-    to_data = ax.transData.inverted()
+    taken = np.hstack([anchors - (12, 4), anchors + np.array([12, 4])]).T
     height = 1.2 * FONT
-    taken = np.hstack([anchors - 3.5, anchors + 3.5])
-    # Beside the point, then in rows ever further above and below it.
-    rises = np.repeat([0, *(sign * step for step in range(1, 16) for sign in (1, -1))], 3) * height
-    sides = np.tile([0, 1, 0.5], len(rises) // 3)
-    artists: list[Artist] = []
-    for (x, y), (*_, text, colour) in zip(anchors, points, strict=True):
-        style = literal(text)
-        width = _width(text, tuple(style["fontfamily"])) + 3
-        starts, middles = x + 5 - sides * (width + 10), max(y, floor + 0.7 * height) + rises
-        boxes = np.column_stack([starts, middles - height / 2, starts + width, middles + height / 2])
-        inside = (boxes[:, :2] >= (left, floor)).all(axis=1) & (boxes[:, 2:] <= (right, top)).all(axis=1)
-        meets = (boxes[:, None, :2] < taken[:, 2:] - 0.01) & (boxes[:, None, 2:] > taken[:, :2] + 0.01)
-        free = np.flatnonzero(inside & ~meets.all(axis=2).any(axis=1))
-        if not len(free):
+    # To the right, to the left and centred: beside the point, then in rows ever further above and below it.
+    rises = np.repeat([0, *(sign * step for step in range(1, 13) for sign in (1, -1))], 3)[:, None] * height
+    sides = np.tile([0, 1, 0.5], len(rises) // 3)[:, None]
+    corners, named, leaders = [], [], []
+    for own, ((x, y), (*_, text, colour)) in enumerate(zip(anchors, points, strict=True)):
+        width = _width(text, tuple(literal(text)["fontfamily"])) + 3
+        starts, lows = x + 5 - sides * (width + 10), max(y - height / 2, floor + 0.2 * height) + rises
+        ends, highs = starts + width, lows + height - 0.01
+        outside = (starts < left) | (ends > right) | (lows < floor) | (highs > top)
+        meets = (starts < taken[2]) & (ends > taken[0]) & (lows < taken[3]) & (highs > taken[1])
+        # A label keeps clear of other points, lest it seem theirs, but may stand beside its own.
+        meets[:, own] &= sides[:, 0] == 0.5
+        crossings = ((starts < tips[:, 0]) & (ends > tips[:, 0]) & (lows < tips[:, 1])).sum(axis=1)
+        costs = np.where(outside[:, 0] | meets.any(axis=1), np.inf, np.arange(len(rises)) + 5 * crossings)
+        if costs[best := costs.argmin()] == np.inf:
             continue
-        crossed = (boxes[free, None, 0] < tips[:, 0]) & (tips[:, 0] < boxes[free, None, 2])
-        crossings = (crossed & (boxes[free, None, 1] < tips[:, 1])).sum(axis=1)
-        best = free[np.argmin(free + 12 * crossings)]
-        box, middle = boxes[best], middles[best]
-        taken = np.vstack([taken, box])
-        at = to_data.transform(np.array([box[0] + 1.5, middle]) * per_point)
-        artists.append(ax.text(at[0], at[1], text, va="center", fontsize=FONT, color=colour, **style))
+        box = np.array([starts[best], lows[best], ends[best], highs[best]])
+        taken, middle = np.hstack([taken, box]), box[1, 0] + height / 2
+        corners.append((box[0, 0] + 1.5, middle))
+        named.append((text, colour))
         if abs(middle - y) > 0.8 * height:
-            end = np.clip(x, box[0], box[2]), middle - np.sign(middle - y) * 0.3 * height
-            leader = to_data.transform(np.array([(x, y), end]) * per_point)
-            artists.append(ax.add_artist(Line2D(leader[:, 0], leader[:, 1], color=GREY, linewidth=0.5)))
-    return artists
+            end = min(max(x, box[0, 0]), box[2, 0]), middle - np.sign(middle - y) * 0.4 * height
+            leaders += [(x, y), end, (np.nan, np.nan)]
+    to_data = ax.transData.inverted().transform
+    at, lines = (to_data(np.reshape(one, (-1, 2)) * per_point) for one in (corners, leaders))
+    drawn = Line2D(lines[:, 0], lines[:, 1], color=GREY, linewidth=0.7)
+    ax.add_artist(drawn)
+    return [Placed(x, y, *name) for (x, y), name in zip(at, named, strict=True)], drawn
+
+
+def draw_labels(ax: Axes, labels: Iterable[Placed]) -> None:
+    """Draw labels on a wash of the background, so that no stem runs through them."""
+    wash = {"facecolor": ax.get_facecolor(), "alpha": 0.8 * to_rgba(ax.get_facecolor())[3], "linewidth": 0}
+    for placed in labels:
+        ax.add_artist(as_text(placed)).set(bbox={**wash, "pad": 0})
+
+
+def as_text(placed: Placed) -> Text:
+    x, y, text, colour = placed
+    return Text(x, y, text, color=colour, va="center_baseline", fontsize=FONT, zorder=5, **literal(text))

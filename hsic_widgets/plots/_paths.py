@@ -4,7 +4,7 @@ from collections import Counter
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import NullLocator, PercentFormatter
+from matplotlib.ticker import FuncFormatter, NullLocator
 
 from .._results import GammaPath, Pick, SelectionPath
 from . import _style as style
@@ -25,11 +25,11 @@ def path(result: SelectionPath, *, current: int | None = None, ax: Axes | None =
         Where to draw. By default, a new pyplot figure.
     """
     style.expect(result, SelectionPath, "Analysis.path")
-    ax = style.plain_axes(ax, style.rows_height(min(len(result), MOST_ROWS)))
-    sizes = np.array(list(result.selections))
-    explained = np.array([one.explained for one in result])
-    confirmed = np.array([all(pick.confirmed for pick in one.picks) for one in result])
-    steps = [one.picks for one in result]
+    sizes = np.array(path_sizes(result))
+    ax = style.plain_axes(ax, style.rows_height(min(len(sizes), MOST_ROWS)))
+    steps = [result[size].picks for size in sizes]
+    explained = np.array([result[size].explained for size in sizes])
+    confirmed = np.array([all(pick.confirmed or pick.source == "keep" for pick in picks) for picks in steps])
     changes = [_change(before, after) for before, after in zip([(), *steps], steps, strict=False)]
     every = -(-len(sizes) // (MOST_ROWS + 8))
     texts = [f"{change}   {size:>2}" for change, size in zip(changes, sizes, strict=True)]
@@ -45,15 +45,23 @@ def path(result: SelectionPath, *, current: int | None = None, ax: Axes | None =
         line = {"color": style.ORANGE, "linestyle": "--", "linewidth": 1.2}
         ax.axhline(result.suggested + 0.5, color=style.ORANGE, linestyle="--", linewidth=1.2)
         entries.append((f"suggested size: {result.suggested}", line))
-    if current is not None and current in result.selections:
+    if current is not None and current in sizes:
         ax.axhspan(current - 0.5, current + 0.5, color=style.BLUE, alpha=0.13, linewidth=0)
     ax.set_ylim(sizes[-1] + 0.7, sizes[0] - 0.7)
     ax.set_xlim(min(0, explained.min()), 1.06 * max(explained.max(), 1e-3))
-    ax.xaxis.set_major_formatter(PercentFormatter(1))
+    ax.xaxis.set_major_formatter(FuncFormatter(lambda share, _: f"{100 * share:.3g}%"))
     ax.set_xlabel("share of the target kernel explained", fontsize=style.FONT)
     ax.set_ylabel("sparsity, and what enters", fontsize=style.FONT)
     style.key(ax, entries)
     return ax
+
+
+def path_sizes(result: SelectionPath) -> list[int]:
+    """Return the sparsities up to the last that changes the selection."""
+    sizes = list(result.selections)
+    while len(sizes) > 1 and np.array_equal(result[sizes[-1]].support, result[sizes[-2]].support):
+        sizes.pop()
+    return sizes
 
 
 def _change(before: tuple[Pick, ...], after: tuple[Pick, ...]) -> str:
@@ -61,7 +69,7 @@ def _change(before: tuple[Pick, ...], after: tuple[Pick, ...]) -> str:
     entered = [pick.label for pick in after if pick.position not in old]
     if not entered:
         return "no change"
-    names = ", ".join(short(label, 30 if len(entered) == 1 else 15) for label in entered[:2])
+    names = ", ".join(short(label, 30 if len(entered) == 1 else 20) for label in entered[:2])
     more = f" +{len(entered) - 2}" if len(entered) > 2 else ""
     return names + more + (f" ({len(old - new)} out)" if old - new else "")
 

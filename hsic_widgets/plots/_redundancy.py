@@ -13,7 +13,7 @@ MOST_NUMBERED = 16
 
 
 def redundancy_height(selection: Selection) -> float:
-    return 2.2 + 0.21 * min(len(selection.similarity), MOST_ROWS)
+    return 2.8 + 0.14 * min(len(selection.similarity), MOST_ROWS)
 
 
 def redundancy(selection: Selection, *, ax: Axes | None = None) -> Axes:
@@ -59,17 +59,18 @@ def redundancy(selection: Selection, *, ax: Axes | None = None) -> Axes:
             ink = style.ON_BLUE if value > 0.6 else None
             text = f"{value:.2f}".removeprefix("0")
             ax.text(column + 0.5, row + 0.5, text, ha="center", va="center", fontsize=7.5, color=ink)
-    names = [short(selection.similarity.index[one], 26) for one in shown]
+    names = [short(selection.similarity.index[one], 24) for one in shown]
     middles = np.arange(len(shown)) + 0.5
     name_ticks(ax.xaxis, names, middles, rotation=40, ha="right", rotation_mode="anchor")
     name_ticks(ax.yaxis, names, middles, rotation=0)
     for texts in (ax.get_xticklabels(), ax.get_yticklabels()):
-        for text, one in zip(texts, shown, strict=True):
+        for name, one in zip(texts, shown, strict=True):
             if one < picks:
-                text.set(fontweight="bold", color=style.BLUE)
+                name.set(fontweight="bold", color=style.BLUE)
     bar = ax.collections[-1].colorbar
     assert bar is not None
-    bar.set_label("normalised HSIC (picks in bold)", fontsize=style.FONT)
+    bar.set_label("normalised HSIC", fontsize=style.FONT)
     bar.ax.tick_params(labelsize=style.FONT - 0.5, length=0)
+    ax.set_title("picks in bold, with their substitutes", fontsize=style.FONT - 0.5, loc="right")
     bar.ax.set_facecolor("none")
     return ax

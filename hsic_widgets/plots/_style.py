@@ -18,7 +18,7 @@ BLUE = "#2a7fd0"
 ORANGE = "#cf6a0a"
 GREY = "#8c8c8c"
 ON_BLUE = "#fefefe"
-FONT = 9.5
+FONT = 10.0
 WIDTH = 8.5
 MOST_STEMS = 1500
 

@@ -4,15 +4,15 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from .._results import Selection
 from .._table.labels import At, as_list, locate_all
 from .._types import Array
 from . import _style as style
-from ._names import label_points, short
+from ._names import Placed, draw_labels, place_labels, short
 
 HEIGHT = 2.9
 MOST_LABELS = 30
@@ -47,8 +47,7 @@ def support(
             raise ValueError("baseline must be a selection by method='linear' among the same features.")
     rows = marker_rows(selection, truth, None if baseline is None else baseline.support)
     ax = style.plain_axes(ax, HEIGHT)
-    draw_frame(ax, *frame(selection, rows))
-    draw_marks(ax, selection, rows)
+    draw(ax, selection, rows)
     return ax
 
 
@@ -66,54 +65,63 @@ def marker_rows(selection: Selection, truth: Any, linear: Array | None) -> dict[
     return rows
 
 
-def frame(
-    selection: Selection, rows: Mapping[str, Array]
-) -> tuple[int, tuple[float, ...], tuple[str, ...], tuple[str, ...]]:
-    """Return all that `draw_frame` depends on. Selections with equal frames can share a background."""
+def draw(ax: Axes, selection: Selection, rows: Mapping[str, Array]) -> None:
+    draw_frame(ax, len(selection.labels), len(rows))
+    draw_scale(ax, tuple(rows), *scale(selection))
+    draw_labels(ax, draw_marks(ax, selection, rows)[1])
+
+
+def _levels(rows: int) -> tuple[Array, float]:
+    """Return the heights of the rows of markers and of the bottom edge, where the top edge is 1."""
+    return -ROW * (np.arange(rows) + 1.1), -ROW * (rows + 0.8 if rows else 0.3)
+
+
+def draw_frame(ax: Axes, count: int, rows: int) -> None:
+    """Draw what no slider changes."""
+    levels, bottom = _levels(rows)
+    style.position_axis(ax, count)
+    ax.set_ylabel("relevance (HSIC)", fontsize=style.FONT, y=(0.5 - bottom) / (1 - bottom))
+    for level in (0, *levels):
+        line = Line2D([0, 1], [(level - bottom) / (1 - bottom)] * 2, transform=ax.transAxes, zorder=1)
+        ax.add_artist(line).set(color=style.GREY, linewidth=0.6, alpha=0.3 if level else 0.8)
+
+
+def scale(selection: Selection) -> tuple[tuple[float, ...], tuple[str, ...]]:
+    """Return the relevance axis's ticks, and the kinds of pick that the legend must explain."""
     highest = max(float(np.fmax(selection.relevance, 0).max()), 1e-6)
     ticks = MaxNLocator(5, steps=[1, 2, 2.5, 5, 10]).tick_values(0, 1.08 * highest)
     present = {style.kind(pick) for pick in (*selection.picks, *selection.candidates)}
     kinds = () if present == {"selected"} else tuple(kind for kind in style.MARKS if kind in present)
-    return len(selection.labels), tuple(map(float, ticks)), tuple(rows), kinds
+    return tuple(map(float, ticks)), kinds
 
 
-def draw_frame(
-    ax: Axes, count: int, ticks: tuple[float, ...], rows: tuple[str, ...], kinds: tuple[str, ...]
-) -> None:
-    top = ticks[-1]
-    levels = [-ROW * top * (row + 1.1) for row in range(len(rows))]
-    style.position_axis(ax, count)
-    ax.set_yticks([*ticks, *levels], [*(f"{tick:.3g}" for tick in ticks), *rows])
-    ax.set_ylim(-ROW * top * (len(rows) + 0.8 if rows else 0.3), top)
+def draw_scale(ax: Axes, rows: tuple[str, ...], ticks: tuple[float, ...], kinds: tuple[str, ...]) -> None:
+    """Set the relevance axis and the legend, which a slider changes now and then."""
+    top, (levels, bottom) = ticks[-1], _levels(len(rows))
+    ax.set_yticks([*ticks, *(top * levels)], [*(f"{tick:.3g}" for tick in ticks), *rows])
+    ax.set_ylim(top * bottom, top)
     ax.spines["left"].set_bounds(0, top)
-    ax.set_ylabel("relevance (HSIC)", fontsize=style.FONT, y=1 - top / np.ptp(ax.get_ylim()) / 2)
-    for level in (0, *levels):
-        ax.axhline(level, color=style.GREY, linewidth=0.6, alpha=0.3 if level else 0.8)
     style.key(ax, [(kind, style.MARKS[kind]) for kind in kinds])
 
 
-def draw_marks(ax: Axes, selection: Selection, rows: Mapping[str, Array]) -> list[Artist]:
-    """Draw what changes from one selection to the next, and return it."""
+def draw_marks(
+    ax: Axes, selection: Selection, rows: Mapping[str, Array]
+) -> tuple[list[Line2D], list[Placed]]:
+    """Draw what changes from one selection to the next. Return it, with the labels that are left to draw."""
     picks = (*selection.picks, *selection.candidates)
     heights = np.fmax(selection.relevance, 0)
-    skyline = style.skyline(ax, heights)
-    artists: list[Artist] = [skyline]
+    lines = [style.skyline(ax, heights)]
     for kind, mark in style.MARKS.items():
         if at := [pick.position for pick in picks if style.kind(pick) == kind]:
             width = max(1.2, style.stem_width(len(heights)))
-            artists.append(style.stems(ax, at, heights[at], mark["color"], width, alpha=0.55))
-            artists.append(style.dots(ax, at, heights[at], **mark))
-    for row, (name, positions) in enumerate(rows.items()):
-        level = -ROW * ax.get_ylim()[1] * (row + 1.1)
-        artists.append(style.dots(ax, positions, np.full(len(positions), level), **ROW_MARKS[name]))
+            lines.append(style.stems(ax, at, heights[at], mark["color"], width, alpha=0.55))
+            lines.append(style.dots(ax, at, heights[at], **mark))
+    for (name, positions), level in zip(rows.items(), _levels(len(rows))[0] * ax.get_ylim()[1], strict=True):
+        lines.append(style.dots(ax, positions, np.full(len(positions), level), **ROW_MARKS[name]))
     most = 28 if len(picks) <= 12 else 20
     points = [
-        (
-            pick.position,
-            heights[pick.position],
-            short(pick.label, most),
-            style.MARKS[style.kind(pick)]["color"],
-        )
-        for pick in picks[:MOST_LABELS]
+        (one.position, heights[one.position], short(one.label, most), style.MARKS[style.kind(one)]["color"])
+        for one in picks[:MOST_LABELS]
     ]
-    return artists + label_points(ax, points, skyline)
+    labels, leaders = place_labels(ax, points, lines[0])
+    return [*lines, leaders], labels

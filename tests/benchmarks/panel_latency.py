@@ -1,0 +1,107 @@
+"""Key press to new picture in real JupyterLab, and `%load_ext` to first picture in a fresh kernel.
+
+The table is the 500 x 1,000 additive model. The floor is a slider that only sets a text label. Both are timed
+in the page, from the key event to the end of the first frame with the new content, in turns within one run.
+"""
+
+import argparse
+import statistics
+import sys
+import tempfile
+from pathlib import Path
+
+from harness import hardware, print_table
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "browser"))
+import lab as jupyter
+
+DATA = """\
+import numpy as np
+rng = np.random.default_rng(0)
+X = rng.normal(0, 1, (500, 1000))
+y = -2 * np.sin(2 * X[:, 50]) + X[:, 300] ** 2 + X[:, 450] + np.exp(-X[:, 800]) + rng.normal(0, 1, 500)"""
+PANEL = "%load_ext hsic_widgets\npanel = %hsic_select X y"
+FLOOR = """\
+import ipywidgets as w
+slider, label = w.IntSlider(max=1000).add_class("floor-slider"), w.Label("0").add_class("floor-label")
+slider.observe(lambda change: setattr(label, "value", str(change.new)), "value")
+w.VBox([slider, label])"""
+PICTURE = ".jp-RenderedImage img"
+
+# Resolves to the milliseconds from the next key press to the first frame with the element's new content.
+WATCH = """selector => {
+    const read = (node = document.querySelector(selector)) => node?.src ?? node?.textContent;
+    const before = read();
+    window.watched = new Promise(resolve => {
+        let start;
+        document.addEventListener("keydown", event => start = event.timeStamp, {capture: true, once: true});
+        const observer = new MutationObserver(async () => {
+            if (!read() || read() === before) return;
+            observer.disconnect();
+            const node = document.querySelector(selector);
+            if (node.complete === false) await new Promise(loaded => node.addEventListener("load", loaded));
+            requestAnimationFrame(() => setTimeout(() => resolve(performance.now() - start)));
+        });
+        const everything = {subtree: true, childList: true, characterData: true, attributes: true};
+        observer.observe(document.body, everything);
+    });
+}"""
+
+
+def press(book, control, key, watched):
+    book.page.locator(control).focus()
+    book.page.wait_for_timeout(100)
+    book.page.evaluate(WATCH, watched)
+    book.page.keyboard.press(key)
+    return book.page.evaluate("window.watched")
+
+
+def first_picture(book):
+    """Return the seconds to the first picture, and until the cell ends."""
+    book.run(0)
+    book.page.evaluate("jupyterapp.shell.currentWidget.content.activeCellIndex = 1")
+    start = book.page.evaluate("performance.now()")
+    picture = press(book, ".jp-Cell.jp-mod-active .cm-content", "Control+Enter", PICTURE)
+    book.evaluate("0")
+    return picture / 1000, (book.page.evaluate("performance.now()") - start) / 1000
+
+
+def steps(book, slider, keys):
+    """Time each key on one of the panel's sliders, each after a step of the floor's slider."""
+    floor, times = [], []
+    for key in keys:
+        book.evaluate("panel.wait()")
+        floor.append(press(book, ".floor-slider .noUi-handle", "ArrowRight", ".floor-label"))
+        times.append(press(book, f".hsic-{slider} .noUi-handle", key, PICTURE))
+    middle, base = statistics.median(times), statistics.median(floor)
+    return len(times), f"{middle:.0f}", f"{max(times):.0f}", f"{base:.0f}", f"{middle / base:.1f}"
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--subshells", default="disabled", choices=["disabled", "perCommTarget"])
+    arguments = parser.parse_args()
+    print(hardware(), end="\n\n")
+    with tempfile.TemporaryDirectory() as home, jupyter.start(Path(home)) as lab:
+        lab.write("latency.ipynb", DATA, PANEL, FLOOR)
+        with lab.open("latency.ipynb", subshells=arguments.subshells, height=1100) as book:
+            picture, cell = first_picture(book)
+            print(f"%load_ext to first picture: {picture:.1f} s; to the cell's end: {cell:.1f} s\n")
+            book.run(2)
+            # Every step goes to a value that the panel has not seen.
+            rows = [("sparsity, 5 to 20", *steps(book, "sparsity", ["ArrowRight"] * 16), 3)]
+            book.evaluate("panel.update(sparsity=4)")
+            rows.append(("a new gamma_x, 0.85 to 7.5", *steps(book, "gamma_x", ["ArrowRight"] * 12), 4))
+            book.evaluate("panel.update(gamma=0.7)")
+            rows.append(("a new gamma_y, 0.85 to 7.5", *steps(book, "gamma_y", ["ArrowRight"] * 12), 4))
+            book.evaluate("panel.update(gamma=0.7, sparsity='auto')")
+            rows.append(
+                ("a new gamma_x on auto, 0.57 to 0.14", *steps(book, "gamma_x", ["ArrowLeft"] * 8), 4)
+            )
+    print_table(
+        ["key press", "steps", "median ms", "slowest ms", "floor ms", "times the floor", "target"], rows
+    )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,226 @@
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+from front_end import WIDGET, open_shell, run
+from IPython.core.completer import provisionalcompleter
+from IPython.core.error import UsageError
+
+import hsic_widgets as hw
+from hsic_widgets._notebook.flags import FLAGS
+from hsic_widgets._notebook.line import split
+from hsic_widgets._options import SOLVE_OPTIONS, TABLE_OPTIONS
+
+TRUTH = {"a", "b c", 'it\'s "q"'}
+
+
+@pytest.fixture
+def shell(tmp_path):
+    with open_shell(tmp_path) as shell:
+        yield shell
+
+
+def quietly(shell, line):
+    return shell.run_line_magic("hsic_select", f"{line};")
+
+
+@pytest.mark.parametrize(
+    ("line", "words", "quiet"),
+    [
+        ('df.drop(columns=["a", "b c"]) -t y', ['df.drop(columns=["a", "b c"])', "-t", "y"], False),
+        ('df --target="sale price"  # it\'s (', ["df", '--target="sale price"'], False),
+        ("df -t y;", ["df", "-t", "y"], True),
+        ("df -t y ; # note", ["df", "-t", "y"], True),
+        ("df -t 'a;' ", ["df", "-t", "'a;'"], False),
+        ("df -t a#b '# c'", ["df", "-t", "a#b", "'# c'"], False),
+        (r'df -t "a \" ] b" {f("}", 1)}', ["df", "-t", r'"a \" ] b"', '{f("}", 1)}'], False),
+    ],
+)
+def test_a_line_splits_only_outside_brackets_and_quotes(line, words, quiet):
+    assert split(line) == (words, quiet, "")
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        'df --target "sale price" --sparsity 3',
+        'df --target="sale price" -s=3',
+        "df -s3 -t 'sale price'  # a comment",
+        "df -t {name} -s {1 + 2}",
+        'df "sale price" -s 3',
+        'df.drop(columns=["n0", "cost $a"]) -t {name} -s 3',
+        "df.iloc[:, :-1] -s 3 df[name]",
+        "{df} -t {[name]} -s 3",
+        "df[[c for c in df if c != other]] -t {name} -s 3",
+    ],
+)
+def test_each_way_to_write_a_call(shell, line):
+    shell.push({"name": "sale price", "other": "n1"})
+    assert set(run(shell, f"%hsic_select {line}").selection.features) == TRUTH
+
+
+def test_column_words_are_taken_as_written(shell):
+    shell.push({"a": 7, "more": ["n1", "n2"]})
+    panel = quietly(shell, """df -t "sale price" -s 3 --exclude "cost $a" 7 {more} <b>x</b> --exclude a""")
+    assert panel.exclude == ["cost $a", "7", "n1", "n2", "<b>x</b>", "a"]
+    assert quietly(shell, "X y -s 3 --keep 7").keep == [7]
+
+
+def test_tuple_and_repeated_labels(shell):
+    table = shell.user_ns["df"].iloc[:, [0, 1, 6, -1]]
+    shell.push({"t": table.set_axis(pd.MultiIndex.from_product([["x", "y"], ["u", "v"]]), axis=1)})
+    shell.push({"r": table.set_axis(list("aaby"), axis=1)})
+    assert quietly(shell, "t -t ('y', 'v') -s 1 --keep ('y', 'u')").selection.features == [("y", "u")]
+    assert quietly(shell, "r -t y -s 1 --exclude {hw.At(0)}").selection.support.tolist() == [1]
+
+
+def test_a_function_sees_its_own_variables(shell):
+    cell = "def f(t, skip):\n    p = %hsic_select t[[c for c in t if c != skip]] -t n0 -s 1\n    return p"
+    run(shell, cell)
+    assert run(shell, "f(df, 'a')").analysis.shape == (200, 14)
+
+
+def test_every_option_is_a_flag_and_an_attribute(shell):
+    assert {*SOLVE_OPTIONS, *TABLE_OPTIONS} <= set(FLAGS)
+    assert {*SOLVE_OPTIONS, *TABLE_OPTIONS} - {"gamma"} <= set(hw.Panel.class_trait_names())
+    panel = quietly(
+        shell,
+        'df -t "sale price" -s 2 --method lasso --gamma 2 --gamma-y .5 --kernel-x laplace --kernel-y linear '
+        "--no-debias --norm inf --radius 2 --scale none --task regression --covariates n0 n1 --missing drop "
+        "--quantise false --cache-bytes 1e8 --n-jobs -1 --device cpu --no-progress --random-state 3",
+    )
+    expected = {"method": "lasso", "gamma_x": 2, "gamma_y": 0.5, "kernel_x": "laplace", "kernel_y": "linear"}
+    expected |= {"debias": False, "norm": np.inf, "radius": 2, "scale": None, "covariates": ["n0", "n1"]}
+    expected |= {"missing": "drop", "quantise": False, "cache_bytes": 10**8, "random_state": 3}
+    assert {name: panel.selection.settings[name] for name in expected} == expected
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("", "data is missing"),
+        ("-t y df", "comes first"),
+        ("df", "target is missing"),
+        ("X y -t 3", "given twice"),
+        ("X * 2 y", "parentheses"),
+        ("nowhere y", "Cannot evaluate nowhere: NameError"),
+        ("X y --spars 3", "no flag --spars. Did you mean --sparsity"),
+        ("X y --gamma_x 3", "Did you mean --gamma-x"),
+        ("X y -k 3", "no flag -k"),
+        ("X y -s", "expected one argument"),
+        ("X y -s 2.5", "sparsity must be"),
+        ("X y --gamma -1", "gamma must be"),
+        ("X y --method best", "method must be one of"),
+        ("X y --view all", "view must be one of"),
+        ("X y --truth 99", "truth: there is no column 99"),
+        ("df -t 'Sale Price'", "Did you mean 'sale price'"),
+        ("df -t it's", "closing '"),
+        ("df[ -t a", r"closing \]"),
+        ("X -t y", r"write --target \{y\}"),
+        ("X y[:5]", "5 rows"),
+        ("X y --keep {1 / 0}", "ZeroDivisionError"),
+    ],
+)
+def test_a_mistake_is_a_usage_error(shell, line, message):
+    with pytest.raises(UsageError, match=message):
+        shell.run_line_magic("hsic_select", line)
+
+
+def test_a_mistake_prints_no_traceback(shell, capsys):
+    shell.run_cell("%hsic_select X y -s 0")
+    out, err = capsys.readouterr()
+    assert not out
+    assert err.startswith("UsageError: sparsity must be")
+
+
+def test_help_lists_every_flag(shell, capsys):
+    assert run(shell, "%hsic_select --help") is None
+    out = capsys.readouterr().out
+    assert all(f"--{name.replace('_', '-')}" in out for name in FLAGS)
+
+
+@pytest.mark.parametrize(
+    "cell",
+    [
+        "%hsic_select X y -s 2",
+        "p = %hsic_select X y -s 2",
+        "hw.explore(X, y, 2)",
+        "p = hw.explore(X, y, 2)\np",
+    ],
+)
+def test_the_panel_is_shown_once(shell, cell):
+    run(shell, cell)
+    assert [len(shell.display_pub.having(kind)) for kind in (WIDGET, "image/png", "text/html")] == [1, 1, 1]
+
+
+def test_a_semicolon_shows_nothing_and_a_later_cell_can(shell, capsys):
+    run(shell, "p = %hsic_select X y -s 2;")
+    run(shell, "%hsic_select X y -s 2 --static;")
+    assert not shell.display_pub.outputs
+    assert "features" not in capsys.readouterr().out
+    run(shell, "p")
+    assert len(shell.display_pub.having(WIDGET)) == 1
+
+
+def test_static_shows_the_table_and_the_plot_once(shell, capsys):
+    result = run(shell, '%hsic_select df -t "sale price" -s 3 --static')
+    assert isinstance(result, hw.Selection)
+    assert [len(shell.display_pub.having(kind)) for kind in (WIDGET, "image/png", "text/html")] == [0, 1, 1]
+    assert "b c" not in capsys.readouterr().out
+
+
+def test_config_sets_defaults_and_flags_win(shell):
+    run(
+        shell,
+        "%config HSICMagics.sparsity = 2\n%config HSICMagics.gamma_x = 3\n%config HSICMagics.target = 'a'",
+    )
+    panel = quietly(shell, "df")
+    assert (panel.sparsity, panel.gamma_x, panel.target) == (2, 3, "a")
+    panel = quietly(shell, "X y -s 1 --gamma 0.1")
+    assert (panel.sparsity, panel.gamma_x) == (1, 0.1)
+
+
+def test_a_rerun_reuses_the_cache_and_notices_an_edit(shell):
+    line = 'df -t "sale price" -s 3'
+    before = quietly(shell, line).analysis.cache_info()
+    after = quietly(shell, line).analysis.cache_info()
+    assert (after.misses, after.bytes) == (before.misses, before.bytes)
+    assert after.hits > before.hits
+    table = shell.user_ns["df"]
+    table.loc[:, ["b c", "n3"]] = table[["n3", "b c"]].to_numpy()
+    assert set(quietly(shell, line).selection.features) == TRUTH - {"b c"} | {"n3"}
+
+
+@pytest.mark.parametrize(
+    ("typed", "expected"),
+    [
+        ("%hsic_select df --gam", ["--gamma", "--gamma-x", "--gamma-y"]),
+        ("r = %hsic_select df --target sa", ['"sale price"']),
+        ("r = %hsic_select df -t 'sale p", ["'sale price'"]),
+        ("%hsic_select df --target=tw", ["twin"]),
+        ("%hsic_select df.dropna() -t a --exclude n0 b", ['"b c"']),
+        ("%hsic_select df --method l", ["lasso", "linear"]),
+    ],
+)
+def test_completion(shell, typed, expected):
+    with provisionalcompleter():
+        found = list(shell.Completer.completions(typed, len(typed)))
+    assert sorted(one.text for one in found) == expected
+    assert {typed[: one.start][-1] for one in found} <= {" ", "="}
+
+
+def test_the_terminal_prints_a_table_and_loads_no_plotting(tmp_path):
+    script = tmp_path / "script.ipy"
+    script.write_text(
+        "%load_ext hsic_widgets\nimport sys, hsic_widgets as hw\nX, y, _ = hw.datasets.additive(p=20)\n"
+        "%hsic_select X y -s 4\nprint({'matplotlib', 'ipywidgets', 'seaborn'} & set(sys.modules))"
+    )
+    command = [sys.executable, "-m", "IPython", "--quick", str(script)]
+    environment = {**os.environ, "IPYTHONDIR": str(tmp_path)}
+    out = subprocess.run(command, env=environment, capture_output=True, text=True, check=True).stdout
+    assert out.count("4 of 20 features") == 1
+    assert "weight" in out
+    assert out.endswith("set()\n")

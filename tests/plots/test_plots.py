@@ -1,0 +1,222 @@
+import io
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+import pytest
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
+from matplotlib.image import imread
+from matplotlib.text import Text
+
+import hsic_widgets as hw
+from hsic_widgets import plots
+from hsic_widgets._notebook.picture import _encode
+from hsic_widgets.plots._marginals import smooth
+from hsic_widgets.plots._names import short
+from hsic_widgets.plots._style import BLUE, ORANGE, skyline
+
+NAMES = ["$a_$", "<b>x</b>", "größe"]
+
+
+@pytest.fixture(scope="module")
+def analysis():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.normal(size=(300, 30))).add_prefix("n")
+    table = table.rename(columns=dict(zip(["n3", "n10", "n20"], NAMES, strict=True)))
+    a, b, c = table[NAMES].to_numpy().T
+    return hw.Analysis(table.assign(twin=a + 0.3 * rng.normal(size=300), y=2 * np.sin(2 * a) + b**2 + c), "y")
+
+
+def sheet():
+    figure = Figure((8.5, 4), layout="constrained")
+    FigureCanvasAgg(figure)
+    return figure
+
+
+def axes():
+    return sheet().add_subplot()
+
+
+def words(drawn):
+    """Draw it, which fails on a label read as maths or a missing glyph, and return the text."""
+    drawn.figure.canvas.draw()
+    return [text.get_text() for text in drawn.figure.findobj(Text) if text.get_visible()]
+
+
+def marked(ax, marker):
+    return [line for line in ax.lines if line.get_marker() == marker]
+
+
+def test_names_survive_into_every_plot(analysis):
+    selection = analysis.select(3)
+    for drawn in (
+        plots.support(selection, ax=axes()),
+        plots.marginals(selection, figure=sheet()),
+        plots.path(analysis.path(5), ax=axes()),
+        plots.gamma_path(analysis.gamma_path(3, [0.3, 1]), ax=axes()),
+        plots.redundancy(selection, ax=axes()),
+        plots.stability(analysis.stability(3, resamples=4), ax=axes()),
+        plots.audit(analysis.audit([]), ax=axes()),
+    ):
+        shown = "\n".join(words(drawn))
+        assert all(name in shown for name in NAMES)
+
+
+def test_support_compares_truth_hsic_and_linear(analysis):
+    selection, linear = analysis.select(3), analysis.select(3, method="linear")
+    ax = plots.support(selection, truth=["n0", "n5"], baseline=linear, ax=axes())
+    rows = {label.get_text(): label.get_position()[1] for label in ax.get_yticklabels()}
+    picks, hsic = marked(ax, "o")
+    for line, name, positions in (
+        (marked(ax, "*")[0], "truth", [0, 5]),
+        (hsic, "HSIC", [3, 10, 20]),
+        (marked(ax, "x")[0], "linear", linear.support.tolist()),
+    ):
+        assert line.get_xdata().tolist() == positions
+        assert line.get_ydata() == pytest.approx(rows[name])
+    assert np.array_equal(picks.get_ydata(), selection.relevance[picks.get_xdata()])
+
+
+def test_support_marks_pinned_unconfirmed_and_audit_picks(analysis):
+    assert {"pinned", "unconfirmed"} <= set(words(plots.support(analysis.select(7, keep="n0"), ax=axes())))
+    X, y, truth = hw.datasets.xor(300, 10, flip=0.05)
+    ax = plots.support(hw.select(X, y), ax=axes())
+    assert "from the audit" in words(ax)
+    assert sorted(marked(ax, "D")[0].get_xdata()) == truth
+
+
+def test_labels_do_not_overlap():
+    X, y, _ = hw.datasets.additive(200, 200)
+    table = pd.DataFrame(X).add_prefix("a rather long name ")
+    ax = plots.support(hw.select(table, y, 15, debias=False), ax=axes())
+    ax.figure.canvas.draw()
+    boxes = [text.get_window_extent().padded(-1.5) for text in ax.texts]
+    assert len(boxes) == 15
+    assert not any(a.overlaps(b) for a, b in combinations(boxes, 2))
+
+
+def test_a_million_features_keep_their_peaks():
+    values = np.random.default_rng(0).random(1_000_003) / 10
+    values[[0, 654_321, 1_000_002]] = 0.7, 0.8, 0.9
+    tips = skyline(axes(), values).get_xydata()[1::3]
+    assert len(tips) <= 1500
+    assert tips[tips[:, 1] > 0.5].tolist() == [[0, 0.7], [654_321, 0.8], [1_000_002, 0.9]]
+
+
+def test_the_smooth_fit_follows_a_curve_and_is_exact_on_a_line():
+    rng = np.random.default_rng(0)
+    x = rng.uniform(-2, 2, 3000)
+    at, fit = smooth(x, np.sin(2 * x) + 0.3 * rng.normal(size=3000))
+    assert np.abs(fit - np.sin(2 * at)).max() < 0.15
+    tied = np.round(np.exp(x))
+    at, fit = smooth(tied, 3 * tied + 1)
+    assert fit == pytest.approx(3 * at + 1, abs=1e-2)
+
+
+def test_marginals_stay_readable_with_outliers_and_many_rows():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=20_000)
+    y = x + 0.1 * rng.normal(size=len(x))
+    x[::200], y[1::200] = -9999, 1e9
+    figure = plots.marginals(hw.select(x[:, None], y, 1), figure=sheet())
+    (ax,) = figure.axes
+    assert np.abs([ax.get_xlim(), ax.get_ylim()]).max() < 6
+    assert marked(ax, "<")
+    assert marked(ax, "^")
+    assert "Showing 5,000 of 20,000 rows." in words(figure)
+
+
+@pytest.mark.parametrize("target", ["amount", "kind", "when", "flag", ["amount", "kind"]])
+def test_marginals_of_every_kind_of_column(target):
+    rng, n = np.random.default_rng(0), 150
+    table = pd.DataFrame(
+        {
+            "site": rng.choice([*"abcdefghijk", None], n),
+            "gappy": np.where(rng.random(n) < 0.2, np.nan, rng.normal(size=n)),
+            "date": pd.Timestamp("2020", tz="UTC") + pd.to_timedelta(rng.integers(0, 900, n), "D"),
+            "stay": pd.to_timedelta(rng.integers(0, 900, n), "h"),
+            "mostly zero": (rng.random(n) < 0.03) * rng.random(n),
+            "flat": 1.0,
+            "amount": rng.lognormal(12, 1, n),
+            "kind": rng.choice(["$low$", "high", "mid"], n),
+            "when": pd.Timestamp("2001") + pd.to_timedelta(rng.integers(0, 9000, n), "D"),
+            "flag": rng.random(n) < 0.5,
+        }
+    )
+    keep = list(table.columns[: 4 if isinstance(target, list) else 5])
+    figure = plots.marginals(hw.select(table, target, len(keep), keep=keep), figure=sheet())
+    shown = set(words(figure))
+    assert {"4 others", "missing", "stay (days)\n(pinned)"} <= shown
+    assert ("$low$" in shown) == ("kind" in target)
+
+
+def test_the_path_marks_the_suggested_size(analysis):
+    result = analysis.path(8)
+    ax = plots.path(result, ax=axes())
+    assert f"suggested size: {result.suggested}" in words(ax)
+    assert ax.lines[0].get_xdata()[:3].tolist() == [result[size].explained for size in (1, 2, 3)]
+
+
+def test_redundancy_puts_a_pick_beside_its_substitute(analysis):
+    labels = plots.redundancy(analysis.select(3), ax=axes()).get_yticklabels()
+    names = [label.get_text() for label in labels]
+    assert abs(names.index("twin") - names.index("$a_$")) == 1
+    assert {label.get_text() for label in labels if label.get_fontweight() == "bold"} == set(NAMES)
+
+
+def test_stability_bars_are_the_frequencies(analysis):
+    result = analysis.stability(4, resamples=6)
+    ax = plots.stability(result, ax=axes())
+    names = [label.get_text() for label in ax.get_yticklabels()]
+    bars = {names[round(bar.get_center()[1])]: bar.get_width() for bar in ax.patches}
+    assert bars == {name: result.frequency[name] for name in names}
+
+
+def test_the_audit_shows_its_threshold_and_pairs():
+    X, y, truth = hw.datasets.xor(300, 10, flip=0.05)
+    result = hw.Analysis(np.column_stack([y, X]), 0).audit([])
+    ax = plots.audit(result, ax=axes())
+    assert "4 & 9" in words(ax)
+    assert sorted(marked(ax, "o")[0].get_xdata()) == truth
+    dashed = [line for line in ax.lines if line.get_linestyle() == "--"]
+    assert list(dashed[0].get_ydata()) == [result.threshold] * 2
+
+
+def test_a_wrong_argument_is_named(analysis):
+    with pytest.raises(ValueError, match=r"takes the Audit from Analysis\.audit; got a Selection"):
+        plots.audit(analysis.select(1))
+    with pytest.raises(ValueError, match="truth: there is no column 'N0'"):
+        plots.support(analysis.select(1), truth=["N0"])
+    with pytest.raises(ValueError, match="baseline must be"):
+        plots.support(analysis.select(1), baseline=analysis.select(2))
+
+
+def test_with_no_axes_a_pyplot_figure_is_opened(analysis):
+    import matplotlib.pyplot as plt
+
+    plt.switch_backend("agg")
+    ax = plots.support(analysis.select(2))
+    assert plt.gcf() is ax.figure
+    plt.close(ax.figure)
+
+
+def test_any_script_can_be_drawn_and_long_names_keep_both_ends():
+    X, y, _ = hw.datasets.additive(100, 7)
+    table = pd.DataFrame(X[:, :2], columns=["基因一", "基因二"])
+    ax = plots.support(hw.select(table, y, 2, keep=list(table)), ax=axes())
+    words(ax)
+    assert len({text.get_text() for text in ax.texts}) == 2
+    assert short("start " + "x" * 99 + "\nend", 13) == "start …xx end"
+
+
+def test_the_two_colours_show_on_light_and_dark_pages():
+    for colour in (BLUE, ORANGE):
+        channels = np.array(list(bytes.fromhex(colour[1:]))) / 255
+        luminance = (((channels + 0.055) / 1.055) ** 2.4) @ [0.2126, 0.7152, 0.0722]
+        assert min(1.05 / (luminance + 0.05), (luminance + 0.05) / 0.056) > 3
+
+
+def test_the_panel_writes_a_valid_png():
+    pixels = np.random.default_rng(0).integers(0, 256, (7, 5, 4), dtype=np.uint8)
+    assert np.array_equal((255 * imread(io.BytesIO(_encode(pixels)))).round(), pixels)
