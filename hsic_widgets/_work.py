@@ -4,11 +4,12 @@ A listener may raise to cancel the work. Cached values are stored only when comp
 keyboard interrupt can leave half a value behind.
 """
 
-import os
+import sys
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -23,6 +24,8 @@ Listener = Callable[[str, int, int], None]
 """Called with the stage's name, the steps done and the steps in all."""
 
 QUIET_SECONDS = 2.0
+REDRAW_SECONDS = 0.1
+AHEAD = 2
 
 
 @dataclass
@@ -37,26 +40,40 @@ _listener: ContextVar[Listener | None] = ContextVar("listener", default=None)
 
 
 class _Bar:
-    """A progress bar that appears only once the work has proved long."""
+    """A progress bar that appears once the work has proved long: in a notebook or terminal, not a log."""
 
     def __init__(self) -> None:
-        self._due = time.monotonic() + QUIET_SECONDS
+        self._wait, self._last, self._modules = QUIET_SECONDS, time.monotonic(), len(sys.modules)
         self._bar: Any = None
 
     def __call__(self, stage: str, done: int, total: int) -> None:
-        if time.monotonic() < self._due:
+        now, modules = time.monotonic(), len(sys.modules)
+        if self._bar is not None or modules == self._modules:  # Importing numba or JAX is not work.
+            self._wait -= now - self._last
+        self._last, self._modules = now, modules
+        if self._wait > 0:
             return
+        self._wait = REDRAW_SECONDS
         if self._bar is None:
             from tqdm.auto import tqdm
 
-            self._bar = tqdm(total=total, leave=False, bar_format="{l_bar}{bar}| {elapsed}")
-        self._bar.total, self._bar.n = total, done
+            layout = "{l_bar}{bar}| {elapsed}"
+            self._bar = tqdm(desc=stage, total=total, leave=False, disable=None, bar_format=layout)
+        self._bar.total = total
+        self._bar.n = done
         self._bar.set_description(stage)
-        self._due = time.monotonic() + 0.1
 
     def close(self) -> None:
         if self._bar is not None:
             self._bar.close()
+
+
+@cache
+def _cores() -> int:
+    """Count the cores that this process may use, which a container or a batch queue may limit."""
+    from joblib import cpu_count
+
+    return cpu_count()
 
 
 @cache
@@ -109,13 +126,13 @@ def job(n_jobs: int, progress: bool | Listener) -> Iterator[None]:
         if listener is None and progress:
             listener = bar = _Bar()
             stack.callback(bar.close)
-        threads = n_jobs if n_jobs > 0 else max(1, (os.cpu_count() or 1) + 1 + n_jobs)
+        threads = n_jobs if n_jobs > 0 else max(1, _cores() + 1 + n_jobs)
         stack.enter_context(_serial_blas)
         stack.callback(_job.reset, _job.set(_Job(threads, listener)))
         yield
 
 
-def track(items: Iterable[T], stage: str, total: int) -> Iterator[T]:
+def track(items: Iterable[T], stage: str, total: int) -> Generator[T, None, None]:
     """Yield the items and report each. An inner stage repeats the outer one's report, so bars do not jump."""
     current = _job.get()
     if current is None or current.listener is None:
@@ -133,16 +150,29 @@ def track(items: Iterable[T], stage: str, total: int) -> Iterator[T]:
             current.stage = None
 
 
-def spread(work: Callable[[T], R], items: Sequence[T], stage: str) -> list[R]:
-    """Apply `work` to each item on the job's threads, and return the results in order."""
+def stream(work: Callable[[T], R], items: Sequence[T], stage: str) -> Iterator[R]:
+    """Apply `work` to each item on the job's threads, and yield the results in order."""
     current = _job.get()
     if current is None or current.threads == 1 or len(items) < 2:
-        return [work(item) for item in track(items, stage, len(items))]
+        yield from map(work, track(items, stage, len(items)))
+        return
     pool = ThreadPoolExecutor(current.threads)
+    waiting: deque[Future[R]] = deque()
     try:
-        return list(track(pool.map(work, items), stage, len(items)))
+        # Few tasks wait at once, so that results do not pile up and an interrupt leaves little to finish.
+        for item in track(items, stage, len(items)):
+            waiting.append(pool.submit(work, item))
+            if len(waiting) > AHEAD * current.threads:
+                yield waiting.popleft().result()
+        while waiting:
+            yield waiting.popleft().result()
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def spread(work: Callable[[T], R], items: Sequence[T], stage: str) -> list[R]:
+    """Return all of `stream`'s results."""
+    return list(stream(work, items, stage))
 
 
 def spans(length: int, size: int) -> list[slice]:

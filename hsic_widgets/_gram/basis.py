@@ -11,8 +11,6 @@ from .kernels import Kernel, cholesky
 
 TOLERANCE = 1e-5
 """A shared factor's rank grows until the trace that it leaves out is this share of the Gram matrix's norm."""
-BAND_TOLERANCE = 5e-5
-FINE_POINTS = 2**15
 MISSING_WEIGHT = 0.1
 
 
@@ -62,57 +60,3 @@ def shared_basis(kernel: Kernel, n: int, gappy: bool) -> Basis:
     axes = axes[:, ::-1]
     mix = np.linalg.solve(factor[pivots[0]].T, axes)
     return Basis(kernel, points[pivots[0]], mix, mean @ axes, min(len(axes), -(-rank // 4) * 4))
-
-
-def band_of(gamma: float) -> float:
-    """Return the top of gamma's band: 2, 8, 32 and so on. Bands are fixed, so history cannot matter."""
-    return 2.0 * 4.0 ** max(0, math.ceil(math.log2(gamma / 2) / 2))
-
-
-class Band(NamedTuple):
-    """Orthonormal functions that span every Gaussian kernel up to one gamma, so that moments outlive gamma.
-
-    `fine` tabulates them on an even grid of scores, with a last row for missing. `coarse` holds them at
-    `points`, times the root of `weights`.
-    """
-
-    fine: Array
-    points: Array
-    weights: Array
-    coarse: Array
-
-    def mix(self, gamma: float) -> tuple[Array, float]:
-        """Return the map from the functions to this gamma's factor, and the norm that it leaves out a row."""
-        gram = _weighted_gram(gamma, self.points, self.weights)
-        variances, axes = np.linalg.eigh(self.coarse.T @ gram @ self.coarse)
-        kept = np.cumsum(np.maximum(variances, 0)) > TOLERANCE * np.linalg.norm(variances)
-        mix = axes[:, kept] * np.sqrt(variances[kept])
-        factor = self.coarse @ mix
-        return mix.astype(np.float32), float(np.linalg.norm(gram - factor @ factor.T))
-
-
-def _weighted_gram(gamma: float, points: Array, weights: Array) -> Array:
-    gram = Kernel("gaussian", gamma).minus_one(points[:, None], points)
-    gram -= weights @ gram
-    gram -= (gram @ weights)[:, None]
-    return gram * np.sqrt(np.outer(weights, weights))
-
-
-def band_basis(top: float, n: int) -> Band:
-    top = min(top, 512.0)  # Finer kernels than the bins can resolve gain nothing; the error says so.
-    basis = shared_basis(Kernel("gaussian", top), n, gappy=True)
-    points, weights = _grid(top, n, gappy=True)
-    span, triangle = np.linalg.qr(basis(points)[0] * np.sqrt(weights)[:, None])
-    gammas = [top, top / 2, top / 4] + ([top / 16, top / 256] if top == band_of(1) else [])
-    grams = [_weighted_gram(gamma, points, weights) for gamma in gammas]
-    axes, sizes, _ = np.linalg.svd(np.hstack([span.T @ gram / np.linalg.norm(gram) for gram in grams]), False)
-    axes = axes[:, : -(-np.count_nonzero(sizes > BAND_TOLERANCE) // 8) * 8]
-    scores = np.append(np.linspace(-reach(n), reach(n), FINE_POINTS), np.nan)
-    fine = basis(scores)[0] @ np.linalg.solve(triangle, axes)
-    return Band(fine.astype(np.float32), points, weights, span @ axes)
-
-
-def fine_rows(scores: Array, n: int) -> Array:
-    """Return the row of `Band.fine` nearest to each score."""
-    place = np.rint((scores / reach(n) + 1) * ((FINE_POINTS - 1) / 2))
-    return np.nan_to_num(place, nan=FINE_POINTS).astype(np.uint16)

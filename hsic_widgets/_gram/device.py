@@ -63,7 +63,11 @@ def gathered_products(table: Array, codes: Array | None, probes: Sequence[Array]
     return [np.concatenate([_products(*pair, probe) for pair in inputs])[:count] for probe in sent]
 
 
-def counted_sums(codes: Array, probe: Array, table: Array, device: Any) -> Array:
-    """Return the sums of `table[probe]` within each bin of each row of `codes`."""
-    sent = jax.device_put((probe, table.astype(np.float32, copy=False)), device)
-    return np.concatenate([_sums(batch, *sent) for batch in _batches(codes, device)])[: len(codes)]
+def counted_sums(codes: Array, probes: Sequence[tuple[Array, Array]], size: int, device: Any) -> list[Array]:
+    """Return, for each probe and table, the sums of `table[probe]` in each bin of each row of `codes`.
+
+    `codes` is padded to `size` rows, so that its shape compiles once.
+    """
+    placed = jax.device_put(np.pad(codes, ((0, size - len(codes)), (0, 0))), device)
+    sent = [jax.device_put((probe, table.astype(np.float32, copy=False)), device) for probe, table in probes]
+    return [np.asarray(sums)[: len(codes)] for sums in [_sums(placed, *pair) for pair in sent]]

@@ -1,9 +1,8 @@
-"""Dask arrays and frames, read where they lie. Only summaries and a bounded sample of rows come back.
+"""Dask arrays and frames, read where they lie. Only summaries and a bounded sample of rows come back."""
 
-The work goes to the user's `Client`, or to Dask's local scheduler when there is none.
-"""
-
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import dask
@@ -12,148 +11,210 @@ import numpy as np
 import pandas as pd
 
 from .._types import Array
-from .._work import track
-from .codebook import Codebook
+from .codebook import Codebook, Summary
 from .columns import Columns
 from .intake import flat, forced_categories, frame_readings
 from .limits import check_shape
-from .reading import Reading, as_category
+from .reading import Reading, levelled, names
+from .remote import RemoteCodes, encode_blocks, gather, gather_all, persist, shared, total
 from .sources import ALL, Dense, Index, Source, floats, from_frame, owned, tally
 
 INSPECTED_ROWS = 8192
-
-
-def gather(task: Any, stage: str) -> Any:
-    """Compute a Dask collection. On a cluster, report progress, and cancel the work on an interrupt."""
-    from distributed import Client, as_completed, futures_of
-
-    if not isinstance(getattr(dask.base.get_scheduler(), "__self__", None), Client):
-        return [task.compute() for _ in track([task], stage, 1)][0]
-    running = task.persist()
-    futures = futures_of(running)
-    try:
-        for _ in track(as_completed(futures), stage, len(futures)):
-            pass
-        return running.compute()
-    finally:
-        del running, futures  # Releasing the futures ends whatever still runs.
-
-
-def total(parts: list[Any]) -> Any:
-    """Add delayed values in a fixed tree, on the workers."""
-    while len(parts) > 1:
-        parts = [dask.delayed(sum)(parts[start : start + 8]) for start in range(0, len(parts), 8)]
-    return parts[0]
-
-
-def _encode(block: Array, book: Codebook) -> tuple[Array, Array]:
-    codes = np.empty(block.shape[::-1], dtype=np.uint8)
-    return codes, book.encode(block, codes)
-
-
-def _add_tallies(parts: list[pd.Series]) -> pd.Series:
-    return pd.concat(parts).groupby(level=0).sum()
+SENT_CELLS = 2**19
 
 
 @dataclass(frozen=True)
 class Cluster:
-    """A Dask array of floats, chunked by rows alone."""
+    """Delayed blocks of floats, each with `lengths` rows and all `width` columns."""
 
-    array: Any
+    blocks: Sequence[Any]
+    lengths: Sequence[int]
+    width: int
 
     @property
     def shape(self) -> tuple[int, int]:
-        return self.array.shape
+        return sum(self.lengths), self.width
+
+    @cached_property
+    def _starts(self) -> list[int]:
+        return np.cumsum([0, *self.lengths[:-1]]).tolist()
+
+    def _each(self, function: Callable[..., Any], argument: Any) -> list[Any]:
+        sent = shared(argument)
+        return [dask.delayed(function)(block, sent) for block in self.blocks]
 
     def read(self, rows: Index, columns: Index) -> Array:
-        return gather(self.array[rows][:, columns], "Fetching a sample")
+        """Fetch rows at increasing positions."""
+        rows = np.arange(*rows.indices(self.shape[0])) if isinstance(rows, slice) else rows
+        wanted = zip(self.blocks, _by_block(rows, self.lengths), strict=True)
+        parts = [dask.delayed(_cells)(block, shared((at, columns))) for block, at in wanted if len(at)]
+        return np.concatenate(gather_all(parts, "Fetching a sample"))
 
     def pick(self, columns: Array) -> "Cluster":
-        return Cluster(self.array[:, columns].rechunk({0: self.array.chunks[0], 1: -1}).persist())
+        parts = self._each(_cells, (ALL, columns))
+        return Cluster(persist(parts, parts, "Reading columns"), self.lengths, len(columns))
 
     def take(self, rows: Array) -> Dense:
         return owned(self.read(rows, ALL))
 
     def complete(self, columns: Array) -> Any:
-        return da.isfinite(self.array[:, columns]).all(axis=1)
+        parts = self._each(_complete, columns)
+        parts = list(persist(parts, parts, "Finding gaps"))
+        masks = [da.from_delayed(part, (n,), bool) for part, n in zip(parts, self.lengths, strict=True)]
+        return da.concatenate(masks)
 
     def where(self, mask: Any) -> "Cluster":
-        return Cluster(self.array[mask.rechunk((self.array.chunks[0],))].compute_chunk_sizes())
+        masks = mask.to_delayed().tolist()
+        lengths = gather_all([dask.delayed(np.count_nonzero)(part) for part in masks], "Counting rows")
+        kept = [place for place, length in enumerate(lengths) if length]
+        blocks = [self.blocks[place][masks[place]] for place in kept]
+        return Cluster(blocks, [int(lengths[place]) for place in kept], self.width)
 
     def tally(self, column: int) -> pd.Series:
-        parts = [dask.delayed(tally)(block) for block in self.array[:, column].to_delayed()]
-        return gather(dask.delayed(_add_tallies)(parts), "Counting levels")
+        return self.tallies([column])[0]
+
+    def tallies(self, columns: Sequence[int]) -> list[pd.Series]:
+        """Count the values of several columns in one pass."""
+        parts = self._each(_tallies, columns) if columns else []
+        return gather(total(parts, _add_tallies), parts, "Counting levels") if parts else []
+
+    def over_rows(self, function: Callable[[Array, int], Any], columns: Array, stage: str) -> list[Any]:
+        sent, blocks = shared(function), zip(self._each(_cells, (ALL, columns)), self._starts, strict=True)
+        return gather_all([sent(block, start) for block, start in blocks], stage)
 
     def beside(self, other: Source) -> "Cluster":
-        """Return another source's rows in this one's chunks."""
-        array = other.array if isinstance(other, Cluster) else da.from_array(other.read(ALL, ALL))
-        return Cluster(array.rechunk({0: self.array.chunks[0], 1: -1}))
+        """Return another source's rows in this one's blocks."""
+        if not isinstance(other, Cluster):
+            # One small graph at a time: unlike scattered data, a task is redone if its worker dies.
+            values = other.read(ALL, ALL)
+            pieces = np.array_split(values, -(-values.size // SENT_CELLS))
+            sent = [shared(piece).persist() for piece in pieces]
+            other = Cluster(sent, [len(piece) for piece in pieces], values.shape[1])
+        if list(other.lengths) == list(self.lengths):
+            return other
+        pairs = zip(other.blocks, other.lengths, strict=True)
+        array = da.concatenate([da.from_delayed(block, (n, other.width), float) for block, n in pairs])
+        parts = array.rechunk((tuple(self.lengths), other.width)).to_delayed().ravel().tolist()
+        return Cluster(persist(parts, parts, "Reading columns"), self.lengths, other.width)
 
-    def encode(self, book: Codebook) -> tuple[Any, Array, list[bytes]]:
-        """Quantise each chunk where it lies, and keep the codes on the workers."""
-        shared = dask.delayed(book, traverse=False)
-        done = [dask.delayed(_encode, nout=2)(block, shared) for block in self.array.to_delayed().ravel()]
-        shapes = [(self.shape[1], rows) for rows in self.array.chunks[0]]
-        codes = [da.from_delayed(part[0], shape, np.uint8) for part, shape in zip(done, shapes, strict=True)]
-        stored, sums = dask.persist(da.concatenate(codes, axis=1), total([part[1] for part in done]))
-        return stored, gather(sums, "Quantising rows"), [stored.name.encode()]
+    def encode(self, book: Codebook) -> tuple[RemoteCodes, Summary, list[bytes]]:
+        return encode_blocks(self.blocks, book)
 
 
-def _numbers(part: pd.DataFrame, readings: dict[int, Reading]) -> Array:
-    return from_frame(part, readings).read(ALL, ALL).astype(np.float64, copy=False)
+def _by_block(rows: Array, lengths: Sequence[int]) -> list[Array]:
+    """Turn increasing positions in a table into positions in each of its blocks."""
+    starts = np.cumsum([0, *lengths[:-1]])
+    return [
+        part - start
+        for part, start in zip(np.split(rows, rows.searchsorted(starts[1:])), starts, strict=True)
+    ]
+
+
+def _cells(block: Array, where: tuple[Index, Index]) -> Array:
+    return block[where[0]][:, where[1]]
+
+
+def _complete(block: Array, columns: Array) -> Any:
+    return np.isfinite(block[:, columns]).all(axis=1)
+
+
+def _tallies(block: Array, columns: Sequence[int]) -> list[pd.Series]:
+    return [tally(block[:, column]) for column in columns]
+
+
+def _add_tallies(parts: list[list[pd.Series]]) -> list[pd.Series]:
+    return [pd.concat(column).groupby(level=0).sum() for column in zip(*parts, strict=True)]
 
 
 def _dense(block: Any) -> Array:
-    return floats(block.toarray() if hasattr(block, "toarray") else np.asarray(block))
+    if isinstance(block, np.ma.MaskedArray):
+        return np.ma.filled(floats(block), np.nan)
+    return floats(np.asarray(block.todense() if hasattr(block, "todense") else block))
+
+
+def _glimpse(part: Any) -> tuple[int, str]:
+    """Return a partition's length and a few of its cells, to tell whether it comes out the same again."""
+    where = tuple(slice(None, None, length // 8 + 1) for length in part.shape)
+    cells = part.iloc[where].to_numpy(object) if isinstance(part, pd.DataFrame) else part[where]
+    return len(part), repr(cells.tolist())
+
+
+def _unchanged(part: Any, glimpse: tuple[int, str]) -> Any:
+    if _glimpse(part) != glimpse:
+        raise ValueError(
+            "A Dask partition held other rows when it was computed again, as after a shuffle or a merge, so "
+            "its rows cannot be matched with the target's. Call .persist() on the data first."
+        )
+    return part
+
+
+def _measured(parts: Sequence[Any]) -> tuple[list[Any], list[int]]:
+    """Return the partitions that have rows, checked each time they are computed, and their lengths."""
+    glimpses = gather_all([dask.delayed(_glimpse)(part) for part in parts], "Counting rows")
+    filled = [(part, glimpse) for part, glimpse in zip(parts, glimpses, strict=True) if glimpse[0]]
+    return [dask.delayed(_unchanged)(part, shared(seen)) for part, seen in filled], [
+        n for _, (n, _) in filled
+    ]
+
+
+def read_dask(data: Any, categorical: Any) -> Columns:
+    if isinstance(data, da.Array):
+        return _read_array(data, categorical)
+    if not hasattr(data, "dtypes") or getattr(data, "ndim", 0) not in (1, 2):
+        raise ValueError(f"Dask input must be an array or a DataFrame; got a {type(data).__name__}.")
+    return _read_frame(data.to_frame() if data.ndim == 1 else data, categorical)
+
+
+def _read_array(array: Any, categorical: Any) -> Columns:
+    if array.ndim not in (1, 2) or array.dtype.kind not in "fiub":
+        raise ValueError(f"A Dask array must hold real numbers, rows by columns; got {array!r}.")
+    array = array[:, None] if array.ndim == 1 else array
+    if np.isnan(array.shape[1]) or (np.isnan(array.shape[0]) and array.numblocks[1] > 1):
+        array = array.copy().compute_chunk_sizes()
+    if array.numblocks[1] > 1:
+        array = array.rechunk({0: "auto", 1: -1})
+    blocks = [dask.delayed(_dense)(block) for block in array.to_delayed().ravel()]
+    if np.isnan(array.shape[0]):
+        blocks, lengths = _measured(blocks)
+    else:
+        blocks = [block for block, length in zip(blocks, array.chunks[0], strict=True) if length]
+        lengths = [int(length) for length in array.chunks[0] if length]
+    check_shape(sum(lengths), array.shape[1])
+    labels = pd.RangeIndex(array.shape[1])
+    return Columns(Cluster(blocks, lengths, len(labels)), labels, forced_categories(labels, categorical))
 
 
 def _rows_at(part: pd.DataFrame, rows: Array) -> pd.DataFrame:
     return part.iloc[rows]
 
 
-def _distinct(part: pd.DataFrame, columns: list[int]) -> list[pd.Series]:
-    return [part.iloc[:, column].astype(object).drop_duplicates() for column in columns]
+def _texts(part: pd.DataFrame, columns: list[int]) -> list[set[str]]:
+    return [set(names(part.iloc[:, column])[1]) for column in columns]
 
 
-def read_dask(data: Any, categorical: Any) -> Columns:
-    if not isinstance(data, da.Array):
-        return _read_frame(data.to_frame() if data.ndim == 1 else data, categorical)
-    if data.ndim not in (1, 2) or data.dtype.kind not in "fiub":
-        raise ValueError(f"A Dask array must hold real numbers, rows by columns; got {data!r}.")
-    array = data.copy().compute_chunk_sizes() if np.isnan(data.size) else data
-    array = array[:, None] if array.ndim == 1 else array
-    check_shape(*array.shape)
-    empty = np.empty((0, 0), dtype=np.float32 if array.dtype == np.float32 else np.float64)
-    array = array.map_blocks(_dense, meta=empty, dtype=empty.dtype)
-    if array.numblocks[1] > 1:
-        array = array.rechunk({0: "auto", 1: -1})
-    labels = pd.RangeIndex(array.shape[1])
-    return Columns(Cluster(array), labels, forced_categories(labels, categorical))
+def _unite(parts: list[list[set[str]]]) -> list[set[str]]:
+    return [set().union(*column) for column in zip(*parts, strict=True)]
+
+
+def _numbers(part: pd.DataFrame, readings: dict[int, Reading]) -> Array:
+    return from_frame(part, readings).read(ALL, ALL)
 
 
 def _read_frame(frame: Any, categorical: Any) -> Columns:
-    """Infer the column rules from evenly spaced rows, and complete each category's levels from all rows."""
-    parts = frame.to_delayed()
-    lengths = gather(dask.delayed([dask.delayed(len)(part) for part in parts]), "Counting rows")
-    starts = np.cumsum([0, *lengths])
-    check_shape(int(starts[-1]), frame.shape[1])
-    rows = np.unique(np.linspace(0, starts[-1] - 1, INSPECTED_ROWS).astype(np.int64))
-    split = np.split(rows, np.searchsorted(rows, starts[1:-1]))
-    pieces = [dask.delayed(_rows_at)(parts[i], split[i] - starts[i]) for i in range(len(parts))]
-    readings = frame_readings(pd.concat(gather(dask.delayed(pieces), "Fetching a sample")), categorical)
-    named = [
-        j for j, reading in readings.items() if reading.kind == "category" and reading.categories is not None
-    ]
-    if named:
-        found = gather(
-            dask.delayed([dask.delayed(_distinct)(part, named) for part in parts]), "Counting levels"
-        )
-        for column, values in zip(named, zip(*found, strict=True), strict=True):
-            readings[column] = replace(as_category(pd.concat(values)), note=readings[column].note)
-    shared = dask.delayed(readings, traverse=False)
-    blocks = [
-        da.from_delayed(dask.delayed(_numbers)(part, shared), (length, frame.shape[1]), np.float64)
-        for part, length in zip(parts, lengths, strict=True)
-        if length
-    ]
-    return Columns(Cluster(da.concatenate(blocks)), flat(frame.columns), readings)
+    """Infer the column rules from a sample of rows, and complete each category's levels from all rows."""
+    parts, lengths = _measured(frame.to_delayed())
+    check_shape(n := sum(lengths), frame.shape[1])
+    rows = np.sort(np.random.default_rng(0).choice(n, min(n, INSPECTED_ROWS), replace=False))
+    pieces = [dask.delayed(_rows_at)(*pair) for pair in zip(parts, _by_block(rows, lengths), strict=True)]
+    sample = pd.concat(gather_all(pieces, "Fetching a sample"), ignore_index=True)
+    for column, dtype in enumerate(frame.dtypes):
+        if isinstance(dtype, pd.CategoricalDtype):  # Partitions may each know other levels.
+            sample.isetitem(column, sample.iloc[:, column].astype("category"))
+    readings = frame_readings(sample, categorical)
+    if named := [j for j, how in readings.items() if how.kind == "category" and how.categories is not None]:
+        found = [dask.delayed(_texts)(part, named) for part in parts]
+        for column, texts in zip(named, gather(total(found, _unite), found, "Counting levels"), strict=True):
+            readings[column] = replace(levelled(texts), note=readings[column].note)
+    sent = shared(readings)
+    blocks = [dask.delayed(_numbers)(part, sent) for part in parts]
+    return Columns(Cluster(blocks, lengths, frame.shape[1]), flat(frame.columns), readings)

@@ -1,42 +1,85 @@
-"""The compiled loops that quantise a tall table. Importing this file imports numba."""
+"""The compiled loop that quantises a tall table. Importing this file imports numba and compiles it."""
+
+from typing import Any
 
 import numba
 import numpy as np
 
 from .._types import Array
 
-TILE_ROWS, TILE_COLUMNS = 512, 16
+# A value's cell is its signed distance from the middle edge on a logarithmic scale: 64 cells an octave, for
+# 16 octaves on each side. A float's leading bits are that logarithm.
+SIDE = 1024
+MAGNITUDE = 2**63 - 1
+SHIFT = 46
 
 
-@numba.njit(nogil=True)
-def _search(values: Array, edges: Array, codes: Array, counts: Array) -> None:
-    """Write how many of 255 sorted edges are at most each value, or 255 where it is not finite."""
-    # One level of the binary search at a time, so that the loads of different rows overlap.
-    place = np.zeros(len(values), np.uint32)
-    step = np.uint32(128)
-    while step:
-        for i in range(len(values)):
-            place[i] += step * np.uint32(edges[np.uint32(place[i] + step - np.uint32(1))] <= values[i])
-        step >>= np.uint32(1)
-    for i in range(len(values)):
-        code = place[i] if values[i] - values[i] == 0 else np.uint32(255)
-        codes[i] = code
-        counts[code] += 1
+def _typed(dtype: numba.types.Type, dimensions: int, readonly: bool = False) -> numba.types.Array:
+    return numba.types.Array(dtype, dimensions, "C", readonly=readonly)
 
 
-@numba.njit(nogil=True)
-def quantise(block: Array, edges: Array, codes: Array, counts: Array) -> None:
-    """Fill `codes` (columns x rows) and add to `counts` (columns x 256) from `block` (rows x columns)."""
-    rows, columns = block.shape
-    tile = np.empty((TILE_COLUMNS, TILE_ROWS + 8), block.dtype)
-    for top in range(0, rows, TILE_ROWS):
-        height = min(TILE_ROWS, rows - top)
-        for left in range(0, columns, TILE_COLUMNS):
-            width = min(TILE_COLUMNS, columns - left)
-            for i in range(height):
-                for j in range(width):
-                    tile[j, i] = block[top + i, left + j]
-            for j in range(width):
-                _search(
-                    tile[j, :height], edges[left + j], codes[left + j, top : top + height], counts[left + j]
-                )
+@numba.njit(numba.uint64(numba.float64, numba.int64))
+def _cell(distance: float, floor: int) -> np.uint64:
+    level: Any = ((np.float64(distance).view(np.int64) & MAGNITUDE) >> SHIFT) - floor
+    level = 0 if level < 0 else SIDE - 1 if level >= SIDE else level
+    return np.uint64(SIDE + (level ^ -np.int64(distance < 0)))
+
+
+@numba.njit(
+    numba.void(
+        _typed(numba.float64, 1, readonly=True),
+        _typed(numba.int64, 1, readonly=True),
+        _typed(numba.float64, 2, readonly=True),
+        _typed(numba.float64, 1, readonly=True),
+        _typed(numba.uint8, 1),
+        _typed(numba.int32, 2),
+        _typed(numba.float64, 3),
+        _typed(numba.uint8, 1),
+    ),
+    nogil=True,
+)
+def quantise(
+    values: Array,
+    starts: Array,
+    edges: Array,
+    units: Array,
+    codes: Array,
+    counts: Array,
+    sums: Array,
+    hints: Array,
+) -> None:
+    """Give each value the number of its column's edges that are at most it, or 255 if it is not finite.
+
+    Column j is `values[starts[j] : starts[j + 1]]`. Add to `counts` (columns x 256) and, unless it is empty,
+    to `sums` (columns x 256 x 2): the offsets from each bin's lower edge, times `units`, and their squares.
+    `hints` is scratch space for the lowest code in each cell, which spares most of a binary search.
+    """
+    one = np.uint64(1)
+    for j in range(edges.shape[0]):
+        middle = edges[j, 127]
+        floor = ((np.float64(edges[j, 191] - edges[j, 63]).view(np.int64) & MAGNITUDE) >> SHIFT) - 640
+        filled: Any = 0
+        for below in range(255):
+            upto = np.int64(_cell(edges[j, below] - middle, floor)) + 1 if below < 254 else 2 * SIDE
+            for cell in range(filled, upto):
+                hints[np.uint64(cell)] = below
+            filled = upto
+        for i in range(starts[j], starts[j + 1]):
+            value, code = values[np.uint64(i)], np.uint64(255)
+            if value - value == 0:
+                code = np.uint64(hints[_cell(value - middle, floor)])
+                code += np.uint64(edges[j, code] <= value)
+                if edges[j, code] <= value:
+                    code += one
+                    if edges[j, code] <= value:
+                        code, step = np.uint64(0), np.uint64(128)
+                        while step:
+                            code += step * np.uint64(edges[j, code + step - one] <= value)
+                            step >>= one
+                if sums.shape[0]:
+                    offset = (value - edges[j, code - np.uint64(code > 0)]) * units[j]
+                    offset = -1e140 if offset < -1e140 else 1e140 if offset > 1e140 else offset
+                    sums[j, code, 0] += offset
+                    sums[j, code, 1] += offset * offset
+            codes[np.uint64(i)] = code
+            counts[j, code] += 1
