@@ -8,7 +8,7 @@ lab: .venv/has-lab
 	$(BIN)/jupyter lab --allow-root $(QUICK_START)
 
 demo: .venv/has-lab
-	$(BIN)/ipython --quick $(QUICK_START)
+	$(BIN)/ipython --quick --matplotlib=agg $(QUICK_START)
 
 test: .venv/has-test
 	$(BIN)/pytest
