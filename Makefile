@@ -8,7 +8,7 @@ lab: .venv/has-lab
 	$(BIN)/jupyter lab --allow-root $(QUICK_START)
 
 demo: .venv/has-lab
-	$(BIN)/ipython --quick --matplotlib=agg $(QUICK_START)
+	MPLBACKEND=agg $(BIN)/ipython --quick $(QUICK_START)
 
 test: .venv/has-test
 	$(BIN)/pytest

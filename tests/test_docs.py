@@ -1,4 +1,4 @@
-"""The manual's examples and the example notebooks run, each in a fresh kernel, and its links lead somewhere."""
+"""The examples in the docs and the notebooks run, each in a fresh kernel, and links lead somewhere."""
 
 import re
 import subprocess
