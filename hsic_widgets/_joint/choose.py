@@ -21,10 +21,8 @@ KNOWN_LIMIT = (
     "Maximising joint HSIC can drop a feature that the target needs, even with infinite data (Liu and Ruan, "
     "arXiv:2406.06903). method='conditional' does not have this limit."
 )
-ISOLATED = (
-    "Hardly any two rows are alike under this joint kernel, so the choice is close to arbitrary. Lower "
-    "gamma_x, or use scale='rank'."
-)
+BLIND = "{} alike under this joint kernel, so the choice may be arbitrary. {} gamma_x, or use scale='rank'."
+LEAST_NEIGHBOURS, LEAST_CONTRAST = 0.1, 1e-4
 
 
 class JointFit(NamedTuple):
@@ -73,8 +71,11 @@ def choose(
                 "raise joint HSIC."
             )
         notes.append(KNOWN_LIMIT)
-    if problem.isolates(*seen):
-        notes.insert(0, ISOLATED)
+    contrast = problem.contrast(*seen)
+    if (1 - contrast) * problem.n < LEAST_NEIGHBOURS:
+        notes.insert(0, BLIND.format("Hardly any two rows are", "Lower"))
+    elif options.method == "conditional" and contrast < LEAST_CONTRAST and table.coded.varies[columns].any():
+        notes.insert(0, BLIND.format("All rows are", "Raise"))
     order = np.argsort(chosen)
     return JointFit(
         chosen[order],

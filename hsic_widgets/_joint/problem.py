@@ -13,6 +13,7 @@ import numpy as np
 from .._gram.cache import Cache, digest
 from .._gram.hsic import target_kernel
 from .._options import SolveOptions
+from .._table.labels import counted
 from .._table.table import Table
 from .._types import Array
 from .._work import spans
@@ -26,6 +27,7 @@ WIDEST = 4096
 """A table with more candidates is first screened one column at a time."""
 PAIRS = 16
 PROBED_ROWS = 256
+SCARCE = 20
 
 
 class Solution(NamedTuple):
@@ -157,16 +159,23 @@ class Problem:
         )
         return np.sort(list(dict.fromkeys(listed.tolist()))[: len(self.kept) + count])
 
-    def isolates(self, places: Array, weights: Array) -> bool:
-        """Whether the kernel with these weights on squared distances leaves a row with no neighbour."""
+    def contrast(self, places: Array, weights: Array) -> float:
+        """Return the mean of 1 - k over pairs of rows, with these weights on the squared distances."""
 
-        def neighbours() -> float:
+        def compute() -> float:
             rows = self._rows[:: -(-self.n // PROBED_ROWS)]
-            squared = squared_distances(embed(self.sample, self.columns[places], rows), weights).astype(float)
-            kernel = 1 + minus_one(squared, self.options.kernel_x, self.options.gamma_x)
-            return float(kernel[np.triu_indices(len(rows), 1)].mean() * self.n)
+            squared = squared_distances(embed(self.sample, self.columns[places], rows), weights)
+            apart = squared[np.triu_indices(len(rows), 1)].astype(float)
+            return -float(minus_one(apart, self.options.kernel_x, self.options.gamma_x).mean())
 
-        return self.remember(("neighbours", digest(places), digest(weights)), neighbours) < 0.1
+        return self.remember(("contrast", digest(places), digest(weights)), compute)
+
+    def _rarest_class(self) -> int:
+        """Return the fewest rows that the sample has of any class of the table, or n without classes."""
+        classes = target_kernel(self.table, self.options)[1]
+        levels, codes = self.table.coded_target(classes).levels, self.sample.coded_target(classes).codes
+        counts = [np.bincount(codes[j], minlength=levels[j]).min() for j in np.flatnonzero(classes)]
+        return int(min(counts, default=self.n))
 
     def pairs_among(self, places: Array) -> Array:
         """Return the promising pairs that lie within the sorted `places`, numbered as those are."""
@@ -178,6 +187,11 @@ class Problem:
         notes = []
         if self.n < self.table.n:
             notes.append(f"{self.options.method} used a random {self.n:,} of the {self.table.n:,} rows.")
+            if (rarest := self._rarest_class()) < SCARCE:
+                notes.append(
+                    f"The rarest class has only {counted(rarest, 'row')} in that sample. Pass a subset in "
+                    "which it is commoner, or use method='scope', which reads every row."
+                )
         if len(self.columns) < self.offered:
             notes.append(
                 f"The {self.offered:,} candidates were first screened to {len(self.columns):,} by their HSIC "

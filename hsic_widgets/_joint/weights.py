@@ -64,7 +64,12 @@ class _Ascent:
         return self._radius**2 * u**self._power
 
     def support(self, u: Array) -> Array:
-        return np.union1d(self.problem.kept, np.flatnonzero(u**self._power >= ZERO**2))
+        return np.union1d(self.problem.kept, np.flatnonzero(u))
+
+    def _trimmed(self, peak: Peak) -> Peak:
+        """Zero each negligible beta. One on a column with huge raw values can be tiny, and yet matter."""
+        effect = self.squares(peak.u) * self.points.spreads(len(self.pool)) * self.problem.options.gamma_x
+        return peak._replace(u=peak.u * ((peak.u**self._power >= ZERO**2) | (effect >= ZERO)))
 
     def _evaluate(self, u: Array, allowed: Array) -> tuple[float, Array]:
         value, gradient = self._objective(self.squares(u))
@@ -78,7 +83,7 @@ class _Ascent:
             trial = project(u + step * gradient, self._norm)
             move = trial - u
             if (promised := gradient @ move) <= TOLERANCE * abs(value):
-                return Peak(value, u, True)
+                return self._trimmed(Peak(value, u, True))
             reached, slope = self._evaluate(trial, allowed)
             if reached < value + 1e-4 * promised:
                 step = min(step, np.abs(move).max() / np.abs(gradient[move != 0]).min()) / 4
@@ -86,7 +91,7 @@ class _Ascent:
             curvature = move @ (gradient - slope)
             step = move @ move / curvature if curvature > 0 else 4 * step
             value, u, gradient = reached, trial, slope
-        return Peak(value, u, False)
+        return self._trimmed(Peak(value, u, False))
 
     def _best_start(self, supports: list[Any]) -> tuple[Array, Array]:
         """Spread the radius evenly over each support, or less of it where that would make K the identity."""
@@ -149,7 +154,6 @@ def best_weights(problem: Problem, size: int | None, device: Any) -> Solution:
         lambda: hsic_gains(ascent.points, problem.target_gram, squares, members, options),
     )
     beta = np.sqrt(squares[members])
-    beta[beta < ZERO * options.radius] = 0
     notes = problem.notes(len(ascent.pool))
     if not peak.converged:
         notes.append(f"The weights had not settled after {STEPS} steps. Put the features on one scale.")
