@@ -15,7 +15,7 @@ from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from ._analysis import Analysis
 from ._options import Sparsity, check_sparsity, split_options
-from ._table.intake import library
+from ._table.intake import library, native
 from ._table.labels import as_list
 from ._table.sides import Values
 from ._types import Array
@@ -25,6 +25,8 @@ def _table(X: Any) -> Any:
     """Leave a table as it is, and check anything else as scikit-learn does, without changing its dtype."""
     if library(X) in ("anndata", "dask") or nw.dependencies.is_into_dataframe(X):
         return X
+    if isinstance(X, dict) or nw.dependencies.is_polars_lazyframe(X):
+        return native(X, "X")
     if isinstance(X, np.ma.MaskedArray) and X.ndim == 2:
         return X
     array = check_array(X, accept_sparse=True, dtype=None, ensure_all_finite=False, input_name="X")
@@ -69,7 +71,8 @@ def _covariate_labels(covariates: Any, X: Any) -> list[Any]:
     """Values given to the constructor would not follow the rows into each fold, and would be pickled."""
     labels = as_list(covariates)
     values = isinstance(covariates, pd.Series) or len(getattr(covariates, "shape", ())) > 1
-    if values or len(labels) >= X.shape[1] or not all(map(pd.api.types.is_hashable, labels)):
+    too_many = any(isinstance(size, int) and len(labels) >= size > 0 for size in X.shape)
+    if values or too_many or not all(map(pd.api.types.is_hashable, labels)):
         raise ValueError(
             "covariates must name columns of X, and leave at least one feature. "
             "Add their values to X as columns, so that they are split along with it."

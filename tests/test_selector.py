@@ -230,6 +230,8 @@ def test_covariates_are_columns_of_x():
     for values in (X.n5, X[["n5"]], X.n5.to_numpy(), [X.n5, X.n6]):
         with pytest.raises(ValueError, match="covariates must name columns of X"):
             hw.HSICSelector(covariates=values).fit(data, y)
+    with pytest.raises(ValueError, match="covariates must name columns of X"):
+        hw.HSICSelector(covariates=QUARTILE.tolist()).fit(make(p=200)[0].to_numpy(), y)
 
 
 def test_y_is_always_values():

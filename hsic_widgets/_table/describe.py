@@ -10,6 +10,8 @@ def describe(table: Table) -> pd.DataFrame:
     coded, count = table.coded, len(table.data)
     role, kind, note = (np.full(count, text, dtype=object) for text in ("covariate", "number", ""))
     role[table.data.labels.isin(table.target.labels)] = "target"
+    if table.covariates:
+        role[table.data.labels.isin(table.covariates.labels)] = "covariate"
     role[table.features] = "set aside"
     role[table.usable] = "feature"
     for column, reading in table.data.readings.items():

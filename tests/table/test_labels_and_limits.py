@@ -1,5 +1,6 @@
 """Column labels, refusals, and the account of how each column was read."""
 
+import io
 import tracemalloc
 from types import SimpleNamespace
 
@@ -7,6 +8,8 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse
+from matplotlib.figure import Figure
+from matplotlib.text import Text
 
 import hsic_widgets as hw
 from tests.table.base_case import DAYS, GAPS, TABLE, WORDS, N, X, assert_same, y
@@ -55,6 +58,14 @@ def test_an_ambiguous_label_is_an_error_with_a_way_out():
         with pytest.raises(ValueError, match=r"'twice' is ambiguous.*At\(3\)"):
             hw.select(table, **call)
     assert hw.select(table, "y", 4, keep=hw.At(4)).support.tolist() == [0, 1, 2, 4]
+
+
+def test_labels_stay_text_in_plots():
+    table = TABLE.rename(columns=dict(zip("abc", NASTY, strict=True)))
+    ax = hw.plots.support(hw.select(table, "y", 3), ax=Figure().subplots())
+    ax.figure.savefig(io.BytesIO())  # As mathematics, "$a_$" would not parse.
+    drawn = " ".join(text.get_text() for text in ax.findobj(Text))
+    assert all(label in drawn for label in NASTY)
 
 
 def test_labels_stay_text_in_html():

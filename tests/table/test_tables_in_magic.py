@@ -46,6 +46,17 @@ def test_the_magic_gives_what_select_gives_and_shows_the_notes(shell, name, caps
     assert all(text in shown for text in [expected.task, *expected.notes, repr(expected)])
 
 
+def test_labels_stay_text_in_exported_code(shell):
+    shell.user_ns.update(df=TABLES["nasty labels"], kept=['it\'s "q"', "<b>x</b>"], target="$a_$")
+    panel = shell.run_line_magic("hsic_select", "df -t {target} -s 3 --keep {kept} --synchronous")
+    namespace = {"df": TABLES["nasty labels"], "kept": shell.user_ns["kept"], "target": "$a_$"}
+    exec(panel.code, namespace)
+    (repeated,) = (value for value in namespace.values() if isinstance(value, hw.Selection))
+    assert_same(repeated, panel.selection)
+    assert set(namespace["kept"]) < set(repeated.features)
+    panel.close()
+
+
 def test_a_shuffled_series_is_aligned(shell):
     assert_same(run(shell, "X y -s 3", X=X, y=y[::-1]))
 
