@@ -289,6 +289,8 @@ def select(data: Any, target: Any, sparsity: Sparsity = "auto", **options: Any) 
 def hsic(X: Any, y: Any, sparsity: int, gamma_x: float = GAMMA, gamma_y: float = GAMMA) -> Array:
     """Return the weights of the textbook objective: raw values, Gaussian kernels and no debiasing.
 
+    It returns no notes. For a table that is not clean numbers, use `select`.
+
     Examples
     --------
     >>> from hsic_widgets import datasets

@@ -51,7 +51,7 @@ def _has_small_factors(table: Table, kernel: Kernel, cache: Cache) -> bool:
     """Guess each column's rank from how many kernel widths it covers, and weigh that against n."""
     coded = table.ranked
     if coded.scale == "rank":
-        return min(coded.n, 5.4 * reach(coded.n) * kernel.gamma**0.5) < max(128, (16 * coded.n) ** 0.5)
+        return 5.4 * reach(coded.n) * kernel.gamma**0.5 < max(128, (16 * coded.n) ** 0.5)
 
     def gaps() -> Array:
         parts = []
@@ -166,6 +166,13 @@ class Hsic:
         q = (q + q.T) / 2
         np.fill_diagonal(q, 1)
         return q
+
+    def too_narrow(self, features: Array) -> tuple[Array, bool]:
+        """Return the ordered features, and whether the target, under whose kernel most rows are alone."""
+        _, norm, trace, _ = self.target_sizes
+        least = max(8.0, self.freedom / 2) ** 0.5  # The identity's trace is the root of n times its norm.
+        narrow = (self._sized(features)[1] > least) & (self.table.coded.levels[features] == 0)
+        return features[narrow], trace / norm > least and not any(self.classes)
 
     def error(self, features: Array) -> float:
         """Bound the error of any value among these features. A factor's counts twice: once for its norm."""

@@ -48,6 +48,14 @@ def _notes(problem: Problem, choice: Choice, error: float) -> list[str]:
             else "their kernels are constant at this gamma"
         )
         notes.append(f"Set aside, since {cause}: {listing(table.data.labels[vanished])}.")
+    narrow, narrow_target = hsic.too_narrow(problem.columns)
+    sides = {"gamma_x": table.data.labels[narrow], "gamma_y": table.target.labels if narrow_target else []}
+    for gamma, names in sides.items():
+        if len(names):
+            notes.append(
+                f"The kernel of {listing(names)} is so narrow that most rows resemble no other. "
+                f"Use a smaller {gamma}{'' if table.coded.scale else ', or a scale'}."
+            )
     if error > LARGE_ERROR:
         notes.append(
             f"HSIC values may be off by {error:.2g}. Use a smaller gamma, scale='rank' or quantise=False."

@@ -60,6 +60,17 @@ def test_a_kernel_too_narrow_to_factor_says_so():
     assert any("may be off" in note for note in selection.notes)
 
 
+def test_raw_values_in_large_units_are_named():
+    X, y, _ = hw.datasets.additive(120, 10)
+    X[:, 3] *= 1e4
+    notes = hw.select(X, 1e5 * y, 3, scale=None).notes
+    assert [note.partition(" is so narrow")[0] for note in notes[:2]] == [
+        "The kernel of 3",
+        "The kernel of 'target'",
+    ]
+    assert not hw.select(X, 1e5 * y, 3).notes
+
+
 @pytest.mark.parametrize(("n", "p"), [(6000, 20), (40, 6000)])
 def test_no_square_matrix_is_formed(n, p):
     X, y, _ = hw.datasets.additive(n, p)
