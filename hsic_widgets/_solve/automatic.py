@@ -116,7 +116,4 @@ def automatic(problem: Problem) -> Choice:
     if method == "scope":
         return choice
     reason = choice.reason.replace("Automatic size:", "Automatic size, taken from HSIC-SCOPE:")
-    if not len(choice.columns):
-        return replace(choice, reason=reason)
-    own, notes = at_size(problem, len(choice.columns))
-    return replace(own, notes=(*own.notes, *notes), reason=reason)
+    return replace(at_size(problem, len(choice.columns)) if len(choice.columns) else choice, reason=reason)

@@ -1,6 +1,6 @@
 """Each method at a given sparsity."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -107,7 +107,7 @@ def joint(problem: Problem, size: int | None) -> Choice:
     return Choice(columns, fit.weights, fit.gains, confirmed, fit.solver, fit.optimal, notes=tuple(fit.notes))
 
 
-def at_size(problem: Problem, sparsity: int) -> tuple[Choice, list[str]]:
+def at_size(problem: Problem, sparsity: int) -> Choice:
     """Run the method, and say why if it returns fewer features than asked."""
     if sparsity < len(problem.kept):
         raise ValueError(
@@ -117,12 +117,10 @@ def at_size(problem: Problem, sparsity: int) -> tuple[Choice, list[str]]:
     size, method, notes = min(sparsity, len(problem.columns)), problem.options.method, []
     if size < sparsity:
         notes.append(f"sparsity={sparsity:,} was capped at {size:,}, the number of features to choose from.")
-    if method in JOINT:
-        return joint(problem, size), notes
-    choice = {"scope": scope, "lasso": lasso, "linear": linear}[method](problem, size)
-    if len(choice.columns) < size:
+    choice = {"scope": scope, "lasso": lasso, "linear": linear}.get(method, joint)(problem, size)
+    if len(choice.columns) < size and method not in JOINT:
         notes.append(
             f"Selected {counted(len(choice.columns), 'feature')}, not {size:,}: no other one lowers the "
             "loss, since each adds only what is already there or no more than chance."
         )
-    return choice, notes
+    return replace(choice, notes=(*choice.notes, *notes))
