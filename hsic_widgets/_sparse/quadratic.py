@@ -12,6 +12,7 @@ NEGLIGIBLE = 1e-10
 REDUNDANT = 1e-5
 """A feature that keeps less of its squared norm than this, given the support, is a copy of what is there."""
 FIRST_WIDTH = 32
+FAINT = 1e-3
 
 
 class Fit(NamedTuple):
@@ -49,6 +50,7 @@ class Quadratic:
         self.ids, self.c, self.alone = ids[order], c[order], alone[order]
         self.kept, self.signed = int(forced.sum()), signed
         self._entries = entries
+        self._strong = self.above(FAINT * self.alone.max(initial=0))
         self._rows: dict[int, Array] = {}
 
     def __len__(self) -> int:
@@ -61,8 +63,12 @@ class Quadratic:
         return len(self) - int(self.alone[self.kept :][::-1].searchsorted(gain, side="right"))
 
     def width(self, needed: int) -> int:
-        """Round a number of leading features up, so that rows grow in few steps."""
-        return min(len(self), max(FIRST_WIDTH, 1 << (max(needed, 1) - 1).bit_length()))
+        """Round a number of leading features up, so that rows grow in few steps.
+
+        Faint ones are left out until needed: their order changes with gamma, and each new one reads the rows.
+        """
+        rounded = min(len(self), max(FIRST_WIDTH, 1 << (max(needed, 1) - 1).bit_length()))
+        return min(rounded, self._strong) if needed <= self._strong else rounded
 
     def rows(self, members: Array, width: int) -> Array:
         """Return Q[members, :width]."""
