@@ -87,13 +87,16 @@ def _keep_rows(sides: list[Columns], mask: Any, cause: str) -> tuple[list[Column
 
 def _should_quantise(source: Source, setting: bool | str) -> bool:
     n, p = source.shape
-    if hasattr(source, "encode"):
+    sampled = n > len(kept_rows(source.shape, 0))  # Otherwise the sample that it keeps is the whole table.
+    if hasattr(source, "encode") and sampled:
         if not setting:
             raise ValueError("quantise=False cannot be used with Dask input. Call .compute() on it first.")
-        return n > SAMPLE_ROWS or n * p > EXACT_CELLS or setting is True
+        return True
     if setting != "auto":
         return bool(setting)
-    return n > EXACT_ROWS or (n * p > EXACT_CELLS and (n > SAMPLE_ROWS or isinstance(source, Sparse)))
+    if isinstance(source, Sparse):
+        return n > EXACT_ROWS or (n * p > EXACT_CELLS and sampled)
+    return n > EXACT_ROWS or (n * p > EXACT_CELLS and n > SAMPLE_ROWS)
 
 
 def _encode(sides: list[Columns], features: Array, options: TableOptions, earlier: Table | None) -> Table:
