@@ -126,10 +126,10 @@ class CountMoments:
             if name in ("gaussian", "laplace"):
                 kink = np.minimum(gamma * np.sqrt(variances), 1) if name == "laplace" else None
                 lost = np.minimum(2 * gamma * variances, 1 if kink is None else kink)
-                shifts = lost * np.fmin(np.fmax(near, shares) / norms, 1)
+                shifts = lost * np.fmin(np.fmax(near, shares) / (2 * norms), 1.25)
                 if kink is not None:  # Only the pairs of rows in one bin feel it.
-                    shifts += kink / 3 * np.minimum(shares / norms, 1)
-        return 0.75 * np.vecdot(shifts, shares) + np.sqrt(np.vecdot(lost, shares) * norms[:, 0] / self.n)
+                    shifts += kink / 4 * np.minimum(shares / norms, 1)
+        return np.vecdot(shifts, shares) + np.sqrt(np.vecdot(lost, shares) * norms[:, 0] / self.n)
 
     def cross(self, block: Array, probes: Sequence[Probe]) -> list[Array]:
         key, mix = self._kind(block[0])

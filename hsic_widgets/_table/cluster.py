@@ -25,11 +25,15 @@ SENT_CELLS = 2**19
 
 @dataclass(frozen=True)
 class Cluster:
-    """Delayed blocks of floats, each with `lengths` rows and all `width` columns."""
+    """Delayed blocks of floats, each with `lengths` rows and all `width` columns.
+
+    `origin` is the collection that they came from. Workers drop a persisted one when nothing refers to it.
+    """
 
     blocks: Sequence[Any]
     lengths: Sequence[int]
     width: int
+    origin: Any = None
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -68,7 +72,7 @@ class Cluster:
         lengths = gather_all([dask.delayed(np.count_nonzero)(part) for part in masks], "Counting rows")
         kept = [place for place, length in enumerate(lengths) if length]
         blocks = [self.blocks[place][masks[place]] for place in kept]
-        return Cluster(blocks, [int(lengths[place]) for place in kept], self.width)
+        return Cluster(blocks, [int(lengths[place]) for place in kept], self.width, (self, mask))
 
     def tally(self, column: int) -> pd.Series:
         return self.tallies([column])[0]
@@ -160,15 +164,15 @@ def _measured(parts: Sequence[Any]) -> tuple[list[Any], list[int]]:
 def read_dask(data: Any, categorical: Any) -> Columns:
     if isinstance(data, da.Array):
         return _read_array(data, categorical)
-    if not hasattr(data, "dtypes") or getattr(data, "ndim", 0) not in (1, 2):
+    if not hasattr(type(data), "map_partitions") or not hasattr(type(data), "index"):
         raise ValueError(f"Dask input must be an array or a DataFrame; got a {type(data).__name__}.")
     return _read_frame(data.to_frame() if data.ndim == 1 else data, categorical)
 
 
-def _read_array(array: Any, categorical: Any) -> Columns:
-    if array.ndim not in (1, 2) or array.dtype.kind not in "fiub":
-        raise ValueError(f"A Dask array must hold real numbers, rows by columns; got {array!r}.")
-    array = array[:, None] if array.ndim == 1 else array
+def _read_array(data: Any, categorical: Any) -> Columns:
+    if data.ndim not in (1, 2) or data.dtype.kind not in "fiub":
+        raise ValueError(f"A Dask array must hold real numbers, rows by columns; got {data!r}.")
+    array = data[:, None] if data.ndim == 1 else data
     if np.isnan(array.shape[1]) or (np.isnan(array.shape[0]) and array.numblocks[1] > 1):
         array = array.copy().compute_chunk_sizes()
     if array.numblocks[1] > 1:
@@ -181,7 +185,9 @@ def _read_array(array: Any, categorical: Any) -> Columns:
         lengths = [int(length) for length in array.chunks[0] if length]
     check_shape(sum(lengths), array.shape[1])
     labels = pd.RangeIndex(array.shape[1])
-    return Columns(Cluster(blocks, lengths, len(labels)), labels, forced_categories(labels, categorical))
+    return Columns(
+        Cluster(blocks, lengths, len(labels), data), labels, forced_categories(labels, categorical)
+    )
 
 
 def _rows_at(part: pd.DataFrame, rows: Array) -> pd.DataFrame:
@@ -217,4 +223,4 @@ def _read_frame(frame: Any, categorical: Any) -> Columns:
             readings[column] = replace(levelled(texts), note=readings[column].note)
     sent = shared(readings)
     blocks = [dask.delayed(_numbers)(part, sent) for part in parts]
-    return Columns(Cluster(blocks, lengths, frame.shape[1]), flat(frame.columns), readings)
+    return Columns(Cluster(blocks, lengths, frame.shape[1], frame), flat(frame.columns), readings)

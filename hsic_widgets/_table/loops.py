@@ -19,7 +19,7 @@ def _typed(dtype: numba.types.Type, dimensions: int, readonly: bool = False) -> 
 
 
 @numba.njit(numba.uint64(numba.float64, numba.int64))
-def _cell(distance: float, floor: int) -> np.uint64:
+def _cell(distance: float, floor: Any) -> np.uint64:
     level: Any = ((np.float64(distance).view(np.int64) & MAGNITUDE) >> SHIFT) - floor
     level = 0 if level < 0 else SIDE - 1 if level >= SIDE else level
     return np.uint64(SIDE + (level ^ -np.int64(distance < 0)))

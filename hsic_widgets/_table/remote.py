@@ -44,24 +44,18 @@ def persist(results: Sequence[Any], steps: Sequence[Any], stage: str) -> Sequenc
             ]
         finally:
             ticks.close()
-    from distributed import futures_of
+    from distributed import as_completed, futures_of
 
     running = dask.persist(*results, *marks, optimize_graph=False)
     futures = futures_of(running)
     try:
-        _await(futures, stage)
+        for future in track(as_completed(futures, loop=client.loop), stage, len(futures)):
+            if future.status != "finished":
+                future.result()  # Raises the task's own error, or waits for a lost one to be redone.
     except BaseException:
         client.cancel(futures)
         raise
     return running[: len(results)]
-
-
-def _await(futures: list[Any], stage: str) -> None:
-    from distributed import as_completed
-
-    for future in track(as_completed(futures), stage, len(futures)):
-        if future.status != "finished":
-            future.result()  # Raises the task's own error, or waits for a lost one to be redone.
 
 
 def gather(result: Any, steps: Sequence[Any], stage: str) -> Any:
