@@ -70,7 +70,8 @@ class Controls:
         self._target = parts.control(w.Dropdown, "target", self._set_target, description="target")
         labels = state.shown.analysis.labels
         listed = range(len(labels) if len(labels) <= MOST_TARGETS else 0)
-        self._targets = [(words.name(labels[j]), handle(labels, j)) for j in listed]
+        self._targets = [(words.name(label), label) for label in state.annotations]
+        self._targets += [(words.name(labels[j]), handle(labels, j)) for j in listed]
         self._target.tooltip = "What to explain" + ("" if listed else ". Search below for another column")
         self._target_shown: Any = None
         self.widget = parts.box(

@@ -12,6 +12,7 @@ import pandas as pd
 from IPython.core.error import UsageError
 
 from .._options import CHOICES
+from .._table.intake import library
 from .._table.labels import index_of
 from .views import VIEWS
 
@@ -135,7 +136,7 @@ def parse(words: list[str]) -> tuple[list[str], dict[str, Any]]:
 
 def labels_of(data: Any) -> pd.Index:
     """Return a table's column labels without reading its values."""
-    if hasattr(data, "var_names"):
+    if library(data) == "anndata":
         return index_of([*data.var_names, *data.obs.columns])
     names = getattr(data, "column_names", None) if not isinstance(data, pd.DataFrame) else None
     for found in (

@@ -207,9 +207,11 @@ class Panel(HasTraits):
             self._screen = Screen(self._state)
         self._screen.show()
         # A slider may need skscope. Imported on the worker, it would race with the next cell's imports.
-        with self._screen.loading():
-            scope.preload()
-        self._state.worker.wake()
+        try:
+            with self._screen.loading():
+                scope.preload()
+        finally:
+            self._state.worker.wake()
         self.wait(CELL_SECONDS)
 
 

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from .._analysis import Analysis
 from .._options import TABLE_OPTIONS
+from .._table.intake import library
 from .._table.labels import locate_all, matches
 from . import views
 from .code import Sources, code
@@ -179,6 +180,11 @@ class State:
         if view == "support":
             outcome = replace(outcome, linear=self.linear(outcome))
         return views.figure(view, outcome, self.result(view, outcome))
+
+    @property
+    def annotations(self) -> list[Any]:
+        """The names of an AnnData's `obs` columns, which can be targets but are not features."""
+        return list(self._data.obs.columns) if library(self._data) == "anndata" else []
 
     def code(self, outcome: Outcome) -> str:
         return code(self._data, outcome.settings, outcome.analysis.labels, self.sources)

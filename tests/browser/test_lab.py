@@ -18,10 +18,10 @@ import hsic_widgets as hw
 X, y, _ = hw.datasets.additive(400, 20)
 df = pd.DataFrame(X).add_prefix("x").rename(columns={"x6": "<b>$x_6$</b>"}).assign(flat=1.0, y=y)"""
 PANEL = "panel = %hsic_select df -t y"
-# Work that lasts until it is cancelled, on any machine.
+# Note which thread runs the callbacks, and make work that lasts until it is cancelled, on any machine.
 ENDLESS = """\
-threads = set()
-observe = lambda change: threads.add(threading.current_thread() is threading.main_thread())
+on_main = []
+observe = lambda change: on_main.append(threading.current_thread() is threading.main_thread())
 panel._screen._controls._sparsity.observe(observe, "value")
 real = hw.Analysis.stability
 hw.Analysis.stability = lambda self, **options: real(self, resamples=100_000, **options)"""
@@ -74,7 +74,6 @@ def test_explore_save_and_reopen(lab, subshells):
         press(page, "sparsity", "ArrowLeft")
         expect(verdict).to_contain_text("x9 also matters")
         expect(page.locator(".hsic-sparsity .noUi-handle")).to_be_focused()
-        assert book.evaluate("list(threads)") == [subshells == "disabled"]
         page.get_by_role("button", name="Add it").click()
         expect(verdict).to_have_text("4 features; nothing else found.")
         agree(book)
@@ -91,6 +90,7 @@ def test_explore_save_and_reopen(lab, subshells):
         expect(names(page)).to_have_count(2)
         expect(page.locator(".hsic-sparsity .widget-readout")).to_have_text("2")
         assert len(agree(book)) == 2
+        assert book.evaluate("all(on_main)") == (subshells == "disabled")
 
         page.locator(".hsic-find input").fill("X13")
         page.locator("[title='Pin x13']:visible").press("Enter")

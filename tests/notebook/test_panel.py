@@ -44,6 +44,12 @@ def eventually(holds):
     return holds()
 
 
+def assert_same(a, b):
+    """A warm cache and a cold one may differ in the last bit of a weight."""
+    assert a.features == b.features
+    np.testing.assert_allclose(a.coef, b.coef, rtol=1e-12)
+
+
 def repeated(shell, panel):
     namespace = dict(shell.user_ns)
     exec(panel.code, namespace)
@@ -88,7 +94,7 @@ def test_controls_solve_again_and_change_the_picture(shell, panel):
         pictures.add(shell.display_pub.picture)
     assert len(pictures) == 5
     expected = hw.select(houses(), "sale price", 2, gamma_x=1.3, gamma_y=0.2, method="lasso")
-    assert np.array_equal(panel.selection.coef, expected.coef)
+    assert_same(panel.selection, expected)
 
 
 def test_the_picture_does_not_depend_on_where_the_sliders_have_been(shell, panel):
@@ -255,7 +261,7 @@ def test_settings_are_read_set_and_observed_from_python(panel):
     panel.keep = "n0"
     assert changes == [("gamma_y", 0.7, 50), ("keep", [], ["n0"])]
     assert widgets(panel, "gamma_x")[0].value == pytest.approx(50)
-    np.testing.assert_array_equal(hw.select(houses(), **panel.settings).coef, panel.selection.coef)
+    assert_same(hw.select(houses(), **panel.settings), panel.selection)
     box = w.IntText()
     traitlets.link((panel, "sparsity"), (box, "value"))
     box.value = 2
@@ -303,7 +309,7 @@ def test_the_code_repeats_the_selection(shell, cell):
     shell.push({"np": np, "pd": pd})
     panel = run(shell, cell)
     for _ in range(2):
-        assert np.array_equal(repeated(shell, panel).coef, panel.selection.coef)
+        assert_same(repeated(shell, panel), panel.selection)
         click(panel, "drop")
     give(panel, "toggle-export", True)
     assert widgets(panel, "code")[0].value == panel.code
