@@ -65,6 +65,7 @@ class _Bar:
 
     def close(self) -> None:
         if self._bar is not None:
+            self._bar.n = self._bar.total  # A notebook keeps an unfinished bar, in red.
             self._bar.close()
 
 
