@@ -47,6 +47,25 @@ def target_kernel(table: Table, options: SolveOptions) -> tuple[Kernel, tuple[bo
     return Kernel(name, 0.0 if name == "linear" else options.gamma_y, balanced=True), classes
 
 
+def _moments(coded: Any, kernel: Kernel, cache: Cache, device: Any, double: bool) -> Any:
+    return (RowMoments if isinstance(coded, Ranked) else CountMoments)(coded, kernel, cache, device, double)
+
+
+def adjustment_of(table: Table, cache: Cache, device: Any = None) -> Adjustment | None:
+    """Return what projects the covariates out. An ordered one gets a cosine for every 20 rows, up to 8."""
+    if not table.covariates:
+        return None
+    smooth = Kernel("smooth", min(8, max(1, table.n // (20 * len(table.covariates)))))
+    adjustment = Adjustment(
+        _moments(table.coded_covariates, smooth, cache, device, True), len(table.covariates), cache
+    )
+    if table.n - 1 - adjustment.size < 3:
+        raise ValueError(
+            f"covariates leave too few of the {table.n:,} rows free. Adjust for fewer, or pool levels."
+        )
+    return adjustment
+
+
 def _has_small_factors(table: Table, kernel: Kernel, cache: Cache) -> bool:
     """Guess each column's rank from how many kernel widths it covers, and weigh that against n."""
     coded = table.ranked
@@ -79,33 +98,22 @@ class Hsic:
                 is_dense = kernel.name == "laplace" or not _has_small_factors(table, kernel, cache)
             elif kernel.name == "laplace":
                 table = table.quantised
-        self.table, self._device = table, device
+        self.table = table
         kernel_y, self.classes = target_kernel(table, options)
-        adjustment = None
-        if table.covariates:
-            smooth = Kernel("smooth", min(8, max(1, table.n // (20 * len(table.covariates)))))
-            adjustment = Adjustment(
-                self._moments(table.coded_covariates, smooth, True), len(table.covariates), cache
-            )
+        adjustment = adjustment_of(table, cache, device)
         self.freedom = table.n - 1 - (adjustment.size if adjustment else 0)
-        if self.freedom < 3:
-            raise ValueError(
-                f"covariates leave too few of the {table.n:,} rows free. Adjust for fewer, or pool levels."
-            )
 
         def gram(coded: Any, kernel: Kernel) -> Any:
             if is_dense:
                 return dense.DenseGram(coded, kernel, adjustment, cache)
-            return FactoredGram(self._moments(coded, kernel, coded.scale != "rank"), adjustment, cache)
+            return FactoredGram(
+                _moments(coded, kernel, cache, device, coded.scale != "rank"), adjustment, cache
+            )
 
         self.features = gram(table.coded, kernel)
         self.target = gram(table.coded_target(self.classes), kernel_y)
         self.key = (self.features.key, self.target.key, options.debias)
         self._sizes = np.full((3, len(table.data)), np.nan)
-
-    def _moments(self, coded: Any, kernel: Kernel, double: bool) -> Any:
-        route = RowMoments if isinstance(coded, Ranked) else CountMoments
-        return route(coded, kernel, self.cache, self._device, double)
 
     @cached_property
     def target_sizes(self) -> tuple[Array, float, float, float]:

@@ -6,10 +6,8 @@ from typing import Any
 import numpy as np
 
 from .._gram.cache import Cache
-from .._gram.factored import Adjustment
-from .._gram.hsic import EXPLAINED_AWAY, target_kernel
-from .._gram.kernels import Kernel, factorise, indicators
-from .._gram.rows import RowMoments
+from .._gram.hsic import EXPLAINED_AWAY, adjustment_of, target_kernel
+from .._gram.kernels import factorise, indicators
 from .._options import SolveOptions
 from .._table.labels import listing
 from .._table.table import Table
@@ -22,17 +20,8 @@ STRIP_CELLS = 2**17
 
 def _basis(table: Table, cache: Cache) -> Array:
     """Return orthonormal rows that span the constant and the covariates' functions."""
-    constant = np.full((1, table.n), table.n**-0.5)
-    if not table.covariates:
-        return constant
-    smooth = Kernel("smooth", min(8, max(1, table.n // (20 * len(table.covariates)))))
-    moments = RowMoments(table.coded_covariates, smooth, cache, None, True)
-    basis = np.concatenate([constant, Adjustment(moments, len(table.covariates), cache).rows()])
-    if table.n - len(basis) < 3:
-        raise ValueError(
-            f"covariates leave too few of the {table.n:,} rows free. Adjust for fewer, or pool levels."
-        )
-    return basis
+    constant, adjustment = np.full((1, table.n), table.n**-0.5), adjustment_of(table, cache)
+    return np.concatenate([constant, adjustment.rows()]) if adjustment else constant
 
 
 class Target:

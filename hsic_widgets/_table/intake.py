@@ -105,7 +105,8 @@ def _to_pandas(frame: nw.DataFrame[Any]) -> pd.DataFrame:
 
 def _series(column: Any) -> Any:
     dtype = column.dtype
-    if nw.is_ordered_categorical(column):
+    # Early polars calls every Categorical ordered, by first appearance. Only its Enum has a chosen order.
+    if nw.is_ordered_categorical(column) and (dtype == nw.Enum or not column.implementation.is_polars()):
         return pd.Categorical(column.to_list(), column.cat.get_categories().to_list(), ordered=True)
     if dtype in (nw.Categorical, nw.Enum):
         return pd.Categorical(column.to_list())

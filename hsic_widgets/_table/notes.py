@@ -46,7 +46,7 @@ def column_notes(table: Table) -> list[str]:
         )
     if table.held is not None:
         notes.append(
-            f"All {table.n:,} rows were used, with each column quantised to 255 levels; error includes that."
+            f"HSIC values come from all {table.n:,} rows, quantised to 255 levels; error includes that."
         )
     return notes
 
