@@ -11,9 +11,12 @@ from .._sparse.quadratic import Quadratic, losses
 from .._sparse.search import search
 from .._table.labels import counted, listing
 from .._types import Array
+from .._work import track
 from .problem import Problem
 
 JOINT = ("max_hsic", "max_hsic_weights", "conditional")
+MOST_DOUBTED = 8
+"""Each costs a regression, so with more kept features than this below chance, none is audited."""
 
 
 @dataclass(frozen=True)
@@ -92,6 +95,24 @@ def linear(problem: Problem, size: int) -> Choice:
     )
 
 
+def _vouched(problem: Problem, columns: Array, doubted: Array, given: Array) -> Array:
+    """Mark the doubted columns that the audit flags, each given the rest of `given`."""
+    flagged = np.zeros(len(columns), dtype=bool)
+    for place in track(np.flatnonzero(doubted), "Checking picks", int(doubted.sum())):
+        others = given[given != columns[place]].tolist()
+        flagged[place] = problem.auditor.margin(int(columns[place]), others, LEVEL) > 1
+    return flagged
+
+
+def with_kept_checked(problem: Problem, choice: Choice) -> Choice:
+    """A kept feature may matter only together with another, as in a pair that the audit found."""
+    kept = np.isin(choice.columns, problem.kept)
+    doubted, given = kept & ~choice.confirmed, choice.columns[kept | choice.confirmed]
+    if not 0 < doubted.sum() <= MOST_DOUBTED or len(given) < 2:
+        return choice
+    return replace(choice, confirmed=choice.confirmed | _vouched(problem, choice.columns, doubted, given))
+
+
 def joint(problem: Problem, size: int | None) -> Choice:
     """A pick is confirmed if it beats chance alone, or if the audit flags it given the others."""
     from .._joint.choose import choose
@@ -101,9 +122,7 @@ def joint(problem: Problem, size: int | None) -> Choice:
     )
     columns = np.asarray(fit.columns, dtype=np.intp)
     confirmed = problem.relevance[columns] > problem.needed(columns)
-    for place in np.flatnonzero(~confirmed):
-        others = np.delete(columns, place).tolist()
-        confirmed[place] = problem.auditor.margin(int(columns[place]), others, LEVEL) > 1
+    confirmed |= _vouched(problem, columns, ~confirmed, columns)
     return Choice(columns, fit.weights, fit.gains, confirmed, fit.solver, fit.optimal, notes=tuple(fit.notes))
 
 

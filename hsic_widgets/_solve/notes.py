@@ -16,7 +16,7 @@ LARGE_ERROR = 0.01
 def _on_kernels(problem: Problem, error: float) -> Iterator[str]:
     table, hsic, columns = problem.table, problem.hsic, problem.columns
     if hsic.table is not table:
-        yield "HSIC values for the Laplace kernel come from columns quantised to 255 levels; error includes that."
+        yield "Laplace HSIC values come from columns quantised to 255 levels; error includes that."
     if len(vanished := columns[(hsic.norms(columns) == np.inf) & table.coded.varies[columns]]):
         cause = (
             "the covariates determine them" if table.covariates else "gamma_x makes their kernels constant"

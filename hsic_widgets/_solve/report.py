@@ -11,7 +11,7 @@ from .._results import Pick, Selection
 from .._table.labels import At, index_of, matches
 from .._types import Array
 from .automatic import automatic
-from .methods import Choice, at_size
+from .methods import Choice, at_size, with_kept_checked
 from .notes import notes
 from .problem import Problem
 from .score import unit_weights
@@ -95,7 +95,7 @@ def _picks(problem: Problem, choice: Choice, order: Array, shown: int) -> list[P
 
 
 def report(problem: Problem, sparsity: Sparsity, options: TableOptions) -> Selection:
-    table, choice = problem.table, solve(problem, sparsity)
+    table, choice = problem.table, with_kept_checked(problem, solve(problem, sparsity))
     order = np.lexsort([choice.columns, -problem.relevance[choice.columns], -choice.gains])
     picks = _picks(problem, choice, order, SHOWN if sparsity == "auto" else 0)
     columns = np.array([pick.column for pick in picks], dtype=np.intp)

@@ -79,6 +79,13 @@ def test_the_audit_adds_an_interaction_and_is_named_as_the_source():
     assert not selection.optimal
 
 
+def test_a_kept_pair_is_confirmed_by_its_interaction():
+    X, y, truth = xor(p=100)
+    selection = hw.select(X, y, 4, keep=[*truth, 5])
+    assert sorted(pick.label for pick in selection.picks if pick.confirmed) == truth
+    assert not selection.notes
+
+
 def test_auto_honours_keep_and_exclude():
     X, y, truth = additive(p=100)
     table = hw.select(X, y, keep=1, exclude=truth[0]).to_frame()
