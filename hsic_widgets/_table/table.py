@@ -9,10 +9,11 @@ import numpy as np
 import pandas as pd
 
 from .._types import Array, Label
+from .._work import spans
 from .binned import Binned
 from .columns import Columns
 from .ranked import Ranked
-from .sources import ALL, Dense, Index, Source
+from .sources import ALL, BLOCK_CELLS, Dense, Index, Source
 
 Coded: TypeAlias = Ranked | Binned
 
@@ -38,7 +39,10 @@ class _RowsOf:
     coded: Ranked
 
     def __call__(self, rows: Index, columns: Index) -> Array:
-        return self.coded.raw(columns).T[rows]
+        if not (isinstance(columns, slice) and columns == ALL):
+            return self.coded.raw(columns).T[rows]
+        parts = spans(len(self.coded.levels), BLOCK_CELLS // self.coded.n)  # Never all of it at once.
+        return np.hstack([self.coded.raw(part).T[rows] for part in parts])
 
 
 @dataclass(frozen=True, eq=False)
