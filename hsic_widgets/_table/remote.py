@@ -21,9 +21,20 @@ class RemoteCodes:
     """Each chunk's codes (columns x rows), held by the workers. Indexing only names a column."""
 
     chunks: Sequence[Any]
+    client: Any
 
     def __getitem__(self, column: int) -> tuple[Sequence[Any], int]:
+        if self.client is not None and self.client is not _client():
+            raise ValueError(
+                "The Dask client that holds this table is closed, or is no longer the current one. "
+                "Make a new Analysis, or run the cell again."
+            )
         return self.chunks, column
+
+
+def _client() -> Any:
+    """Return the client that Dask would use here, or None for a local scheduler."""
+    return getattr(dask.base.get_scheduler(), "__self__", None)
 
 
 def _nothing(_: Any) -> None:
@@ -33,8 +44,7 @@ def _nothing(_: Any) -> None:
 def persist(results: Sequence[Any], steps: Sequence[Any], stage: str) -> Sequence[Any]:
     """Compute delayed results and leave them where they are. Progress counts `steps`, which lead to them."""
     marks = [dask.delayed(_nothing)(step) for step in steps]
-    client = getattr(dask.base.get_scheduler(), "__self__", None)
-    if client is None:
+    if (client := _client()) is None:
         keys, ticks = {mark.key for mark in marks}, track(count(), stage, len(marks))
         next(ticks)
         after_task = (None, None, None, lambda key, *_: key in keys and next(ticks), None)
@@ -109,4 +119,4 @@ def encode_blocks(blocks: Sequence[Any], book: Codebook) -> tuple[RemoteCodes, S
     report = dask.delayed(list)([total(summaries), list(digests)])
     report, *stored = persist([report, *codes], digests, "Quantising rows")
     summary, found = report.compute()
-    return RemoteCodes(stored), Summary(*summary), found
+    return RemoteCodes(stored, _client()), Summary(*summary), found

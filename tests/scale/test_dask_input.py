@@ -175,6 +175,13 @@ def test_a_killed_worker_changes_nothing(client, stage):
     assert_same(found, select(X, Y, 4, quantise=True))
 
 
+def test_an_analysis_that_outlives_its_client_says_so(workers):
+    with workers.as_current(), dask.config.set(scheduler="distributed"):
+        analysis = Analysis(*generated(1, 9000))
+    with pytest.raises(ValueError, match="Make a new Analysis"):
+        analysis.select(2)
+
+
 def test_rows_that_move_between_reads_are_refused():
     shuffled = dd.from_pandas(frame(), npartitions=2).map_partitions(pd.DataFrame.sample, frac=1)
     with pytest.raises(ValueError, match=r"\.persist\(\)"):

@@ -1,0 +1,244 @@
+"""Tall, wide and sparse tables: times as ratios in one run, and memory in a fresh process for each shape.
+
+    python tests/benchmarks/scale.py [tall] [taller] [wide] [sparse] [peer] [dask] [plot]
+
+With no argument it runs all of them, which needs 8 GB of memory and the `bench` and `dask` extras. Each
+shape's first call imports and compiles what it needs: memory includes that, and times do not. A time is the
+best of three.
+"""
+
+import sys
+from pathlib import Path
+
+import numpy as np
+import scipy.sparse
+from harness import extra_bytes, hardware, in_fresh_process, print_table, pyhsiclasso, seconds
+
+import hsic_widgets as hw
+
+SPARSITY = 10
+EFFECTS = [
+    lambda x: x,
+    lambda x: 1.6 * np.tanh(x),
+    lambda x: 1.6 * np.abs(x),
+    lambda x: 1.4 * np.sin(2 * x),
+    lambda x: x**2 / 1.4,
+]
+PLOT = Path(__file__).parents[2] / "docs" / "scaling.png"
+
+
+def true_columns(p, count):
+    return np.linspace(0, p, count + 2).astype(int)[1:-1].tolist()
+
+
+def signal(columns):
+    return sum(EFFECTS[place % len(EFFECTS)](x) for place, x in enumerate(columns.T))
+
+
+def table(n, p, dtype=np.float64, count=10):
+    """Draw normal columns, and a target that adds an effect of about unit variance from `count` of them."""
+    rng = np.random.default_rng(0)
+    X, truth = rng.standard_normal((n, p), dtype=dtype), true_columns(p, count)
+    return X, signal(X[:, truth]) + rng.normal(0, 0.5, n), truth
+
+
+def counts(n, p):
+    """Draw a CSR matrix like normalised single-cell data: log counts, 5% non-zero, some genes far rarer."""
+    rng = np.random.default_rng(0)
+    truth, shares = true_columns(p, 10), rng.gamma(0.7, 0.05 / 0.7, p).clip(0, 0.9)
+    shares[truth] = 0.05
+    rows = [np.flatnonzero(rng.random(n) < share).astype(np.int32) for share in shares]
+    starts = np.cumsum([0, *map(len, rows)], dtype=np.int32)
+    rows = np.concatenate(rows)
+    values = np.log1p(rng.geometric(0.5, len(rows)) * rng.lognormal(0, 0.3, n)[rows])
+    X = scipy.sparse.csc_array((values, rows, starts), (n, p))
+    return X.tocsr(), signal(X[:, truth].toarray()) + rng.normal(0, 0.5, n), truth
+
+
+def best(work, repeats=3):
+    return min(seconds(work) for _ in range(repeats))
+
+
+def cold(X, y, **options):
+    return hw.select(X, y, SPARSITY, progress=False, **options)
+
+
+def found(features, truth):
+    return f"{len(set(features) & set(truth))} of {len(truth)}"
+
+
+def slider(analysis):
+    """Return the median time of new gammas in the first one's band."""
+    analysis.select(SPARSITY)
+    gammas = np.linspace(0.41, 1.2, 9)
+    return np.median(
+        [seconds(lambda gamma=gamma: analysis.select(SPARSITY, gamma=gamma)) for gamma in gammas]
+    )
+
+
+def measure(draw, *arguments):
+    X, y, truth = draw(*arguments)
+    results = {"bytes": extra_bytes(lambda: cold(X, y)), "cold": best(lambda: cold(X, y))}
+    analysis = hw.Analysis(X, y, progress=False)
+    results["found"] = found(analysis.select(SPARSITY).features, truth)
+    chosen = []
+    results["auto"] = seconds(lambda: chosen.extend(analysis.select().features))
+    results["auto found"] = f"{found(chosen, truth)}, and {len(set(chosen) - set(truth))} more"
+    results["audit"] = seconds(lambda: analysis.audit(truth[1:]))
+    return results
+
+
+def shape_rows(name, results):
+    yield name, "true features among the 10", results["found"], "all"
+    yield name, '`"auto"` after the first solve', f"{results['auto']:.1f} s: {results['auto found']}", ""
+    yield name, "an audit", f"{results['audit']:.1f} s", ""
+
+
+def ratio(top, bottom, unit="s", scale=1):
+    return f"{top / bottom:.1f} ({scale * top:.3g} {unit} / {scale * bottom:.3g} {unit})"
+
+
+def tall_rows():
+    X, y, _ = table(100_000, 1000)
+    first = seconds(lambda: cold(X, y))
+    once, one_pass = best(lambda: cold(X, y)), best(lambda: X.std(axis=0))
+    binned, exact = cold(X, y), cold(X, y, quantise=False)
+    long, short = (slider(hw.Analysis(*data, progress=False)) for data in ((X, y), table(1000, 1000)[:2]))
+    apart = np.abs(binned.coef - exact.coef).max() / exact.coef.max()
+    return [
+        ("cold, in passes of `X.std(axis=0)`", ratio(once, one_pass), "at most 6"),
+        ("the first call in a process, with imports and compiling", ratio(first, one_pass), ""),
+        ("weights against `quantise=False`, of the largest", f"{apart:.1e}", "under 1e-3"),
+        ("a new gamma, against 1,000 x 1,000", ratio(long, short, "ms", 1000), "at most 2"),
+    ]
+
+
+def tall():
+    name = "100,000 x 1,000"
+    yield from ((name, *row) for row in in_fresh_process(tall_rows))
+    yield from shape_rows(name, in_fresh_process(measure, table, 100_000, 1000))
+
+
+def taller():
+    name = "1,000,000 x 1,000, float32"
+    small, large = (in_fresh_process(measure, table, n, 1000, np.float32) for n in (100_000, 1_000_000))
+    yield name, "cold, against 100,000 rows", ratio(large["cold"], small["cold"]), "at most 12"
+    yield name, "extra memory", f"{large['bytes'] / 1e9:.2f} GB", "under 2 GB, half the input"
+    yield from shape_rows(name, large)
+
+
+def wide():
+    name = "200 x 1,000,000, float32"  # 200 rows can single out three features in a million, but not ten.
+    small, large = (in_fresh_process(measure, table, 200, p, np.float32, 3) for p in (100_000, 1_000_000))
+    yield name, "cold, against 100,000 columns", ratio(large["cold"], small["cold"]), "at most 12"
+    yield name, "extra memory", f"{large['bytes'] / 1e9:.2f} GB", "under 2 GB"
+    yield from shape_rows(name, large)
+
+
+def sparse():
+    name, results = "50,000 x 20,000, 5% non-zero", in_fresh_process(measure, counts, 50_000, 20_000)
+    yield name, "cold", f"{results['cold']:.1f} s", ""
+    yield name, "extra memory", f"{results['bytes'] / 1e9:.2f} GB", "under 2 GB"
+    yield from shape_rows(name, results)
+
+
+def warm_up():
+    X, y, _ = table(200, 50)
+    pyhsiclasso(X, y, SPARSITY)
+    cold(X, y, quantise=True)
+
+
+def peer():
+    name, (X, y, truth), theirs = "10,000 x 1,000", table(10_000, 1000), []
+    warm_up()
+    ours = best(lambda: cold(X, y))
+    slow = seconds(lambda: theirs.extend(pyhsiclasso(X, y, SPARSITY)))
+    yield name, "times faster than pyHSICLasso (`B=20, M=3`; one run)", ratio(slow, ours), "at least 100"
+    yield (
+        name,
+        "true features",
+        f"{found(cold(X, y).features, truth)}; pyHSICLasso {found(theirs, truth)}",
+        "all",
+    )
+
+
+def dask():
+    import dask.array as da
+    from distributed import Client, wait
+
+    name, truth = "1,000,000 x 1,000 on two Dask workers", true_columns(1000, 10)
+    with Client(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None):
+        rng = da.random.default_rng(0)
+        X = rng.standard_normal((1_000_000, 1000), dtype=np.float32, chunks=(100_000, 1000)).persist()
+        y = (signal(X[:, truth]) + rng.normal(0, 0.5, 1_000_000, chunks=100_000)).persist()
+        wait([X, y])
+        made = [hw.Analysis(X, y, progress=False)]
+        reading = seconds(lambda: made.__setitem__(0, hw.Analysis(X, y, progress=False)))
+        solving = seconds(lambda: made[0].select(SPARSITY))
+        yield name, "quantising, then the first solve (one run)", f"{reading:.1f} s + {solving:.1f} s", ""
+        yield name, "a new gamma", f"{1000 * slider(made[0]):.0f} ms", ""
+        yield name, "true features among the 10", found(made[0].select(SPARSITY).features, truth), "all"
+
+
+def skscope(X, y):
+    from skscope.skmodel import NonlinearSelection
+
+    NonlinearSelection(SPARSITY).fit(X, y)
+
+
+CURVES = {
+    "hsic_widgets": (cold, [200, 1000, 10_000, 100_000, 1_000_000], [100, 1000, 10_000, 100_000, 1_000_000]),
+    "pyHSICLasso, blocks": (
+        lambda X, y: pyhsiclasso(X, y, SPARSITY),
+        [200, 1000, 10_000],
+        [100, 1000, 10_000],
+    ),
+    "pyHSICLasso, exact": (lambda X, y: pyhsiclasso(X, y, SPARSITY, 0), [100, 200, 400], [100, 1000, 3000]),
+    "skscope": (skscope, [50, 100, 200], [100, 300, 1000]),
+}
+
+
+def curve(label, axis):
+    solve, lengths, widths = CURVES[label]
+    solve(*table(60, 50)[:2])
+    times = {}
+    for size in (lengths, widths)[axis]:
+        X, y, _ = table(*((size, 1000), (200, size))[axis], np.float32 if solve is cold else np.float64)
+        times[size] = best(lambda X=X, y=y: solve(X, y), 2 if solve is cold else 1)
+    return times
+
+
+def draw(curves):
+    from matplotlib.figure import Figure
+
+    figure = Figure((9, 3.8), dpi=110, layout="constrained")
+    panels = figure.subplots(1, 2, sharey=True)
+    for (label, axis), times in curves.items():
+        style = {"color": "C0", "lw": 2.4} if label == "hsic_widgets" else {"ls": "--", "lw": 1.3}
+        style = {
+            "color": f"C{list(CURVES).index(label)}",
+            "marker": "os^D"[list(CURVES).index(label)],
+            **style,
+        }
+        panels[axis].loglog(times.keys(), times.values(), ms=4.5, label=label, **style)
+    for panel, title in zip(panels, ("rows, with 1,000 columns", "columns, with 200 rows"), strict=True):
+        panel.set_xlabel(title)
+        panel.xaxis.set_major_formatter("{x:,.0f}")
+        panel.yaxis.set_major_formatter("{x:g}")
+        panel.grid(alpha=0.25)
+        panel.spines[["top", "right"]].set_visible(False)
+    panels[0].set_ylabel("seconds to select 10 features")
+    panels[0].legend(frameon=False, loc="lower right")
+    figure.savefig(PLOT)
+
+
+def plot():
+    draw({(label, axis): in_fresh_process(curve, label, axis) for label in CURVES for axis in (0, 1)})
+    return ()
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (tall, taller, wide, sparse, peer, dask, plot)}
+    print(hardware(), end="\n\n")
+    chosen = [parts[name] for name in sys.argv[1:] or parts]
+    print_table(["Shape", "Measure", "Result", "Target"], (row for part in chosen for row in part()))
