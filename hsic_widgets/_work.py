@@ -94,13 +94,17 @@ class _SerialBlas:
         with self._lock:
             if not self._users:
                 self._limit = _controller().limit(limits=1, user_api="blas")
+                # threadpoolctl ignores all other threads until the one that set a limit ends a `with`.
+                with _controller().limit(limits=None):
+                    pass
             self._users += 1
 
     def __exit__(self, *_: object) -> None:
         with self._lock:
             self._users -= 1
             if not self._users:
-                self._limit.restore_original_limits()
+                with self._limit:
+                    pass
 
 
 _serial_blas = _SerialBlas()
