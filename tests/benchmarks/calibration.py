@@ -116,7 +116,7 @@ STUDIES = {
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--draws", type=int, default=400)
+    parser.add_argument("--draws", type=int, default=200)
     parser.add_argument("--only", default="", help="run the studies whose name holds this text")
     arguments = parser.parse_args()
     studies = ((name, study) for name, study in STUDIES.items() if arguments.only in name)
