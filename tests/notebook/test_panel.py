@@ -45,9 +45,8 @@ def eventually(holds):
 
 
 def assert_same(a, b):
-    """A warm cache and a cold one may differ in the last bit of a weight."""
     assert a.features == b.features
-    np.testing.assert_allclose(a.coef, b.coef, rtol=1e-12)
+    np.testing.assert_array_equal(a.coef, b.coef)
 
 
 def repeated(shell, panel):
