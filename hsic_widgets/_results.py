@@ -114,8 +114,8 @@ class Selection(_Shown):
         True only when no better support of this size can exist for the objective as set.
     solver, reason : str
         What ran, and why "auto" chose this size.
-    task : str
-        "regression", "classification", or "mixed" for several targets of both kinds.
+    tasks : tuple of str
+        "regression" or "classification" for each target. `task` is the one that they share, or "mixed".
     n_rows : int
         The rows used.
     similarity : pandas.DataFrame
@@ -136,17 +136,20 @@ class Selection(_Shown):
     optimal: bool
     solver: str
     reason: str
-    task: str
+    tasks: tuple[str, ...]
     n_rows: int
     similarity: pd.DataFrame
     values: pd.DataFrame
     target_values: pd.DataFrame
     _unit_weights: Array
-    _tasks: tuple[str, ...]
 
     @property
     def features(self) -> list[Label]:
         return [pick.label for pick in self.picks]
+
+    @property
+    def task(self) -> str:
+        return self.tasks[0] if len(set(self.tasks)) == 1 else "mixed"
 
     @property
     def support(self) -> Array:

@@ -18,15 +18,13 @@ class Correlations:
 
     def __init__(self, table: Table, cache: Cache) -> None:
         self._table, self._cache = table, cache
-        # Rank codes do not determine raw values, so these entries are tied to the table's own data.
-        self.key = ("linear", table.token)
+        targets, covariates = table.coded_target(table.classes), table.coded_covariates
+        self.key = ("linear", table.ranked.raw_key, targets.raw_key, covariates and covariates.raw_key)
         self._basis = np.empty((0, table.n))
         if table.covariates:
-            covariates = table.coded_covariates
             design = np.concatenate([self._side(covariates, j) for j in table.covariates.positions])
             _, sizes, axes = np.linalg.svd(design, full_matrices=False)
             self._basis = axes[sizes > 1e-8]
-        targets = table.coded_target(table.classes)
         parts = [self._adjusted(self._side(targets, j)) for j in table.target.positions]
         self.target = (
             np.concatenate([part / max(float(np.linalg.norm(part)), 1e-300) for part in parts])

@@ -62,7 +62,7 @@ class State:
         analysis = Analysis(data, unread["target"], reuse=reuse, **part(unread, TABLE_OPTIONS))
         self.initial = self.wanted = changed(DEFAULTS, options, analysis.labels)
         self._truth = None if truth is None else _known(analysis, truth)
-        self.shown = self._solve(self.wanted, analysis, views.apart(analysis))
+        self.shown = self._solve(self.wanted, analysis)
 
     def start_painting(self, paint: Callable[[str, Outcome, Any], "Picture"]) -> None:
         """Draw the first picture on the caller's thread, and every later one as a step."""
@@ -147,12 +147,12 @@ class State:
 
     # Results.
 
-    def _solve(self, settings: Settings, analysis: Analysis, spare: Analysis) -> Outcome:
+    def _solve(self, settings: Settings, analysis: Analysis) -> Outcome:
         selection = analysis.select(settings["sparsity"], **part(settings, SOLVE))
         truth = None
         if self._truth is not None and same(settings["target"], self.initial["target"]):
             truth = [label for label in self._truth if matches(analysis.features, label)]
-        return Outcome(settings, analysis, spare, selection, truth)
+        return Outcome(settings, analysis, selection, truth)
 
     def _analysis(self, settings: Settings) -> Analysis:
         before, analysis = self.shown.settings, self.shown.analysis
@@ -232,8 +232,7 @@ class State:
     def _selecting(self, settings: Settings) -> Step:
         def work() -> tuple[Outcome, "Picture | None"]:
             before, analysis = self.shown, self._analysis(settings)
-            spare = before.spare if analysis is before.analysis else views.apart(analysis)
-            outcome, paint = self._solve(settings, analysis, spare), self.paint
+            outcome, paint = self._solve(settings, analysis), self.paint
             if paint is None or self.view != "support" or self.wanted is not settings:
                 return outcome, None
             if views.baseline_question(outcome) == views.baseline_question(before):

@@ -1,11 +1,9 @@
 """The panel's views: the result that each needs beyond the selection, and its plot on a figure."""
 
-import copy
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from .._analysis import Analysis
-from .._gram.cache import Cache
 from .._results import Audit, Selection
 from .settings import SOLVE, Settings, part
 
@@ -36,8 +34,6 @@ class Outcome:
 
     settings: Settings
     analysis: Analysis
-    spare: Analysis
-    """The same analysis for the baseline: see `apart`."""
     selection: Selection
     truth: Any = None
     audit: Audit | None = None
@@ -73,22 +69,12 @@ def baseline_question(outcome: Outcome) -> tuple[Any, ...]:
     return outcome.analysis, len(outcome.selection.picks), outcome.settings["exclude"], own
 
 
-def apart(analysis: Analysis) -> Analysis:
-    """Return the analysis with a small cache of its own, for the baseline.
-
-    Correlations serve only the table that they came from. In the shared cache, each rerun would add more.
-    """
-    other = copy.copy(analysis)
-    other._cache = Cache(analysis.cache_info().budget // 8)
-    return other
-
-
 def baseline(outcome: Outcome) -> Any:
     """Return the positions that least squares picks, given as many features and the same exclusions."""
     if outcome.settings["method"] == "linear" or not outcome.selection.picks:
         return outcome.selection.support
     size, exclude = len(outcome.selection.picks), list(outcome.settings["exclude"])
-    return outcome.spare.select(size, method="linear", exclude=exclude).support
+    return outcome.analysis.select(size, method="linear", exclude=exclude).support
 
 
 def figure(view: str, outcome: Outcome, result: Any) -> "Figure":

@@ -116,11 +116,10 @@ def report(problem: Problem, sparsity: Sparsity, options: TableOptions) -> Selec
         optimal=bool(choice.optimal),
         solver=choice.solver,
         reason=choice.reason,
-        task=table.task,
+        tasks=table.tasks,
         n_rows=table.n,
         similarity=_similarity(problem, picks[: len(order)]),
         values=_frame(values, (pick.label for pick in picks)),
         target_values=_frame(target_values, table.target.labels),
         _unit_weights=unit_weights(problem, choice)[order],
-        _tasks=table.tasks,
     )

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 from scipy.special import ndtri
@@ -96,6 +97,15 @@ class Ranked:
         if self._checks is not None:
             self._checks[columns] = self._checksum(block)
         return hashlib.sha256(self.codes[columns].data if self.scale == "rank" else block.data).digest()
+
+    @cached_property
+    def raw_key(self) -> bytes:
+        """A digest of the raw values too, which ranks do not determine."""
+        parts = spans(len(self.levels), BLOCK_CELLS // self.n)
+        digests = spread(
+            lambda part: hashlib.sha256(self._block(part).data).digest(), parts, "Reading columns"
+        )
+        return hashlib.sha256(b"".join([self.key, *digests])).digest()
 
     def raw(self, columns: Index) -> Array:
         """Return the values of these columns as rows of float64, with NaN where they are missing."""

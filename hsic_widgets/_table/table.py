@@ -1,6 +1,5 @@
 """A table ready for analysis: coded features, the target and the covariates over the same rows."""
 
-import uuid
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, TypeAlias
@@ -70,11 +69,6 @@ class Table:
     @property
     def n(self) -> int:
         return self.coded.n
-
-    @cached_property
-    def token(self) -> bytes:
-        """A cache key for values that depend on raw numbers, which the codes' digest does not cover."""
-        return uuid.uuid4().bytes
 
     @property
     def task(self) -> str:

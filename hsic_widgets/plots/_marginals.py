@@ -102,7 +102,7 @@ def marginals(selection: Selection, *, figure: Figure | SubFigure | None = None)
     across = max(2, -(-features * targets // rows))
     cells = figure.add_gridspec(rows, across)
     for target in range(targets):
-        y = _read(selection.target_values.iloc[:, target], selection._tasks[target] == "classification")
+        y = _read(selection.target_values.iloc[:, target], selection.tasks[target] == "classification")
         for feature, pick in enumerate(picks[:features]):
             row, column = divmod(feature, across)
             ax = style.plain_axes(figure.add_subplot(cells[target + row, column]))

@@ -87,6 +87,17 @@ def test_a_shared_cache_serves_equal_data_and_notices_an_edit(work):
     assert_same(first.select(4), before)
 
 
+def test_the_linear_baseline_is_keyed_by_raw_values():
+    first = hw.Analysis(X, y)
+    first.select(3, method="linear")
+    held = first.cache_info().bytes
+    hw.Analysis(X, y, reuse=first).select(3, method="linear")
+    assert first.cache_info().bytes == held
+    for data, target in ((np.exp(X), y), (X, np.exp(y / 5))):  # The same ranks.
+        shared = hw.Analysis(data, target, reuse=first).select(3, method="linear")
+        assert_same(shared, hw.select(data, target, 3, method="linear"))
+
+
 def test_the_budget_holds():
     analysis = hw.Analysis(X, y, cache_bytes=100_000)
     for gamma in (0.1, 0.5, 2, 8):
