@@ -1,7 +1,7 @@
 """Dask arrays and frames, read where they lie. Only summaries and a bounded sample of rows come back."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -16,7 +16,17 @@ from .columns import Columns
 from .intake import flat, forced_categories, frame_readings
 from .limits import check_shape
 from .reading import Reading, levelled, names
-from .remote import RemoteCodes, encode_blocks, gather, gather_all, persist, shared, total
+from .remote import (
+    RemoteCodes,
+    check_client,
+    current_client,
+    encode_blocks,
+    gather,
+    gather_all,
+    persist,
+    shared,
+    total,
+)
 from .sources import ALL, Dense, Index, Source, floats, from_frame, owned, tally
 
 INSPECTED_ROWS = 8192
@@ -34,6 +44,7 @@ class Cluster:
     lengths: Sequence[int]
     width: int
     origin: Any = None
+    client: Any = field(default_factory=current_client)
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -44,11 +55,13 @@ class Cluster:
         return np.cumsum([0, *self.lengths[:-1]]).tolist()
 
     def _each(self, function: Callable[..., Any], argument: Any) -> list[Any]:
+        check_client(self.client)
         sent = shared(argument)
         return [dask.delayed(function)(block, sent) for block in self.blocks]
 
     def read(self, rows: Index, columns: Index) -> Array:
         """Fetch rows at increasing positions."""
+        check_client(self.client)
         rows = np.arange(*rows.indices(self.shape[0])) if isinstance(rows, slice) else rows
         wanted = zip(self.blocks, _by_block(rows, self.lengths), strict=True)
         parts = [dask.delayed(_cells)(block, shared((at, columns))) for block, at in wanted if len(at)]
@@ -102,6 +115,7 @@ class Cluster:
         return Cluster(persist(parts, parts, "Reading columns"), self.lengths, other.width)
 
     def encode(self, book: Codebook) -> tuple[RemoteCodes, Summary, list[bytes]]:
+        check_client(self.client)
         return encode_blocks(self.blocks, book)
 
 

@@ -24,17 +24,21 @@ class RemoteCodes:
     client: Any
 
     def __getitem__(self, column: int) -> tuple[Sequence[Any], int]:
-        if self.client is not None and self.client is not _client():
-            raise ValueError(
-                "The Dask client that holds this table is closed, or is no longer the current one. "
-                "Make a new Analysis, or run the cell again."
-            )
+        check_client(self.client)
         return self.chunks, column
 
 
-def _client() -> Any:
+def current_client() -> Any:
     """Return the client that Dask would use here, or None for a local scheduler."""
     return getattr(dask.base.get_scheduler(), "__self__", None)
+
+
+def check_client(holder: Any) -> None:
+    if holder is not None and holder is not current_client():
+        raise ValueError(
+            "The Dask client that holds this table is closed, or is no longer the current one. "
+            "Make a new Analysis, or run the cell again."
+        )
 
 
 def _nothing(_: Any) -> None:
@@ -44,14 +48,13 @@ def _nothing(_: Any) -> None:
 def persist(results: Sequence[Any], steps: Sequence[Any], stage: str) -> Sequence[Any]:
     """Compute delayed results and leave them where they are. Progress counts `steps`, which lead to them."""
     marks = [dask.delayed(_nothing)(step) for step in steps]
-    if (client := _client()) is None:
+    if (client := current_client()) is None:
         keys, ticks = {mark.key for mark in marks}, track(count(), stage, len(marks))
         next(ticks)
         after_task = (None, None, None, lambda key, *_: key in keys and next(ticks), None)
         try:
-            return dask.persist(*results, *marks, optimize_graph=False, callbacks=[after_task])[
-                : len(results)
-            ]
+            done = dask.persist(*results, *marks, optimize_graph=False, callbacks=[after_task])
+            return done[: len(results)]
         finally:
             ticks.close()
     from distributed import as_completed, futures_of
@@ -119,4 +122,4 @@ def encode_blocks(blocks: Sequence[Any], book: Codebook) -> tuple[RemoteCodes, S
     report = dask.delayed(list)([total(summaries), list(digests)])
     report, *stored = persist([report, *codes], digests, "Quantising rows")
     summary, found = report.compute()
-    return RemoteCodes(stored, _client()), Summary(*summary), found
+    return RemoteCodes(stored, current_client()), Summary(*summary), found

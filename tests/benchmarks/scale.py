@@ -233,7 +233,7 @@ def draw(curves):
 
 
 def plot():
-    draw({(label, axis): in_fresh_process(curve, label, axis) for label in CURVES for axis in (0, 1)})
+    draw({(label, axis): curve(label, axis) for label in CURVES for axis in (0, 1)})
     return ()
 
 

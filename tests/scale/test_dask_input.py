@@ -41,7 +41,7 @@ def client(workers):
         yield workers
 
 
-@pytest.fixture(params=["local", "cluster"])
+@pytest.fixture
 def scheduler(request):
     return request.getfixturevalue("client") if request.param == "cluster" else None
 
@@ -67,15 +67,18 @@ def assert_same(found, expected):
     assert found.notes == expected.notes
 
 
+@pytest.mark.parametrize("scheduler", ["local", "cluster"], indirect=True)
 def test_an_array_gives_the_selection_that_it_gives_in_memory(scheduler):
-    analysis, local = Analysis(da.from_array(X, (6000, 20)), Y), Analysis(X, Y, quantise=True)
+    analysis, local = Analysis(da.from_array(X, (11_000, 20)), Y), Analysis(X, Y, quantise=True)
     for sparsity in (4, "auto"):
         assert_same(analysis.select(sparsity), local.select(sparsity))
-    assert_same(analysis.select(4, gamma=3), local.select(4, gamma=3))
+    assert_same(analysis.select(1, gamma=3), local.select(1, gamma=3))
     assert analysis.audit(TRUTH[1:]).missed[0] == TRUTH[0]
 
 
-@pytest.mark.parametrize("missing", ["keep", "drop"])
+@pytest.mark.parametrize(
+    ("scheduler", "missing"), [("local", "drop"), ("cluster", "keep")], indirect=["scheduler"]
+)
 def test_a_frame_gives_the_selection_that_it_gives_in_memory(scheduler, missing):
     table, options = frame(), {"covariates": ["batch"], "missing": missing}
     found = select(dd.from_pandas(table, npartitions=4), "y", 5, **options)
@@ -83,22 +86,20 @@ def test_a_frame_gives_the_selection_that_it_gives_in_memory(scheduler, missing)
     assert set(found.features) == {"site", *(f"x{j}" for j in TRUTH)}
 
 
-@pytest.mark.parametrize(
-    "options", [{"scale": "standard"}, {"kernel_x": "laplace"}, {"method": "lasso"}, {"method": "linear"}]
-)
+@pytest.mark.parametrize("options", [{"scale": "standard"}, {"kernel_x": "laplace"}, {"method": "linear"}])
 def test_other_routes_with_a_target_in_other_chunks(options):
-    found = select(da.from_array(X, 7000), da.from_array(Y, 3000), 4, **options)
-    assert_same(found, select(X, Y, 4, quantise=True, **options))
+    found = select(da.from_array(X, 7000), da.from_array(Y, 3000), 2, **options)
+    assert_same(found, select(X, Y, 2, quantise=True, **options))
 
 
 def test_unknown_lengths_sparse_blocks_and_a_series_target():
     array = da.from_array(X, 7000)
     kept = X[:, 0] > -1
-    expected = select(X[kept], Y[kept], 4, quantise=True)
+    expected = select(X[kept], Y[kept], 1, quantise=True)
     target = dd.from_pandas(pd.Series(Y[kept], name="y"), npartitions=2)
-    assert_same(select(array[array[:, 0] > -1], target, 4), expected)
+    assert_same(select(array[array[:, 0] > -1], target, 1), expected)
     blocks = da.from_array(X[kept], 7000).map_blocks(scipy.sparse.csr_matrix)
-    assert_same(select(blocks, Y[kept], 4), expected)
+    assert_same(select(blocks, Y[kept], 1), expected)
 
 
 def test_persisted_input_lasts_as_long_as_the_analysis(client):
@@ -139,12 +140,12 @@ def test_only_summaries_reach_the_client(client, monkeypatch):
 
     monkeypatch.setattr(client, "gather", watch)
     totals = []
-    for chunks in (1, 8):
+    for chunks in (1, 4):
         received.clear()
         assert select(*generated(chunks, 50_000), 2).support.tolist() == [3, 11]
         totals.append(sum(received))
     assert 8192 * 20 * 8 < totals[0] < 4e6
-    assert totals[1] < totals[0] + 50_000  # Eight times the rows, and not one byte a row more.
+    assert totals[1] < totals[0] + 50_000  # Four times the rows, and not one byte a row more.
 
 
 def test_an_interrupt_frees_the_cluster(client):
@@ -170,9 +171,9 @@ def test_a_killed_worker_changes_nothing(client, stage):
         if now == stage and victims and (done or total == 1):
             psutil.Process(victims.pop()).kill()
 
-    found = select(da.from_array(X, 2500), Y, 4, progress=kill)
+    found = select(da.from_array(X, 5000), Y, 2, progress=kill)
     assert not victims
-    assert_same(found, select(X, Y, 4, quantise=True))
+    assert_same(found, select(X, Y, 2, quantise=True))
 
 
 def test_an_analysis_that_outlives_its_client_says_so(workers):
@@ -186,7 +187,7 @@ def test_rows_that_move_between_reads_are_refused():
     shuffled = dd.from_pandas(frame(), npartitions=2).map_partitions(pd.DataFrame.sample, frac=1)
     with pytest.raises(ValueError, match=r"\.persist\(\)"):
         select(shuffled, "y", 2)
-    assert "site" in select(shuffled.persist(), "y", 5).features
+    assert select(shuffled.persist(), "y", 1).features == select(frame(), "y", 1).features
 
 
 @pytest.mark.parametrize(

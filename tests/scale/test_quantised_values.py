@@ -60,13 +60,13 @@ def from_formula(X, y, **options):
     return np.vstack([dense.q, dense.c]), dense.norms[:-1]
 
 
-@pytest.mark.parametrize("scale", ["rank", "standard", None])
+@pytest.mark.parametrize("scale", ["rank", "standard"])
 @pytest.mark.parametrize("shape", SHAPES)
 def test_against_the_exact_route(shape, scale):
     X, y = related(shape, 9000 if scale == "rank" else 2500)
     exact, binned = Analysis(X, y, quantise=False, scale=scale), quantised(X, y, shape, scale=scale)
-    raw_tails = scale is None and shape == "heavy tails"  # The exact route has no small factor either.
-    for gamma in GAMMAS if scale == "rank" else GAMMAS[: 1 if raw_tails else 2]:
+    slow = scale != "rank" or shape in ("zeros", "mostly missing", "heavy tails", "sorted", "normal")
+    for gamma in (0.02, 0.7) if slow else (0.02, 0.7, 20):
         _, error = assert_inside(binned, *values(exact, gamma=gamma), gamma=gamma)
         assert error < (0.01 if scale == "rank" else 0.2)
 

@@ -112,11 +112,11 @@ def test_sparse_input_is_never_made_dense():
 @pytest.mark.parametrize("quantise", [False, True])
 @pytest.mark.parametrize("scale", ["rank", "standard"])
 def test_jax_agrees_with_numpy(scale, quantise):
-    X, y, truth = mixed(3000)
+    X, y, truth = datasets.additive(2500, 8)
+    X[:, 7], X[::9, 5] = np.round(X[:, 7]), np.nan
     options = {"quantise": quantise, "scale": scale, "categorical": [7], "covariates": [1]}
     expected = select(X, y, 4, **options)
-    analysis = Analysis(X, y, device=jax.devices("cpu")[0], **options)
-    found = analysis.select(4)
+    found = select(X, y, 4, device=jax.devices("cpu")[0], **options)
     assert sorted(found.features) == truth
     assert np.abs(found.relevance - expected.relevance).max() <= min(found.error, 1e-5)
     np.testing.assert_allclose(found.coef, expected.coef, rtol=1e-4)
