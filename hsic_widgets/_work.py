@@ -16,6 +16,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any, TypeVar
 
+from joblib import cpu_count
 from threadpoolctl import ThreadpoolController
 
 T = TypeVar("T")
@@ -69,17 +70,8 @@ class _Bar:
             self._bar.close()
 
 
-@cache
-def _cores() -> int:
-    """Count the cores that this process may use, which a container or a batch queue may limit."""
-    from joblib import cpu_count
-
-    return cpu_count()
-
-
-@cache
-def _controller() -> ThreadpoolController:
-    return ThreadpoolController()
+_cores = cache(cpu_count)  # Those that this process may use, which a container or a batch queue may limit.
+_controller = cache(ThreadpoolController)
 
 
 class _SerialBlas:

@@ -55,6 +55,8 @@ def _stored_cells(data: Any) -> int:
 
 def native(data: Any, argument: str) -> Any:
     """Return a pandas frame, a 2-D numeric array or a sparse matrix."""
+    if isinstance(data, np.ndarray):
+        return _array(data, argument)
     if isinstance(data, pd.Series | pd.Index | pd.api.extensions.ExtensionArray):
         return data.to_frame() if isinstance(data, pd.Series) else unindexed(pd.Series(data).to_frame())
     if isinstance(data, pd.DataFrame):

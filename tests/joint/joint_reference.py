@@ -47,7 +47,7 @@ def target_gram(y, kernel="gaussian", gamma=0.7, scale="rank"):
 
 def free_space(n, groups=None):
     """Return an orthonormal basis of what is orthogonal to the constant, or to each group's indicator."""
-    return null_space(np.ones((1, n)) if groups is None else np.unique(groups)[:, None] == groups)
+    return null_space(np.ones((1, n)) if groups is None else 1.0 * (np.unique(groups)[:, None] == groups))
 
 
 def hsic(K, L, groups=None):

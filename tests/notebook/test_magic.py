@@ -190,7 +190,7 @@ def test_a_rerun_reuses_the_cache_and_notices_an_edit(shell):
     assert (after.misses, after.bytes) == (before.misses, before.bytes)
     assert after.hits > before.hits
     table = shell.user_ns["df"]
-    table.loc[:, ["b c", "n3"]] = table[["n3", "b c"]].to_numpy()
+    table.loc[:, ["b c", "n3"]] = table[["n3", "b c"]].to_numpy(copy=True)
     assert set(quietly(shell, line).selection.features) == TRUTH - {"b c"} | {"n3"}
 
 
