@@ -11,7 +11,7 @@ demo: .venv/has-lab
 	MPLBACKEND=agg $(BIN)/ipython --quick $(QUICK_START)
 
 test: .venv/has-test
-	$(BIN)/pytest
+	$(BIN)/pytest -n 2 --dist loadfile
 
 lint: .venv/has-test
 	$(BIN)/ruff check .
