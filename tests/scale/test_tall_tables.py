@@ -101,7 +101,7 @@ def test_float32_input_is_never_copied_whole(form, tmp_path):
 
 def test_sparse_input_is_never_made_dense():
     rng = np.random.default_rng(0)
-    X = scipy.sparse.random_array((200_000, 1000), density=0.002, format="csc", rng=rng)
+    X = scipy.sparse.random_array((200_000, 1000), density=0.002, format="csc", random_state=rng)
     y = 5 * X[:, [10, 500]].sum(axis=1) + rng.normal(size=200_000) / 4
     select(X[:2000, :5], y[:2000], 1, quantise=True)
     selection, peak = peak_bytes(lambda: select(X, y, 2, n_jobs=1))
