@@ -5,7 +5,7 @@ QUICK_START := example_notebooks/1_quick_start.ipynb
 .PHONY: lab demo test lint notebooks
 
 lab: .venv/has-lab
-	$(BIN)/jupyter lab --allow-root $(QUICK_START)
+	$(BIN)/jupyter lab --allow-root --LabApp.default_url=/lab/tree/$(QUICK_START)
 
 demo: .venv/has-lab
 	MPLBACKEND=agg $(BIN)/ipython --quick $(QUICK_START)
