@@ -3,18 +3,20 @@
 import io
 import math
 import struct
-import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
+from isal import isal_zlib as zlib
 from matplotlib.artist import Artist
+from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg, RendererAgg
 from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 from matplotlib.image import imread
+from matplotlib.lines import Line2D
 from matplotlib.text import Text
 
 from .._results import Selection
@@ -45,7 +47,7 @@ class Picture:
 
 
 def _encode(pixels: Array) -> bytes:
-    """Write a PNG with no row filters. Pillow always tries them, and takes three times as long."""
+    """Write a PNG with ISA-L and no row filters. Pillow would take longer than the solve."""
     height, width, _ = pixels.shape
     rows = np.zeros((height, 1 + 4 * width), np.uint8)
     rows[:, 1:] = pixels.reshape(height, -1)
@@ -95,15 +97,26 @@ class _LiveSupport:
         for layer in (ax.yaxis, ax.spines["left"]):
             layer.set_animated(True)
         self._canvas = _print(figure)
-        self._frame = self._scaled = self._canvas.copy_from_bbox(figure.bbox)
+        self._frame = self._scaled = self._skylined = self._canvas.copy_from_bbox(figure.bbox)
         self._scale: Any = None
+        self._relevance = self._skyline = np.empty(0)
+        self._lines: dict[tuple[Any, ...], Line2D] = {}
         self._stamp = lru_cache(256)(partial(_stamp, figure))
 
-    def draw(self, selection: Selection, rows: Mapping[str, Array]) -> Picture:
+    def _pen(self, ax: Axes, x: Any, y: Any, **style: Any) -> Line2D:
+        """Draw a line now, by moving the last one of its style. Making one takes longer than drawing it."""
+        if (key := tuple(style.items())) not in self._lines:
+            self._lines[key] = _style.add_line(ax, x, y, **style)
+        self._lines[key].set_data(x, y)
+        ax.draw_artist(self._lines[key])
+        return self._lines[key]
+
+    def _draw_background(self, selection: Selection) -> None:
         ax, canvas = self._ax, self._canvas
         if (scale := _support.scale(selection)) != self._scale:
+            self._scale, self._relevance = None, np.empty(0)  # Until they are drawn, in case of an interrupt.
             canvas.restore_region(self._frame)
-            _support.draw_scale(ax, tuple(rows), *scale)
+            _support.draw_scale(ax, self.shape[1], *scale)
             ax.draw_artist(ax.yaxis)
             ax.draw_artist(ax.spines["left"])
             if (legend := ax.get_legend()) is not None:
@@ -111,16 +124,23 @@ class _LiveSupport:
                 ax.draw_artist(legend)
                 legend.remove()
             self._scale, self._scaled = scale, canvas.copy_from_bbox(canvas.figure.bbox)
+        if np.array_equal(selection.relevance, self._relevance):
+            canvas.restore_region(self._skylined)
+            return
         canvas.restore_region(self._scaled)
-        lines, labels = _support.draw_marks(ax, selection, rows)
-        for line in sorted(lines, key=lambda line: line.zorder):
-            ax.draw_artist(line)
-            line.remove()
+        tips = _style.skyline(ax, selection.relevance, self._pen)
+        self._skylined = canvas.copy_from_bbox(canvas.figure.bbox)
+        self._relevance, self._skyline = selection.relevance.copy(), tips
+
+    def draw(self, selection: Selection, rows: Mapping[str, Array]) -> Picture:
+        ax, canvas = self._ax, self._canvas
+        self._draw_background(selection)
+        labels = _support.draw_marks(ax, selection, rows, self._skyline, self._pen)
         renderer = canvas.get_renderer()
         brush = renderer.new_gc()
         alpha = np.asarray(canvas.buffer_rgba())[::-1, :, 3]
-        for label in labels:
-            x, y = map(round, ax.transData.transform(label[:2]))
+        corners = ax.transData.transform(np.reshape([label[:2] for label in labels], (-1, 2)))
+        for label, (x, y) in zip(labels, corners.round().astype(int).tolist(), strict=True):
             stamp = self._stamp(label.text, label.colour)
             alpha[y - WASH : y + WASH, x : x + stamp.shape[1]] //= 5  # No stem may run through a name.
             renderer.draw_image(brush, x, y - STAMP_HEIGHT // 2, stamp)

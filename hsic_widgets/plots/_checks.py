@@ -114,7 +114,7 @@ def audit(result: Audit, *, ax: Axes | None = None) -> Axes:
         ax.axhline(result.pair_threshold, **dotted)
         entries += [("threshold for pairs", dotted), ("flagged pair", joined)]
     style.key(ax, entries)
-    draw_labels(ax, place_labels(ax, points, skyline)[0])
+    draw_labels(ax, place_labels(ax, points, skyline))
     return ax
 
 

@@ -9,12 +9,11 @@ from matplotlib import font_manager, rcParams
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.colors import to_rgba
-from matplotlib.lines import Line2D
 from matplotlib.text import Text
 from matplotlib.textpath import text_to_path
 
-from .._types import Label
-from ._style import FONT, GREY
+from .._types import Array, Label
+from ._style import FONT, GREY, Pen, add_line
 
 
 @lru_cache(4096)
@@ -67,8 +66,8 @@ class Placed(NamedTuple):
 
 
 def place_labels(
-    ax: Axes, points: Sequence[tuple[float, float, str, str]], skyline: Line2D
-) -> tuple[list[Placed], Line2D]:
+    ax: Axes, points: Sequence[tuple[float, float, str, str]], skyline: Array, pen: Pen = add_line
+) -> list[Placed]:
     """Find each (x, y, text, colour) the nearest free place, and draw lines to those that had to move away.
 
     Earlier points choose first, and one for which no place is left stays unlabelled. The tallest stems of
@@ -78,8 +77,7 @@ def place_labels(
     left, _, right, top = np.array(ax.bbox.extents) / per_point
     floor = ax.transData.transform((0, 0))[1] / per_point
     anchors = ax.transData.transform(np.reshape([point[:2] for point in points], (-1, 2))) / per_point
-    tips = ax.transData.transform(np.asarray(skyline.get_xydata())[1::3]) / per_point
-    tips = np.vstack([anchors, tips[np.argsort(-tips[:, 1])[:40]]])
+    tips = np.vstack([anchors, ax.transData.transform(skyline[np.argsort(-skyline[:, 1])[:40]]) / per_point])
     taken = np.hstack([anchors - (12, 4), anchors + np.array([12, 4])]).T
     height = 1.2 * FONT
     # To the right, to the left and centred: beside the point, then in rows ever further above and below it.
@@ -107,9 +105,9 @@ def place_labels(
             leaders += [(x, y), end, (np.nan, np.nan)]
     to_data = ax.transData.inverted().transform
     at, lines = (to_data(np.reshape(one, (-1, 2)) * per_point) for one in (corners, leaders))
-    drawn = Line2D(lines[:, 0], lines[:, 1], color=GREY, linewidth=0.7)
-    ax.add_artist(drawn)
-    return [Placed(x, y, *name) for (x, y), name in zip(at, named, strict=True)], drawn
+    if leaders:
+        pen(ax, lines[:, 0], lines[:, 1], color=GREY, linewidth=0.7)
+    return [Placed(x, y, *name) for (x, y), name in zip(at, named, strict=True)]
 
 
 def draw_labels(ax: Axes, labels: Iterable[Placed]) -> None:

@@ -1,6 +1,6 @@
 """What every plot shares: the colours, the marks of a pick, and plain axes."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -21,6 +21,9 @@ ON_BLUE = "#fefefe"
 FONT = 10.0
 WIDTH = 8.5
 MOST_STEMS = 1500
+
+Pen = Callable[..., Line2D]
+"""Puts a line on axes, as `add_line` does."""
 
 MARKS: dict[str, dict[str, Any]] = {
     "selected": {"marker": "o", "color": BLUE},
@@ -66,31 +69,33 @@ def rows_height(rows: int) -> float:
     return 1.0 + 0.19 * max(rows, 5)
 
 
-def dots(ax: Axes, x: Any, y: Any, size: float = 6, **style: Any) -> Line2D:
-    """Draw markers without touching the limits."""
-    line = Line2D(x, y, linestyle="none", markersize=size, markeredgewidth=1.2, zorder=3, **style)
-    line.set_markeredgecolor(line.get_color())
-    ax.add_artist(line)
+def add_line(ax: Axes, x: Any, y: Any, **style: Any) -> Line2D:
+    """Draw a line without touching the limits."""
+    ax.add_artist(line := Line2D(x, y, **style))
     return line
 
 
-def stems(ax: Axes, x: Any, y: Any, color: str, width: float, alpha: float = 1.0) -> Line2D:
+def dots(
+    ax: Axes, x: Any, y: Any, size: float = 6, *, color: str, pen: Pen = add_line, **style: Any
+) -> Line2D:
+    edge = {"markeredgewidth": 1.2, "markeredgecolor": color}
+    return pen(ax, x, y, color=color, linestyle="none", markersize=size, zorder=3, **edge, **style)
+
+
+def stems(ax: Axes, x: Any, y: Any, color: str, width: float, alpha: float, pen: Pen = add_line) -> Line2D:
     """Draw a stroke from zero to each value, all as one line, which is far faster than a collection."""
     heights = np.column_stack([np.zeros(len(x)), y, np.full(len(x), np.nan)]).ravel()
-    line = Line2D(np.repeat(x, 3), heights, color=color, linewidth=width, alpha=alpha, solid_capstyle="butt")
-    ax.add_artist(line)
-    return line
+    return pen(ax, np.repeat(x, 3), heights, color=color, linewidth=width, alpha=alpha, solid_capstyle="butt")
 
 
-def skyline(ax: Axes, values: Array) -> Line2D:
-    """Draw each value by position. Where they outnumber the pixels, each run of them keeps its highest."""
+def skyline(ax: Axes, values: Array, pen: Pen = add_line) -> Array:
+    """Draw each value by position, and return the tips. Where they outnumber the pixels, draw the peaks."""
     heights = np.fmax(values, 0)
     run = -(-len(heights) // MOST_STEMS)
     padded = np.pad(heights, (0, -len(heights) % run)).reshape(-1, run)
     at = padded.argmax(axis=1) + run * np.arange(len(padded))
-    return stems(
-        ax, at, heights[at], GREY, stem_width(len(heights)), alpha=0.4 if len(heights) < 150 else 0.75
-    )
+    stems(ax, at, heights[at], GREY, stem_width(len(heights)), 0.4 if len(heights) < 150 else 0.75, pen)
+    return np.column_stack([at, heights[at]])
 
 
 def stem_width(count: int) -> float:

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from .._results import Selection
@@ -68,7 +67,7 @@ def marker_rows(selection: Selection, truth: Any, linear: Array | None) -> dict[
 def draw(ax: Axes, selection: Selection, rows: Mapping[str, Array]) -> None:
     draw_frame(ax, len(selection.labels), len(rows))
     draw_scale(ax, tuple(rows), *scale(selection))
-    draw_labels(ax, draw_marks(ax, selection, rows)[1])
+    draw_labels(ax, draw_marks(ax, selection, rows, style.skyline(ax, selection.relevance)))
 
 
 def _levels(rows: int) -> tuple[Array, float]:
@@ -82,8 +81,8 @@ def draw_frame(ax: Axes, count: int, rows: int) -> None:
     style.position_axis(ax, count)
     ax.set_ylabel("relevance (HSIC)", fontsize=style.FONT, y=(0.5 - bottom) / (1 - bottom))
     for level in (0, *levels):
-        line = Line2D([0, 1], [(level - bottom) / (1 - bottom)] * 2, transform=ax.transAxes, zorder=1)
-        ax.add_artist(line).set(color=style.GREY, linewidth=0.6, alpha=0.3 if level else 0.8)
+        line = style.add_line(ax, [0, 1], [(level - bottom) / (1 - bottom)] * 2, zorder=1)
+        line.set(transform=ax.transAxes, color=style.GREY, linewidth=0.6, alpha=0.3 if level else 0.8)
 
 
 def scale(selection: Selection) -> tuple[tuple[float, ...], tuple[str, ...]]:
@@ -105,23 +104,26 @@ def draw_scale(ax: Axes, rows: tuple[str, ...], ticks: tuple[float, ...], kinds:
 
 
 def draw_marks(
-    ax: Axes, selection: Selection, rows: Mapping[str, Array]
-) -> tuple[list[Line2D], list[Placed]]:
-    """Draw what changes from one selection to the next. Return it, with the labels that are left to draw."""
+    ax: Axes, selection: Selection, rows: Mapping[str, Array], skyline: Array, pen: style.Pen = style.add_line
+) -> list[Placed]:
+    """Draw the picks over `skyline`, lowest layer first. Return the labels, which are left to draw."""
     picks = (*selection.picks, *selection.candidates)
     heights = np.fmax(selection.relevance, 0)
-    lines = [style.skyline(ax, heights)]
-    for kind, mark in style.MARKS.items():
-        if at := [pick.position for pick in picks if style.kind(pick) == kind]:
-            width = max(1.2, style.stem_width(len(heights)))
-            lines.append(style.stems(ax, at, heights[at], mark["color"], width, alpha=0.55))
-            lines.append(style.dots(ax, at, heights[at], **mark))
-    for (name, positions), level in zip(rows.items(), _levels(len(rows))[0] * ax.get_ylim()[1], strict=True):
-        lines.append(style.dots(ax, positions, np.full(len(positions), level), **ROW_MARKS[name]))
+    groups = [
+        (at, mark)
+        for kind, mark in style.MARKS.items()
+        if (at := [pick.position for pick in picks if style.kind(pick) == kind])
+    ]
+    for at, mark in groups:
+        style.stems(ax, at, heights[at], mark["color"], max(1.2, style.stem_width(len(heights))), 0.55, pen)
     most = 28 if len(picks) <= 12 else 20
     points = [
         (one.position, heights[one.position], short(one.label, most), style.MARKS[style.kind(one)]["color"])
         for one in picks[:MOST_LABELS]
     ]
-    labels, leaders = place_labels(ax, points, lines[0])
-    return [*lines, leaders], labels
+    labels = place_labels(ax, points, skyline, pen)
+    for at, mark in groups:
+        style.dots(ax, at, heights[at], pen=pen, **mark)
+    for (name, positions), level in zip(rows.items(), _levels(len(rows))[0] * ax.get_ylim()[1], strict=True):
+        style.dots(ax, positions, np.full(len(positions), level), pen=pen, **ROW_MARKS[name])
+    return labels

@@ -11,7 +11,8 @@ from matplotlib.text import Text
 
 import hsic_widgets as hw
 from hsic_widgets import plots
-from hsic_widgets._notebook.picture import _encode
+from hsic_widgets._notebook.picture import Painter, _encode
+from hsic_widgets._notebook.views import Outcome
 from hsic_widgets.plots._marginals import smooth
 from hsic_widgets.plots._names import short
 from hsic_widgets.plots._style import BLUE, ORANGE, skyline
@@ -99,7 +100,8 @@ def test_labels_do_not_overlap():
 def test_a_million_features_keep_their_peaks():
     values = np.random.default_rng(0).random(1_000_003) / 10
     values[[0, 654_321, 1_000_002]] = 0.7, 0.8, 0.9
-    tips = skyline(axes(), values).get_xydata()[1::3]
+    tips = skyline(ax := axes(), values)
+    assert np.array_equal(ax.lines[0].get_xydata()[1::3], tips)
     assert len(tips) <= 1500
     assert tips[tips[:, 1] > 0.5].tolist() == [[0, 0.7], [654_321, 0.8], [1_000_002, 0.9]]
 
@@ -220,3 +222,15 @@ def test_the_two_colours_show_on_light_and_dark_pages():
 def test_the_panel_writes_a_valid_png():
     pixels = np.random.default_rng(0).integers(0, 256, (7, 5, 4), dtype=np.uint8)
     assert np.array_equal((255 * imread(io.BytesIO(_encode(pixels)))).round(), pixels)
+
+
+def test_the_panel_picture_does_not_depend_on_earlier_ones(analysis):
+    steps = [{"sparsity": s} for s in (2, 3, 12)] + [{"sparsity": 12, "gamma": g} for g in (0.72, 9, 0.7)]
+    steps += [{"sparsity": 4, "keep": "n0"}, {"sparsity": 1}]
+    moving, seen = Painter(), set()
+    for step in steps:
+        outcome = Outcome({}, analysis, analysis.select(**step))
+        picture = moving("support", outcome, None)
+        assert picture == Painter()("support", outcome, None), step
+        seen.add(picture)
+    assert len(seen) == len(steps) - 1
