@@ -9,7 +9,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -32,6 +32,7 @@ AHEAD = 2
 @dataclass
 class _Job:
     threads: int
+    pool: ThreadPoolExecutor
     listener: Listener | None
     stage: tuple[str, int, int] | None = None
 
@@ -125,7 +126,9 @@ def job(n_jobs: int, progress: bool | Listener) -> Iterator[None]:
             stack.callback(bar.close)
         threads = n_jobs if n_jobs > 0 else max(1, _cores() + 1 + n_jobs)
         stack.enter_context(_serial_blas)
-        stack.callback(_job.reset, _job.set(_Job(threads, listener)))
+        pool = ThreadPoolExecutor(threads)  # Its threads start when first needed, and serve every stage.
+        stack.callback(pool.shutdown, cancel_futures=True)
+        stack.callback(_job.reset, _job.set(_Job(threads, pool, listener)))
         yield
 
 
@@ -153,18 +156,17 @@ def stream(work: Callable[[T], R], items: Sequence[T], stage: str) -> Iterator[R
     if current is None or current.threads == 1 or len(items) < 2:
         yield from map(work, track(items, stage, len(items)))
         return
-    pool = ThreadPoolExecutor(current.threads)
     waiting: deque[Future[R]] = deque()
     try:
         # Few tasks wait at once, so that results do not pile up and an interrupt leaves little to finish.
         for item in track(items, stage, len(items)):
-            waiting.append(pool.submit(work, item))
+            waiting.append(current.pool.submit(work, item))
             if len(waiting) > AHEAD * current.threads:
                 yield waiting.popleft().result()
         while waiting:
             yield waiting.popleft().result()
     finally:
-        pool.shutdown(cancel_futures=True)
+        wait([task for task in waiting if not task.cancel()])
 
 
 def spread(work: Callable[[T], R], items: Sequence[T], stage: str) -> list[R]:
