@@ -14,6 +14,7 @@ from .labels import counted, listing, plain
 from .limits import MIN_ROWS
 from .notes import column_notes
 from .ranked import Ranked
+from .repeats import repeat_notes
 from .sides import read_side
 from .sources import ALL, Source, Sparse
 from .suspects import COPY, find_suspects, totals_row
@@ -64,7 +65,7 @@ def prepare(data: Columns, target: Any, options: TableOptions, earlier: Table | 
     table = _encode(sides, features, options, earlier)
     table = _screen(table, whole[0], whole[1])
     table, gaps = _settle_missing(table, sides, options)
-    return replace(table, notes=(*notes, *column_notes(table), *table.notes, *gaps))
+    return replace(table, notes=(*notes, *column_notes(table), *table.notes, *gaps, *repeat_notes(table)))
 
 
 def _looks_shifted(data: Columns) -> bool:
