@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+INSTALL ?= $(BIN)/pip install
 QUICK_START := example_notebooks/1_quick_start.ipynb
 
 .PHONY: lab demo test lint notebooks
@@ -25,5 +26,5 @@ notebooks: .venv/has-test
 
 .venv/has-%: pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --editable '.[$*]'
+	$(INSTALL) --quiet --editable '.[$*]'
 	touch $@
