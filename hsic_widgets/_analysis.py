@@ -191,11 +191,13 @@ class Analysis:
             last = min(most, self.shape[1])
             sizes = range(min(max(1, len(problem.kept)), last), last + 1)
             selections = {s: report(problem, s, self._options) for s in track(sizes, "Path", len(sizes))}
+            automatic = len(solve(problem, "auto").columns)
         sound = takewhile(
             lambda one: all(p.confirmed or p.source == "keep" for p in one.picks), selections.values()
         )
         notes = self.notes + [f"The path ends at {last:,}, the number of features."] * (last < most)
-        return SelectionPath(selections, max((len(one.picks) for one in sound), default=0), notes)
+        suggested = min(automatic, max((len(one.picks) for one in sound), default=0))
+        return SelectionPath(selections, suggested, notes)
 
     def gamma_path(
         self, sparsity: Sparsity, gammas: Iterable[float] | None = None, **options: Any
@@ -289,7 +291,7 @@ def select(data: Any, target: Any, sparsity: Sparsity = "auto", **options: Any) 
 def hsic(X: Any, y: Any, sparsity: int, gamma_x: float = GAMMA, gamma_y: float = GAMMA) -> Array:
     """Return the weights of the textbook objective: raw values, Gaussian kernels and no debiasing.
 
-    It returns no notes. For a table that is not clean numbers, use `select`.
+    What `select` would put in `notes`, such as a kernel too narrow for the units, comes as a warning.
 
     Examples
     --------
@@ -299,4 +301,7 @@ def hsic(X: Any, y: Any, sparsity: int, gamma_x: float = GAMMA, gamma_y: float =
     array([0.066 , 0.04  , 0.0311, 0.0916])
     """
     textbook = {"scale": None, "debias": False, "task": "regression", "kernel_y": "gaussian"}
-    return select(X, y, sparsity, gamma_x=gamma_x, gamma_y=gamma_y, **textbook).coef
+    selection = select(X, y, sparsity, gamma_x=gamma_x, gamma_y=gamma_y, **textbook)
+    if selection.notes:
+        warnings.warn(" ".join(selection.notes), stacklevel=2)
+    return selection.coef

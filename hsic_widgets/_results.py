@@ -184,7 +184,7 @@ class SelectionPath(_Shown):
     selections : dict of int to Selection
         From sparsity 1, or from the number of kept features.
     suggested : int
-        The largest sparsity up to which every pick beats chance; 0 if none does.
+        The size that "auto" chooses or, if smaller, the last up to which every pick on the path beats chance.
     """
 
     selections: dict[int, Selection]
@@ -206,7 +206,7 @@ class SelectionPath(_Shown):
 
     @property
     def summary(self) -> str:
-        return f"Sparsities up to {max(self.selections)}; every pick beats chance up to {self.suggested}."
+        return f"Sparsities up to {max(self.selections)}; the suggested size is {self.suggested}."
 
     def to_frame(self) -> pd.DataFrame:
         """Return a row for each sparsity."""

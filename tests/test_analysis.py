@@ -6,6 +6,7 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.datasets import load_breast_cancer
 
 import hsic_widgets as hw
 from hsic_widgets._options import METHODS
@@ -34,6 +35,33 @@ def test_reference_models(model, weights, missed):
     assert selection.support.tolist() == truth
     assert selection.optimal
     assert missed not in hw.select(X, y, len(truth), method="linear").features
+
+
+def test_the_textbook_weights_come_with_their_notes():
+    X, y, _ = additive(200, 20)
+    with pytest.warns(UserWarning, match="so narrow .* gamma_y"):
+        hw.hsic(X, 1e5 * y, 4)
+    with pytest.warns(UserWarning, match="Dropped 7 rows"):
+        hw.hsic(X, np.where(np.arange(200) < 7, np.nan, y), 4)
+
+
+def test_the_path_suggests_no_more_than_the_automatic_size():
+    analysis = hw.Analysis(load_breast_cancer(as_frame=True).frame, "target")
+    path = analysis.path(8)
+    assert all(pick.confirmed for pick in path[8].picks)
+    assert path.suggested == len(analysis.select().picks) < 8
+    X, y, truth = hw.datasets.xor(300, 10, flip=0.05)
+    assert hw.select(X, y).support.tolist() == truth
+    assert hw.Analysis(X, y).path(4).suggested == 0
+
+
+@pytest.mark.parametrize("quantise", [False, True])
+def test_an_analysis_can_be_pickled_without_its_cache(frame, quantise):
+    analysis = hw.Analysis(frame, "y", quantise=quantise)
+    picks = analysis.select(3).picks
+    copy = pickle.loads(pickle.dumps(analysis))
+    assert copy.cache_info().bytes == 0 < analysis.cache_info().bytes
+    assert copy.select(3).picks == picks
 
 
 def test_the_textbook_objective_keeps_both_features_of_the_counterexample():

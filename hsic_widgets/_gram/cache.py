@@ -42,6 +42,10 @@ class Cache:
         self._hits = self._misses = self._bytes = 0
         self._lock = threading.Lock()
 
+    def __reduce__(self) -> tuple[type, tuple[int]]:
+        """A pickle or a deep copy starts empty."""
+        return Cache, (self.budget,)
+
     def info(self) -> CacheInfo:
         return CacheInfo(self._hits, self._misses, self._bytes, self.budget)
 
