@@ -11,9 +11,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ._checks.audit import Auditor
-from ._checks.stability import stability
+from ._design.column_notes import aside_notes
+from ._design.describe import describe
+from ._design.design import Design
+from ._design.prepare import prepare
+from ._evidence.audit import Auditor
+from ._evidence.stability import stability
 from ._gram.cache import Cache, CacheInfo
+from ._methods.problem import Problem, feature_columns
 from ._options import (
     GAMMA,
     SolveOptions,
@@ -26,16 +31,11 @@ from ._options import (
     table_options,
     whole,
 )
+from ._report.report import report, solve
+from ._report.score import score
 from ._results import Audit, GammaPath, Selection, SelectionPath, Stability
-from ._solve.problem import Problem, feature_columns
-from ._solve.report import report, solve
-from ._solve.score import score
-from ._table.describe import describe
 from ._table.intake import read
 from ._table.labels import At, locate_all
-from ._table.notes import aside_notes
-from ._table.prepare import prepare
-from ._table.table import Table
 from ._types import Array, Label
 from ._work import job, track
 
@@ -231,7 +231,7 @@ class Analysis:
 
         The options are `gamma`, `gamma_x`, `gamma_y`, `kernel_x` and `kernel_y`, as in `select`.
         """
-        from ._joint.value import joint_hsic
+        from ._methods.joint.value import joint_hsic
 
         check_names(options, KERNEL_OPTIONS)
         with self._job():
@@ -265,7 +265,7 @@ class Analysis:
         """Repeat ``select(sparsity, **options)`` on random halves of the rows, and count each feature."""
         resamples, checked = whole("resamples", resamples, 1), solve_options(options)
 
-        def choose(half: Table) -> Array:
+        def choose(half: Design) -> Array:
             # A cache of its own, so that the halves do not push out what the sliders need.
             return solve(Problem(half, checked, Cache(self._cache.budget), self._device), sparsity).columns
 

@@ -1,31 +1,26 @@
-"""The options of an analysis and of a solve, checked once on the way in."""
+"""Every option, declared once.
+
+Validation, the magic's flags and their completion, the panel's attributes and the cache's keys all follow
+from the fields of `TableOptions` and `SolveOptions`.
+"""
 
 import difflib
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from collections.abc import Callable, Hashable, Mapping
+from dataclasses import dataclass, field, fields
+from functools import partial
 from numbers import Integral, Real
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
 from ._work import Listener
 
-Sparsity: TypeAlias = int | Literal["auto"]
+Sparsity: TypeAlias = int | Literal["auto", "cv"]
 
-METHODS = ("scope", "lasso", "linear", "max_hsic", "max_hsic_weights", "conditional")
-CHOICES: dict[str, tuple[Any, ...]] = {
-    "scale": ("rank", "standard", None),
-    "task": ("auto", "regression", "classification"),
-    "missing": ("keep", "drop", "raise"),
-    "quantise": ("auto", True, False),
-    "method": METHODS,
-    "kernel_x": ("gaussian", "laplace"),
-    "kernel_y": ("auto", "gaussian", "laplace", "linear", "delta"),
-    "debias": (True, False),
-    "norm": (1, 2, math.inf),
-}
 GAMMA = 0.7
+"""The default of skscope's `NonlinearSelection`."""
+LEVEL = 0.05
 CACHE_BYTES = 512 * 2**20
 
 
@@ -45,70 +40,168 @@ def positive(name: str, value: Any, below: float = math.inf) -> float:
 
 
 def check_sparsity(value: Any) -> Sparsity:
-    if isinstance(value, str) and value == "auto":
-        return "auto"
-    return whole("sparsity", value, 1, "'auto' or ")
+    if isinstance(value, str) and value in ("auto", "cv"):
+        return "auto" if value == "auto" else "cv"
+    return whole("sparsity", value, 1, "'auto', 'cv' or ")
 
 
-def _check_choices(options: Any) -> None:
-    for name in CHOICES.keys() & vars(options).keys():
-        value = getattr(options, name)
-        if not (value is None or np.isscalar(value)) or value not in CHOICES[name]:
-            raise ValueError(f"{name} must be one of {', '.join(map(repr, CHOICES[name]))}; got {value!r}.")
-        object.__setattr__(options, name, CHOICES[name][CHOICES[name].index(value)])
+def _requiring(wanted: str, holds: Callable[[Any], bool]) -> Callable[[str, Any], Any]:
+    def check(name: str, value: Any) -> Any:
+        if not holds(value):
+            raise ValueError(f"{name} must be {wanted}; got {value!r}.")
+        return value
+
+    return check
+
+
+class Option(NamedTuple):
+    """What is known of an option beside its name and type.
+
+    `kind` is "value", "switch", or "columns" for one that takes labels or values. `changes` is what it can
+    change: the "choice" of features at a given sparsity, only their "evidence", or "nothing" in a result.
+    """
+
+    default: Any
+    help: str
+    kind: str = "value"
+    choices: tuple[Any, ...] = ()
+    check: Callable[[str, Any], Any] | None = None
+    changes: str = "choice"
+
+    def checked(self, name: str, value: Any) -> Any:
+        """Return the value in its standard form, or refuse it by name."""
+        if value is None and self.default is None:
+            return None
+        if not self.choices:
+            return self.check(name, value) if self.check else value
+        if not (value is None or np.isscalar(value)) or value not in self.choices:
+            raise ValueError(f"{name} must be one of {', '.join(map(repr, self.choices))}; got {value!r}.")
+        return self.choices[self.choices.index(value)]
+
+
+def _option(default: Any, help: str, **details: Any) -> Any:
+    return field(default=default, metadata={"option": Option(default, help, **details)})
+
+
+def _columns(help: str) -> Any:
+    return _option(None, help, kind="columns")
+
+
+def _check_all(options: Any) -> None:
+    for name, value in vars(options).items():
+        vars(options)[name] = OPTIONS[name].checked(name, value)
 
 
 @dataclass(frozen=True)
 class TableOptions:
-    """How a table is read, and what its analysis may use."""
+    """How a table is read, how its study was designed, and what its analysis may use."""
 
-    scale: str | None = "rank"
-    task: str = "auto"
-    categorical: Any = None
-    covariates: Any = None
-    missing: str = "keep"
-    quantise: bool | str = "auto"
-    cache_bytes: int = CACHE_BYTES
-    n_jobs: int = -1
-    device: Any = "cpu"
-    progress: bool | Listener = True
-    random_state: int = 0
+    scale: str | None = _option(
+        "rank", "normal scores, z-scores or raw values", choices=("rank", "standard", None)
+    )
+    task: str = _option(
+        "auto",
+        "whether the target is a quantity, a class or a censored time",
+        choices=("auto", "regression", "classification", "survival"),
+    )
+    categorical: Any = _columns("columns to treat as unordered categories")
+    covariates: Any = _columns("columns to adjust for, such as batch or age")
+    groups: Any = _columns("the column that says which rows belong together, such as a patient's ID")
+    order: Any = _columns("the column that orders the rows as a series, or True for the rows as they stand")
+    sample_weight: Any = _columns("the column of sampling weights")
+    event: Any = _columns("the column that is true where the event was seen; the target is then its time")
+    layer: str | None = _option(
+        None, "the layer of an AnnData to read", check=_requiring("a name", lambda v: isinstance(v, str))
+    )
+    missing: str = _option(
+        "keep", "what to do with missing values in features", choices=("keep", "drop", "raise")
+    )
+    quantise: bool | str = _option("auto", "put each column in 255 bins", choices=("auto", True, False))
+    cache_bytes: int = _option(
+        CACHE_BYTES, "the cache's budget", check=partial(whole, least=0), changes="nothing"
+    )
+    n_jobs: int = _option(
+        -1,
+        "threads, or -1 for all cores",
+        check=_requiring(
+            "a number of threads, or -1 for all cores", lambda v: isinstance(v, Integral) and v != 0
+        ),
+        changes="nothing",
+    )
+    device: Any = _option(
+        "cpu",
+        "cpu or gpu",
+        check=_requiring(
+            "'cpu', 'gpu' or a jax.Device", lambda v: v in ("cpu", "gpu") or hasattr(v, "platform")
+        ),
+    )
+    progress: bool | Listener = _option(
+        True,
+        "show a bar during long work",
+        kind="switch",
+        check=_requiring("True, False or a function", lambda v: isinstance(v, bool) or callable(v)),
+        changes="nothing",
+    )
+    random_state: int = _option(0, "seeds every sample of rows", check=partial(whole, least=0))
 
     def __post_init__(self) -> None:
-        _check_choices(self)
-        whole("cache_bytes", self.cache_bytes, 0)
-        whole("random_state", self.random_state, 0)
-        if not isinstance(self.n_jobs, Integral) or self.n_jobs == 0:
-            raise ValueError(f"n_jobs must be a number of threads, or -1 for all cores; got {self.n_jobs!r}.")
-        if not (isinstance(self.progress, bool) or callable(self.progress)):
-            raise ValueError(f"progress must be True, False or a function; got {self.progress!r}.")
-        if self.device not in ("cpu", "gpu") and not hasattr(self.device, "platform"):
-            raise ValueError(f"device must be 'cpu', 'gpu' or a jax.Device; got {self.device!r}.")
+        _check_all(self)
 
 
 @dataclass(frozen=True)
 class SolveOptions:
     """What one solve asks of an analysis."""
 
-    method: str = "scope"
-    gamma_x: float = GAMMA
-    gamma_y: float = GAMMA
-    kernel_x: str = "gaussian"
-    kernel_y: str = "auto"
-    keep: Any = None
-    exclude: Any = None
-    debias: bool = True
-    norm: float = 1
-    radius: float = 1.0
+    method: str = _option(
+        "scope",
+        "how to select",
+        choices=("scope", "lasso", "linear", "max_hsic", "max_hsic_weights", "conditional"),
+    )
+    gamma_x: float = _option(GAMMA, "the gamma of the features' kernel", check=positive)
+    gamma_y: float = _option(GAMMA, "the gamma of the target's kernel", check=positive)
+    kernel_x: str = _option("gaussian", "the features' kernel", choices=("gaussian", "laplace"))
+    kernel_y: str = _option(
+        "auto", "the target's kernel", choices=("auto", "gaussian", "laplace", "linear", "delta")
+    )
+    keep: Any = _columns("features to force in")
+    exclude: Any = _columns("features to leave out")
+    debias: bool = _option(
+        True, "subtract each feature's chance-level relevance", kind="switch", choices=(True, False)
+    )
+    norm: float = _option(1, "the norm of the ball for max_hsic_weights", choices=(1, 2, math.inf))
+    radius: float = _option(1.0, "the radius of that ball", check=positive)
+    solver: str = _option(
+        "auto", "what searches for the best features", choices=("auto", "exchange", "skscope")
+    )
+    level: float = _option(
+        LEVEL, "the chance of confirming any false pick", check=partial(positive, below=1), changes="evidence"
+    )
+    fdr: float | None = _option(
+        None,
+        "in place of level: the expected share of false picks among the confirmed",
+        check=partial(positive, below=1),
+        changes="evidence",
+    )
 
     def __post_init__(self) -> None:
-        _check_choices(self)
-        for name in ("gamma_x", "gamma_y", "radius"):
-            object.__setattr__(self, name, positive(name, getattr(self, name)))
+        _check_all(self)
+
+    @property
+    def key(self) -> Hashable:
+        """A cache key for every option that can change a choice. Columns are keyed once they are located."""
+        return tuple(
+            value
+            for name, value in vars(self).items()
+            if OPTIONS[name].changes == "choice" and OPTIONS[name].kind != "columns"
+        )
 
 
-TABLE_OPTIONS = tuple(field.name for field in fields(TableOptions))
-SOLVE_OPTIONS = ("gamma", *(field.name for field in fields(SolveOptions)))
+OPTIONS: dict[str, Option] = {
+    "gamma": Option(None, "the gamma of both kernels", check=positive),
+    **{one.name: one.metadata["option"] for one in (*fields(SolveOptions), *fields(TableOptions))},
+}
+TABLE_OPTIONS = tuple(one.name for one in fields(TableOptions))
+SOLVE_OPTIONS = ("gamma", *(one.name for one in fields(SolveOptions)))
 
 
 def check_names(given: Mapping[str, Any], known: tuple[str, ...]) -> None:
@@ -137,8 +230,7 @@ def table_options(given: Mapping[str, Any]) -> TableOptions:
 def solve_options(given: Mapping[str, Any]) -> SolveOptions:
     check_names(given, SOLVE_OPTIONS)
     options = dict(given)
-    both = options.pop("gamma", None)
-    both = GAMMA if both is None else positive("gamma", both)
+    both = OPTIONS["gamma"].checked("gamma", options.pop("gamma", None)) or GAMMA
     for name in ("gamma_x", "gamma_y"):
         if options.get(name) is None:
             options[name] = both

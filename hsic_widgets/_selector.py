@@ -14,10 +14,10 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from ._analysis import Analysis
+from ._design.sides import Values
 from ._options import Sparsity, check_sparsity, split_options
 from ._table.intake import library, native
 from ._table.labels import as_list
-from ._table.sides import Values
 from ._types import Array
 
 
@@ -141,6 +141,14 @@ class HSICSelector(SelectorMixin, BaseEstimator):
         device: Any = "cpu",
         progress: Any = False,
         random_state: int | None = 0,
+        solver: str = "auto",
+        level: float = 0.05,
+        fdr: float | None = None,
+        groups: Any = None,
+        order: Any = None,
+        sample_weight: Any = None,
+        event: Any = None,
+        layer: str | None = None,
     ) -> None:
         self.sparsity = sparsity
         self.gamma_x = gamma_x
@@ -165,6 +173,14 @@ class HSICSelector(SelectorMixin, BaseEstimator):
         self.device = device
         self.progress = progress
         self.random_state = random_state
+        self.solver = solver
+        self.level = level
+        self.fdr = fdr
+        self.groups = groups
+        self.order = order
+        self.sample_weight = sample_weight
+        self.event = event
+        self.layer = layer
 
     def _analyse(self, X: Any, y: Any, options: dict[str, Any]) -> Analysis:
         if y is None:

@@ -9,7 +9,7 @@ import pytest
 from sklearn.datasets import load_breast_cancer
 
 import hsic_widgets as hw
-from hsic_widgets._options import METHODS
+from hsic_widgets._options import OPTIONS
 from hsic_widgets.datasets import additive, counterexample, non_additive
 from tests.reference import Dense
 
@@ -92,7 +92,7 @@ def test_the_specific_gamma_wins(frame):
 
 
 @pytest.mark.parametrize("sparsity", [3, "auto"])
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", OPTIONS["method"].choices)
 def test_every_method_meets_one_contract(frame, method, sparsity):
     selection = hw.select(frame, "y", sparsity, method=method, keep="x19", exclude=["x1"], covariates="x3")
     assert "x19" in selection.features

@@ -11,11 +11,15 @@ import hsic_widgets
 ROOT = Path(hsic_widgets.__file__).parent
 LAYERS = [
     {"_types", "_work"},
-    {"_options"},
+    {"_options", "_kernels"},
     {"_table", "datasets"},
-    {"_results", "_gram", "_sparse"},
-    {"_joint", "_checks"},
-    {"_solve"},
+    {"_codes", "_results", "_solver"},
+    {"_cluster"},
+    {"_design"},
+    {"_gram"},
+    {"_evidence"},
+    {"_methods"},
+    {"_report"},
     {"_analysis"},
     {"_selector", "plots"},
     {"_notebook"},
@@ -43,12 +47,12 @@ def test_imports_never_point_up():
         (path.parts[0].removesuffix(".py"), name[1]) for path, name in imports() if name[0] == "hsic_widgets"
     }
     assert [(user, used) for user, used in edges if user != used and HEIGHT[used] >= HEIGHT[user]] == []
-    assert ("_analysis", "_solve") in edges
-    assert ("_sparse", "_table") not in edges
+    assert ("_analysis", "_report") in edges
+    assert ("_solver", "_table") not in edges
 
 
 def test_one_file_imports_skscope():
-    assert {path.as_posix() for path, name in imports() if name[0] == "skscope"} == {"_sparse/scope.py"}
+    assert {path.as_posix() for path, name in imports() if name[0] == "skscope"} == {"_solver/splicing.py"}
 
 
 def test_a_first_selection_needs_no_heavy_import_and_has_no_side_effect():

@@ -19,7 +19,7 @@ from sklearn.preprocessing import OneHotEncoder
 from sklearn.utils import estimator_checks
 
 import hsic_widgets as hw
-from hsic_widgets._options import METHODS, SOLVE_OPTIONS, TABLE_OPTIONS
+from hsic_widgets._options import OPTIONS, SOLVE_OPTIONS, TABLE_OPTIONS
 from tests.table.base_case import DAYS, GAPS, QUARTILE, TRUTH, WORDS, N, X, make, y
 
 MIXED = X.assign(
@@ -63,7 +63,7 @@ def test_every_option_is_a_keyword_with_the_default_of_select():
 
 
 @pytest.mark.parametrize("sparsity", [3, "auto"])
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", OPTIONS["method"].choices)
 def test_each_method_gives_what_select_gives(method, sparsity):
     selector = hw.HSICSelector(sparsity, method=method).fit(X, y)
     expected = hw.select(X, y, sparsity, method=method)

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtri
 
+from .._kernels import Kernel, cholesky
 from .._types import Array
-from .kernels import Kernel, cholesky
 
 TOLERANCE = 1e-5
 """A shared factor's rank grows until the trace that it leaves out is this share of the Gram matrix's norm."""

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from .._table.binned import Binned
+from .._codes.binned import Binned
+from .._kernels import Kernel, factorise, indicators
 from .._types import Array
 from .bands import LAST_BAND, band_basis, band_of
 from .cache import Cache
-from .kernels import Kernel, factorise, indicators
 from .moments import grouped
 from .sums import BinSums, Probe
 

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from .._table.ranked import Ranked
+from .._codes.ranked import Ranked
+from .._kernels import Kernel, factorise, indicators
 from .._types import Array
 from .._work import spans, spread
 from .cache import Cache
-from .kernels import Kernel, factorise, indicators
 
 MAX_ROWS = 2048
 HELD_BYTES = 2**27

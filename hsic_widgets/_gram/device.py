@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from .._table.codebook import BINS
+from .._codes.codebook import BINS
 from .._table.intake import library
 from .._types import Array
 

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._table.codebook import BINS
-from .._table.nonzeros import SparseCodes
+from .._codes.codebook import BINS
+from .._codes.nonzeros import SparseCodes
 from .._types import Array
 
 TASK_CELLS = 2**24
@@ -63,7 +63,7 @@ class BinSums:
 
 
 def _dense(codes: Array, block: Array, probe: Array, table: Array) -> Array:
-    from .loops import count_pairs
+    from .count_loops import count_pairs
 
     sums = np.empty((len(block), BINS, table.shape[1]), dtype=table.dtype)
     scratch = np.zeros(BINS * BINS, dtype=np.int32)  # Both stay in the core's cache.
@@ -75,7 +75,7 @@ def _dense(codes: Array, block: Array, probe: Array, table: Array) -> Array:
 
 
 def _sparse(codes: SparseCodes, block: Array, probe: Probe) -> Array:
-    from .loops import sum_nonzeros
+    from .count_loops import sum_nonzeros
 
     sums = np.zeros((len(block), BINS, probe.table.shape[1]), dtype=probe.table.dtype)
     table = np.ascontiguousarray(probe.table)
@@ -94,7 +94,7 @@ def _chunk(codes: Array, others: list[Array], request: tuple[Array, list[int], l
 def _remote(chunks: Sequence[Any], block: Array, probes: Sequence[Probe]) -> list[Array]:
     import dask
 
-    from .._table.remote import gather, shared, total
+    from .._cluster.scheduling import gather, shared, total
 
     sides, columns = zip(*(probe.codes for probe in probes), strict=True)
     request = shared((block, columns, [probe.table for probe in probes]))

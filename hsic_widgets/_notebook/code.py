@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from .._options import OPTIONS
 from .._table.labels import At, matches, plain
 from .settings import DEFAULTS, Settings, differing, part
 
@@ -14,7 +15,7 @@ Sources = Sequence[tuple[Any, str]]
 
 LINE = 88
 LONGEST_LIST = 50
-NO_EFFECT = ("cache_bytes", "n_jobs", "progress")
+NO_EFFECT = [name for name, option in OPTIONS.items() if option.changes == "nothing"]
 
 
 def names_in(namespace: Mapping[str, Any], values: Sequence[Any]) -> Sources:

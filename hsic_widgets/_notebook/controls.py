@@ -6,7 +6,7 @@ from typing import Any
 
 import ipywidgets as w
 
-from .._options import CHOICES, METHODS
+from .._options import OPTIONS
 from . import words
 from .parts import Parts, assign, flag
 from .settings import handle, retargeting, same
@@ -66,7 +66,7 @@ class Controls:
             )
             for name in ("gamma_x", "gamma_y")
         }
-        self._method = _setting(parts, w.Dropdown, "method", options=METHODS)
+        self._method = _setting(parts, w.Dropdown, "method", options=OPTIONS["method"].choices)
         self._target = parts.control(w.Dropdown, "target", self._set_target, description="target")
         labels = state.shown.analysis.labels
         listed = range(len(labels) if len(labels) <= MOST_TARGETS else 0)
@@ -140,7 +140,9 @@ class Options:
         self._state = state = parts.state
         self._controls = controls
         self._settings = {
-            name: _setting(parts, w.Dropdown, name, options=[(str(one), one) for one in CHOICES[name]])
+            name: _setting(
+                parts, w.Dropdown, name, options=[(str(one), one) for one in OPTIONS[name].choices]
+            )
             for name in ("kernel_x", "kernel_y", "scale", "task", "missing", "debias", "norm")
         }
         self._settings["radius"] = _setting(parts, w.FloatText, "radius", step=0.1)
@@ -177,8 +179,9 @@ class Options:
     def refresh(self) -> None:
         state = self._state
         for name, widget in self._settings.items():
-            if name in CHOICES:  # A dropdown reads the value None as "no choice", so go by position.
-                assign(widget, index=CHOICES[name].index(state.wanted[name]))
+            if name in OPTIONS and OPTIONS[name].choices:
+                # A dropdown reads the value None as "no choice", so go by position.
+                assign(widget, index=OPTIONS[name].choices.index(state.wanted[name]))
             else:
                 assign(widget, value=state.wanted[name])
         for name in ("norm", "radius"):

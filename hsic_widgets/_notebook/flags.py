@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, NoReturn
 import pandas as pd
 from IPython.core.error import UsageError
 
-from .._options import CHOICES
+from .._options import OPTIONS, Option
 from .._table.intake import library
 from .._table.labels import index_of
 from .views import VIEWS
@@ -25,31 +25,14 @@ class Flag(NamedTuple):
     short: str = ""
 
 
+def _with_default(option: Option) -> str:
+    return option.help if option.default is None else f"{option.help} (default {option.default})"
+
+
 FLAGS = {
     "target": Flag("columns", "the column or columns to explain", "-t"),
     "sparsity": Flag("value", "how many features to select, or auto (default)", "-s"),
-    "method": Flag("value", "how to select"),
-    "gamma": Flag("value", "the gamma of both kernels (default 0.7)"),
-    "gamma_x": Flag("value", "the gamma of the features' kernel"),
-    "gamma_y": Flag("value", "the gamma of the target's kernel"),
-    "kernel_x": Flag("value", "the features' kernel"),
-    "kernel_y": Flag("value", "the target's kernel"),
-    "keep": Flag("columns", "features to force in"),
-    "exclude": Flag("columns", "features to leave out"),
-    "debias": Flag("switch", "subtract each feature's chance-level relevance (default)"),
-    "norm": Flag("value", "the norm of the ball for max_hsic_weights"),
-    "radius": Flag("value", "the radius of that ball (default 1)"),
-    "scale": Flag("value", "normal scores, z-scores or raw values"),
-    "task": Flag("value", "whether the target is a quantity or a class"),
-    "categorical": Flag("columns", "columns to treat as unordered categories"),
-    "covariates": Flag("columns", "columns to adjust for, such as batch or age"),
-    "missing": Flag("value", "what to do with missing values in features"),
-    "quantise": Flag("value", "put each column in 255 bins"),
-    "cache_bytes": Flag("value", "the cache's budget"),
-    "n_jobs": Flag("value", "threads, or -1 for all cores (default)"),
-    "device": Flag("value", "cpu (default) or gpu"),
-    "progress": Flag("switch", "show a bar during a long first solve (default)"),
-    "random_state": Flag("value", "seeds every sample of rows (default 0)"),
+    **{name: Flag(option.kind, _with_default(option)) for name, option in OPTIONS.items()},
     "truth": Flag("columns", "features known to matter, to mark in the support plot"),
     "view": Flag("value", "the view to open with"),
     "audit": Flag("switch", "check each selection for what it missed (default)"),
@@ -76,7 +59,8 @@ def spelling(name: str) -> str:
 
 
 def choices(name: str) -> list[str]:
-    return list(VIEWS) if name == "view" else [str(one).lower() for one in CHOICES.get(name, ())]
+    listed = VIEWS if name == "view" else OPTIONS[name].choices if name in OPTIONS else ()
+    return [str(one).lower() for one in listed]
 
 
 NAMES = {

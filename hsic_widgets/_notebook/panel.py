@@ -12,7 +12,7 @@ from traitlets import Bunch, HasTraits, TraitType
 
 from .._analysis import Analysis
 from .._options import Sparsity
-from .._sparse import scope
+from .._solver import splicing
 from .code import Sources, names_in
 from .export import export
 from .session import is_rich, mute, reporting, session
@@ -40,7 +40,10 @@ class _Live(TraitType[Any, Any]):
         obj.update(**{str(self.name): value})
 
 
-class Panel(HasTraits):
+_Settings: Any = type("_Settings", (HasTraits,), {name: _Live() for name in DEFAULTS})
+
+
+class Panel(_Settings):
     """A selection that can be explored with sliders. `explore` and ``%hsic_select`` make one and show it.
 
     Every option of `select` is an attribute, as are `target` and `view`. Reading one gives the value behind
@@ -58,13 +61,6 @@ class Panel(HasTraits):
     selection = _Live(read_only=True)
     audit = _Live(read_only=True)
     view = _Live()
-    target = _Live()
-    sparsity = _Live()
-    method, gamma_x, gamma_y, kernel_x, kernel_y = _Live(), _Live(), _Live(), _Live(), _Live()
-    keep, exclude, debias, norm, radius = _Live(), _Live(), _Live(), _Live(), _Live()
-    scale, task, categorical, covariates, missing = _Live(), _Live(), _Live(), _Live(), _Live()
-    quantise, cache_bytes, n_jobs, device = _Live(), _Live(), _Live(), _Live()
-    progress, random_state = _Live(), _Live()
 
     def __init__(
         self,
@@ -209,7 +205,7 @@ class Panel(HasTraits):
         # A slider may need skscope. Imported on the worker, it would race with the next cell's imports.
         try:
             with self._screen.loading():
-                scope.preload()
+                splicing.preload()
         finally:
             self._state.worker.wake()
         self.wait(CELL_SECONDS)

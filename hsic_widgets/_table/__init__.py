@@ -1,1 +1,1 @@
-"""Anything that a user holds, turned into typed, coded columns and notes."""
+"""What a user holds in, typed columns out."""

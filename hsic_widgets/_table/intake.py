@@ -28,7 +28,7 @@ def read(data: Any, argument: str = "data", categorical: Any = None) -> Columns:
     if hasattr(type(data), "var_names"):
         return _anndata(data, categorical)
     if library(data) == "dask":
-        from .cluster import read_dask
+        from .._cluster.blocks import read_dask
 
         return read_dask(data, categorical)
     data = native(data, argument)

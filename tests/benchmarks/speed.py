@@ -7,7 +7,7 @@ import numpy as np
 from harness import extra_bytes, hardware, in_fresh_process, median_seconds, print_table, pyhsiclasso, seconds
 
 import hsic_widgets as hw
-from hsic_widgets._sparse.scope import preload
+from hsic_widgets._solver.splicing import preload
 
 X, y, TRUTH = hw.datasets.additive()
 

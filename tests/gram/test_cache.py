@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 
 import hsic_widgets as hw
+from hsic_widgets._codes.ranked import Ranked
 from hsic_widgets._gram.cache import Cache
-from hsic_widgets._gram.rows import RowMoments
-from hsic_widgets._table.ranked import Ranked
+from hsic_widgets._gram.row_moments import RowMoments
 
 X, y, TRUTH = hw.datasets.additive(200, 300, correlation=0.7)
 

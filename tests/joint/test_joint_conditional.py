@@ -7,8 +7,8 @@ import pytest
 import hsic_widgets as hw
 from hsic_widgets import datasets
 from hsic_widgets._gram.cache import Cache
-from hsic_widgets._joint import gradients, residual
-from hsic_widgets._joint.problem import Problem
+from hsic_widgets._methods.joint import gradients, residual
+from hsic_widgets._methods.joint.candidates import Problem
 from hsic_widgets._options import SolveOptions
 
 

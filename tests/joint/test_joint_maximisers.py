@@ -9,7 +9,7 @@ from scipy.optimize import minimize
 
 import hsic_widgets as hw
 from hsic_widgets import datasets
-from hsic_widgets._joint import subsets, weights
+from hsic_widgets._methods.joint import subsets, weights
 
 TEXTBOOK = {"gamma": 1, "kernel_y": "linear"}
 KERNELS = ["gaussian", "laplace"]

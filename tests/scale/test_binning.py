@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 import scipy.sparse
 
-from hsic_widgets._table.binned import Binned
-from hsic_widgets._table.codebook import Codebook
-from hsic_widgets._table.edges import edges_beside
+from hsic_widgets._codes.binned import Binned
+from hsic_widgets._codes.codebook import Codebook
+from hsic_widgets._codes.edges import edges_beside
 from hsic_widgets._table.sources import Sparse, owned
 
 LARGEST = np.finfo(float).max

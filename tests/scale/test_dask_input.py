@@ -14,7 +14,7 @@ import scipy.sparse
 from distributed import Client, LocalCluster
 
 from hsic_widgets import Analysis, datasets, select
-from hsic_widgets._table import remote
+from hsic_widgets._cluster import scheduling as remote
 
 X, Y, TRUTH = datasets.additive(20_000, 30, correlation=0.3)
 

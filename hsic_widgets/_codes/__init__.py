@@ -1,0 +1,1 @@
+"""Typed columns in, codes out: exact ranks, or one byte a cell."""

@@ -1,0 +1,105 @@
+"""The quantised encoding: each cell becomes one byte, so that pairs of columns reduce to two-way counts."""
+
+import hashlib
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from .._table.limits import require_memory
+from .._table.sources import ALL, Source, Sparse
+from .._types import Array
+from .._work import spans, spread, stream
+from .codebook import BINS, MAX_LEVELS, MISSING, TILE_ROWS, Bins, Codebook, Summary
+from .edges import EDGE_ROWS, dense_edges
+from .levels import Levels
+from .nonzeros import encode_sparse
+
+BLOCK_CELLS = 2**21
+BLOCK_COLUMNS = BLOCK_CELLS // TILE_ROWS
+FETCHED_COLUMNS = 64
+
+
+class Binned:
+    """Every column of a source in 256 bins. `codes[k]` is column k: in memory, sparse or on a cluster.
+
+    `counts`, `centres` and `variances` are those of `Bins`. `sample` holds some of the source's rows.
+    """
+
+    def __init__(self, source: Any, unordered: Sequence[int], scale: str | None, sample: Source) -> None:
+        self.n, p = source.shape
+        self.scale = scale
+        remote, sparse = hasattr(source, "encode"), isinstance(source, Sparse)
+        dtype = np.dtype(np.float32 if scale == "rank" else np.float64)
+        cells = source.matrix.nnz if sparse else 0 if remote else self.n * p
+        per_bin = (4.0 + 2 * dtype.itemsize) * (1 if sparse else 2)
+        require_memory(cells + p * BINS * per_bin, f"A {self.n:,} x {p:,} table")
+        tallies = source.tallies(unordered) if remote else map(source.tally, unordered)
+        self.categories = {
+            j: Levels.commonest(tally, MAX_LEVELS) for j, tally in zip(unordered, tallies, strict=True)
+        }
+        self.counts = np.empty((p, BINS), dtype=np.int32)
+        self.centres, self.variances = np.empty((2, p, BINS), dtype=dtype)
+        self.codes: Any
+        if sparse:
+            self.codes, digests = encode_sparse(source.matrix, self.categories, scale, self._store)
+        else:
+            over_rows = source.over_rows if remote else partial(_over_rows, source)
+            edges = dense_edges(_edge_sample(source, sample), source.shape, unordered, over_rows)
+            book = Codebook.of(edges, self.categories, scale)
+            self.codes, (counts, sums), digests = source.encode(book) if remote else _encode(source, book)
+            spread(
+                lambda part: self._store(part, book.part(part).bins(Summary(counts[part], sums[part]))),
+                spans(p, 128),
+                "Placing bins",
+            )
+        self.observed = self.n - self.counts[:, MISSING].astype(np.int64)
+        self.varies = self.counts.max(axis=1) < self.n
+        self.levels = np.zeros(p, dtype=np.int64)
+        for column, levels in self.categories.items():
+            self.levels[column] = len(levels) + (self.observed[column] < self.n)
+        digest = hashlib.sha256(b"".join([repr((self.n, scale)).encode(), self.levels.tobytes(), *digests]))
+        digest.update(self.centres.data)
+        digest.update(self.variances.data)
+        self.key = digest.digest()
+
+    def _store(self, columns: slice, bins: Bins) -> None:
+        self.counts[columns], self.centres[columns], self.variances[columns] = bins
+
+
+def _edge_sample(source: Source, sample: Source) -> Callable[[Any], Array]:
+    """A wide table holds few rows, too few to place bins in the tails. Read more where that is cheap."""
+    n, p = source.shape
+    remote = hasattr(source, "encode")
+    if sample.shape[0] >= min(n, EDGE_ROWS) or (remote and p > FETCHED_COLUMNS):
+        return partial(sample.read, ALL)
+    rows = np.sort(np.random.default_rng(0).choice(n, min(n, EDGE_ROWS), replace=False))
+    return partial(source.take(rows).read, ALL) if remote else partial(source.read, rows)
+
+
+def _over_rows(
+    source: Source, function: Callable[[Array, int], Any], columns: Array, stage: str
+) -> list[Any]:
+    parts = spans(source.shape[0], 2 * BLOCK_CELLS // len(columns))
+    return spread(lambda rows: function(source.read(rows, columns), rows.start), parts, stage)
+
+
+def _encode(source: Source, book: Codebook) -> tuple[Array, Summary, list[bytes]]:
+    """Go down the rows once, so that a memory-mapped file is read in order."""
+    n, p = source.shape
+    codes, total, digests = np.empty((p, n), dtype=np.uint8), book.blank(), []
+    height = TILE_ROWS * min(64, max(1, BLOCK_COLUMNS // p))
+    blocks = [(rows, columns) for rows in spans(n, height) for columns in spans(p, BLOCK_COLUMNS)]
+
+    def encode(block: tuple[slice, slice]) -> tuple[slice, Summary, bytes]:
+        rows, columns = block
+        coded, summary = book.part(columns).encode(source.read(rows, columns))
+        codes[columns, rows] = coded
+        return columns, summary, hashlib.sha256(coded.data).digest()
+
+    for columns, summary, digest in stream(encode, blocks, "Quantising rows"):
+        total.counts[columns] += summary.counts
+        total.sums[columns] += summary.sums
+        digests.append(digest)
+    return codes, total, digests

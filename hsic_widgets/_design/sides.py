@@ -1,0 +1,125 @@
+"""The target and the covariates: given as labels or as values, and matched to the table's rows."""
+
+from collections.abc import Iterable, Sized
+from dataclasses import dataclass, replace
+from operator import is_not
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import scipy.sparse
+
+from .._table import sources
+from .._table.columns import Columns
+from .._table.intake import library, native, read
+from .._table.labels import counted, index_of, locate_all, matches, plain
+from .._table.limits import MIN_ROWS
+from .._types import Array
+
+
+@dataclass(frozen=True)
+class Values:
+    """Values that must never be taken for column labels, whatever they look like."""
+
+    values: Any
+
+
+def _names_columns(data: Columns, value: Any) -> bool:
+    """Tell labels from values. Labels do not repeat, and one entry a row is values unless each is a label."""
+    if not isinstance(value, list | tuple | set | frozenset | pd.Index | np.ndarray):
+        return np.isscalar(value) or not (isinstance(value, Iterable | Sized) or hasattr(value, "__array__"))
+    if isinstance(value, np.ndarray) and (value.ndim != 1 or value.dtype.kind not in "OU"):
+        return False
+    labels = _all_labels(data)
+    if isinstance(value, tuple) and matches(labels, value):
+        return True
+    if len(value) > len(labels) or not all(map(pd.api.types.is_hashable, value)):
+        return False
+    known = [bool(matches(labels, item)) for item in value]
+    if len(set(value)) < len(value):
+        return all(known) and len(value) != data.source.shape[0] and all(isinstance(v, str) for v in value)
+    if len(value) == data.source.shape[0]:
+        return all(known)
+    return any(known) or len(value) < MIN_ROWS or all(isinstance(item, str) for item in value)
+
+
+def _all_labels(data: Columns) -> pd.Index:
+    return data.labels if data.annotations is None else data.labels.append(data.annotations.columns)
+
+
+def read_side(data: Columns, value: Any, argument: str) -> tuple[Columns, Array]:
+    """Read the target or the covariates. Return them with the positions that they take up in `data`."""
+    if isinstance(value, Values) or not _names_columns(data, value):
+        value = value.values if isinstance(value, Values) else value
+        return _values(data, value, argument), np.empty(0, np.intp)
+    labels = _all_labels(data)
+    if (
+        isinstance(value, str)
+        and data.index is not None
+        and value in data.index.names
+        and value not in labels
+    ):
+        raise ValueError(
+            f"{argument}: {value!r} is the index of data, not a column. Call reset_index() first."
+        )
+    extra = data.annotations
+    found = locate_all(labels, value, argument)
+    if not len(found):
+        raise ValueError(f"{argument} is empty. Give a column label, a list of labels, or the values.")
+    inside = found[found < len(data)]
+    if extra is None or len(inside) == len(found):
+        return data.pick(found), inside
+    frame = extra.iloc[:, found[found >= len(data)] - len(data)].copy()
+    for column in inside:
+        frame[data.label(column)] = data.source.read(sources.ALL, np.array([column]))[:, 0]
+    return _values(data, frame, argument), inside
+
+
+def _values(data: Columns, value: Any, argument: str) -> Columns:
+    rows = data.source.shape[0]
+    distributed = hasattr(data.source, "beside")
+    if library(value) == "dask" and not distributed:
+        value = value.compute()
+    several = isinstance(value, list | tuple) and 0 < len(value) != rows
+    realigned = False
+    if library(value) != "dask":
+        parts = value if several and all(np.shape(item) == (rows,) for item in value) else [value]
+        given = [native(part.toarray() if scipy.sparse.issparse(part) else part, argument) for part in parts]
+        parts = [_aligned(data, part, argument) for part in given]
+        realigned = any(map(is_not, parts, given))
+        value = parts[0]
+        if len(parts) > 1:
+            value = pd.concat([pd.DataFrame(part).reset_index(drop=True) for part in parts], axis=1)
+    side = read(value, argument)
+    if (length := side.source.shape[0]) != rows:
+        flipped = "Transpose data: its rows must be the samples." if length == len(data) > 1 else ""
+        raise ValueError(
+            f"{argument} has {counted(length, 'row')} but data has {rows:,}. "
+            f"{flipped or 'Give one value for each row of data.'}"
+        )
+    if not len(side):
+        raise ValueError(f"{argument} has no columns. Give a column label, a list of labels, or the values.")
+    if isinstance(side.labels, pd.RangeIndex) or set(side.labels) <= {0, "", None}:
+        stem = argument.removesuffix("s")
+        side = replace(
+            side, labels=index_of([stem] if len(side) == 1 else (f"{stem} {j}" for j in side.positions))
+        )
+    side = replace(side.pick(side.positions), realigned=realigned)
+    return side.on(data.source.beside(side.source)) if hasattr(data.source, "beside") else side
+
+
+def _aligned(data: Columns, value: Any, argument: str) -> Any:
+    """Put labelled values into the order of the table's rows."""
+    if data.index is None or not isinstance(value, pd.DataFrame) or value.attrs.get("unindexed"):
+        return value
+    if len(value) != len(data.index) or value.index.equals(data.index):
+        return value
+    way_out = f"Align them, or pass {argument}.to_numpy() to match rows by position."
+    strangers = value.index[~value.index.isin(data.index)]
+    if len(strangers):
+        raise ValueError(
+            f"The index of {argument} has labels that data lacks, such as {plain(strangers[0])!r}. {way_out}"
+        )
+    if not (value.index.is_unique and data.index.is_unique):
+        raise ValueError(f"The indexes of {argument} and data differ and have repeated labels. {way_out}")
+    return value.reindex(data.index)

@@ -1,0 +1,1 @@
+"""A design and solve options in, a choice of features out."""

@@ -1,0 +1,1 @@
+"""A choice and its evidence in, a result out."""

@@ -1,0 +1,122 @@
+"""What checks a selection: the audit, stability and the null check."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from .._table.labels import counted, index_of
+from .._types import Label
+from .selection import Selection
+from .shown import Shown
+
+
+class Finding(NamedTuple):
+    """A feature or a pair that the audit flagged. `columns` are positions in the input (see `At`)."""
+
+    labels: tuple[Label, ...]
+    columns: tuple[int, ...]
+    score: float
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Audit(Shown):
+    """What still carries information about the target, given some features.
+
+    Attributes
+    ----------
+    given : list
+        The labels of the features that were given.
+    findings : tuple of Finding
+        The flagged features, strongest first, then the flagged pairs. `missed` and `pairs` list their labels.
+    scores : pandas.Series
+        Each feature column's largest z-score, or NaN where it was not tested.
+    threshold, pair_threshold : float
+        The z-scores above which a feature and a pair are flagged.
+    level : float
+        The chance of any false alarm that the thresholds aim at.
+    low_power : bool
+        Whether there are too few rows for "nothing found" to mean much.
+    """
+
+    given: list[Label]
+    findings: tuple[Finding, ...]
+    scores: pd.Series
+    threshold: float
+    pair_threshold: float
+    level: float
+    low_power: bool
+    notes: list[str]
+
+    @property
+    def missed(self) -> list[Label]:
+        return [finding.labels[0] for finding in self.findings if len(finding.labels) == 1]
+
+    @property
+    def pairs(self) -> list[tuple[Label, ...]]:
+        return [finding.labels for finding in self.findings if len(finding.labels) == 2]
+
+    @property
+    def summary(self) -> str:
+        found = f"{counted(len(self.missed), 'feature')} and {counted(len(self.pairs), 'pair')} flagged"
+        found = found if self.findings else "nothing found"
+        return f"Given {counted(len(self.given), 'feature')}: {found} at level {self.level:g}."
+
+    def to_frame(self) -> pd.DataFrame:
+        """Return a row for each flagged feature, then for each flagged pair."""
+        rows = [
+            ("feature", one.score, self.threshold)
+            if len(one.labels) == 1
+            else ("pair", one.score, self.pair_threshold)
+            for one in self.findings
+        ]
+        return pd.DataFrame(
+            rows, index_of([*self.missed, *self.pairs], "feature"), ["kind", "score", "threshold"]
+        )
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Stability(Shown):
+    """How often each feature is chosen over random halves of the rows.
+
+    Attributes
+    ----------
+    frequency : pandas.Series
+        The share of subsamples that chose each feature, most often first.
+    selection : Selection
+        The selection on all rows. Each of its picks heads a group, with its substitutes.
+    group_frequency : pandas.Series
+        By pick, the share of subsamples that chose any member of its group.
+    resamples : int
+        The number of subsamples.
+    """
+
+    frequency: pd.Series
+    selection: Selection
+    group_frequency: pd.Series
+    resamples: int
+    notes: list[str]
+
+    @property
+    def summary(self) -> str:
+        return f"How often each feature was chosen in {counted(self.resamples, 'subsample')}."
+
+    def to_frame(self) -> pd.DataFrame:
+        """Return a row for each feature that was ever chosen, most often first."""
+        groups = {
+            pick.label: (share, pick)
+            for pick, share in zip(self.selection.picks, self.group_frequency, strict=True)
+        }
+        rows, labels = [], []
+        for label, frequency in self.frequency[
+            (self.frequency > 0) | self.frequency.index.isin(list(groups))
+        ].items():
+            share, pick = groups.get(label, (np.nan, None))
+            rows.append(
+                (frequency, pick is not None, share, [one.label for one in pick.substitutes] if pick else [])
+            )
+            labels.append(label)
+        return pd.DataFrame(
+            rows, index_of(labels, "feature"), ["frequency", "selected", "group_frequency", "substitutes"]
+        )

@@ -1,0 +1,146 @@
+"""A selection and its picks."""
+
+import math
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from .._table.labels import counted, index_of
+from .._types import Array, Label
+from .shown import Shown
+
+
+class Substitute(NamedTuple):
+    """An unselected feature close to a pick. `column` is its position in the input."""
+
+    label: Label
+    column: int
+    similarity: float
+
+
+@dataclass(frozen=True)
+class Pick:
+    """One feature of a selection.
+
+    Attributes
+    ----------
+    label, position, column
+        Its label, its position among the feature columns, and its position in the input (see `At`).
+    weight
+        Its entry in `Selection.coef`.
+    relevance
+        Its normalised HSIC with the target, less the chance level if `debias` is on.
+    gain
+        How much the method's objective worsens without it.
+    confirmed
+        Whether it beats chance, allowing for the number of features searched.
+    source
+        The method that chose it, "keep", "audit", or "candidate" for a runner-up.
+    substitutes
+        The unselected features closest to it by normalised HSIC, closest first.
+    """
+
+    label: Label
+    position: int
+    column: int
+    weight: float
+    relevance: float
+    gain: float
+    confirmed: bool
+    source: str
+    substitutes: tuple[Substitute, ...] = ()
+    p_value: float = math.nan
+    share: float = math.nan
+    direction: str = ""
+    marks: Label | None = None
+    partner: Label | None = None
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Selection(Shown):
+    """The features that a method chose.
+
+    Attributes
+    ----------
+    picks : tuple of Pick
+        Strongest first. `features` lists their labels and `support` their sorted positions.
+    coef, relevance : ndarray of shape (n_features,)
+        Each feature column's non-negative weight, and its normalised HSIC with the target.
+    labels : pandas.Index
+        The labels of the feature columns.
+    candidates : tuple of Pick
+        The best runners-up, when "auto" selected fewer than three features.
+    notes : list of str
+        Each thing set aside, capped, dropped or approximated.
+    settings : dict
+        Every option as resolved: ``select(data, target, **settings)`` repeats the result.
+    explained : float
+        The share of the target kernel's squared norm that the picks' kernels explain, net of chance if
+        `debias` is on.
+    error : float
+        The estimated error of the HSIC values, on unit-norm Gram matrices.
+    optimal : bool
+        True only when no better support of this size can exist for the objective as set.
+    solver, reason : str
+        What ran, and why "auto" chose this size.
+    tasks : tuple of str
+        "regression" or "classification" for each target. `task` is the one that they share, or "mixed".
+    n_rows : int
+        The rows used.
+    similarity : pandas.DataFrame
+        Normalised HSIC among the picks, then their substitutes.
+    values, target_values : pandas.DataFrame
+        The picks (then the candidates) and the targets on at most 5,000 rows, for plots.
+    """
+
+    picks: tuple[Pick, ...]
+    coef: Array
+    relevance: Array
+    labels: pd.Index
+    candidates: tuple[Pick, ...]
+    notes: list[str]
+    settings: dict[str, Any]
+    explained: float
+    error: float
+    optimal: bool
+    solver: str
+    reason: str
+    tasks: tuple[str, ...]
+    n_rows: int
+    similarity: pd.DataFrame
+    values: pd.DataFrame
+    target_values: pd.DataFrame
+    _unit_weights: Array
+
+    @property
+    def features(self) -> list[Label]:
+        return [pick.label for pick in self.picks]
+
+    @property
+    def task(self) -> str:
+        return self.tasks[0] if len(set(self.tasks)) == 1 else "mixed"
+
+    @property
+    def support(self) -> Array:
+        return np.array(sorted(pick.position for pick in self.picks), dtype=np.intp)
+
+    @property
+    def summary(self) -> str:
+        proven = ", proven optimal" if self.optimal and self.picks else ""
+        return (
+            f"{len(self.picks):,} of {counted(len(self.labels), 'feature')} by {self.settings['method']}"
+            f"{proven}; {self.task} on {self.n_rows:,} rows; explains {self.explained:.1%} of the target "
+            f"kernel. {self.reason}"
+        ).strip()
+
+    def to_frame(self) -> pd.DataFrame:
+        """Return a row for each pick, strongest first."""
+        kinds = {"weight": float, "relevance": float, "gain": float, "confirmed": bool, "source": object}
+        columns = {
+            name: np.array([getattr(pick, name) for pick in self.picks], kind) for name, kind in kinds.items()
+        }
+        frame = pd.DataFrame(columns, index=index_of(self.features, "feature"))
+        labels = [[one.label for one in pick.substitutes] for pick in self.picks]
+        return frame.assign(substitutes=pd.Series(labels, dtype=object).to_numpy())

@@ -1,1 +1,0 @@
-"""From a table and solve options to a `Selection`."""

@@ -1,0 +1,137 @@
+"""Quick, seeded versions of the studies in benchmarks/calibration.py."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import hsic_widgets as hw
+from hsic_widgets._evidence import pairs
+from hsic_widgets._evidence.residuals import residuals
+from hsic_widgets.datasets import additive, counterexample, non_additive, xor
+
+
+def three_classes(seed):
+    X, y, truth = additive(p=60, random_state=seed)
+    return X, np.digitize(y, np.quantile(y, [0.5, 0.9])), truth
+
+
+def mixed(seed):
+    """The target follows a category, a gap and an interaction with a flag."""
+    rng = np.random.default_rng(seed)
+    frame = pd.DataFrame(rng.standard_t(2, (500, 40))).add_prefix("x")
+    frame = frame.mask(rng.random(frame.shape) < 0.1)
+    for j in range(10):
+        frame[f"group{j}"] = np.array(list("abcdefgh"))[np.minimum(rng.geometric(0.4, 500), 8) - 1]
+        frame[f"flag{j}"] = rng.random(500) < 0.5 / (j + 1)
+    y = (
+        1.5 * (frame.group0 == "b")
+        + 2 * frame.x0.isna()
+        + 2 * (frame.flag0 - 0.5) * np.tanh(frame.x1.fillna(0))
+    )
+    return frame, y + rng.normal(size=500) / 2, ["group0", "x0", "flag0", "x1"]
+
+
+DRAWS = {
+    "additive": lambda seed: additive(p=60, random_state=seed),
+    "correlated": lambda seed: non_additive(p=60, correlation=0.8, random_state=seed),
+    "three classes": three_classes,
+    "mixed": mixed,
+}
+
+
+@pytest.mark.parametrize("name", DRAWS)
+def test_a_complete_set_rarely_raises_an_alarm_and_a_gap_is_flagged_first(name):
+    alarms = 0
+    for seed in range(16):
+        X, y, truth = DRAWS[name](seed)
+        analysis = hw.Analysis(X, y)
+        alarms += bool(analysis.audit(truth).findings)
+        left_out = truth.pop(seed % len(truth))
+        assert analysis.audit(truth).missed[0] == left_out
+    assert alarms <= 2
+
+
+def test_scores_match_the_formula():
+    X, y, _ = non_additive(300, 12)
+    analysis = hw.Analysis(X, y)
+    audit, left = analysis.audit([0, 3]), residuals(analysis._table, np.array([0, 3]))
+    shares = (X.argsort(axis=0).argsort(axis=0) + 0.5) / 300
+    for column in (1, 9):
+        waves = np.cos(np.pi * np.outer([1, 2, 3], shares[:, column]))
+        waves -= waves @ left.basis.T @ left.basis
+        squares = left.weights**2 / left.freedom
+        variances = np.maximum(squares @ waves.T**2, np.outer(squares.mean(axis=1), (waves**2).sum(axis=1)))
+        assert audit.scores[column] == pytest.approx(
+            np.max(np.abs(left.weights @ waves.T) / variances**0.5), 1e-3
+        )
+    assert audit.scores[[0, 3]].isna().all()
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_xor_is_found_as_a_pair(seed):
+    X, y, truth = xor(p=600, random_state=seed)
+    audit = hw.Analysis(X, y).audit([])
+    assert audit.pairs[0] == tuple(truth)
+    ranks = X[:, truth].argsort(axis=0).argsort(axis=0)
+    terms = np.prod((ranks - ranks.mean()) / ranks.std(), axis=1) * (y - y.mean()) / y.std()
+    assert audit.to_frame().score.max() == pytest.approx(
+        abs(terms.sum()) / max(terms @ terms, 500) ** 0.5, 1e-2
+    )
+
+
+def test_a_pair_of_categories_is_found():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.choice(list("abc"), (500, 30)))
+    assert hw.Analysis(frame, (frame[4] == frame[20]) ^ (rng.random(500) < 0.1)).audit([]).pairs == [(4, 20)]
+
+
+def test_the_counterexamples_second_feature_is_flagged():
+    X, y, _ = counterexample(1000, exact=True, noise_columns=20)
+    assert hw.Analysis(X, y, scale=None).audit([0]).missed == [1]
+
+
+def test_covariates_are_given_too():
+    X, y, truth = additive(p=40)
+    batch = np.arange(500) % 4
+    X[:, 1] += 2 * batch
+    assert 1 in hw.Analysis(X, y + 2 * batch).audit(truth).missed
+    assert not hw.Analysis(X, y + 2 * batch, covariates=batch).audit(truth).findings
+
+
+def test_a_copy_of_a_member_is_not_tested():
+    X, y, truth = additive(p=40)
+    X[:, 0] = np.exp(X[:, truth[0]])
+    audit = hw.Analysis(X, y).audit(truth)
+    assert np.isnan(audit.scores[0])
+    assert "Not tested" in audit.notes[0]
+
+
+def test_order_of_rows_and_columns_does_not_matter():
+    X, y, truth = additive(p=40)
+    rows = np.random.default_rng(0).permutation(500)
+    shuffled = hw.Analysis(X[rows, ::-1], y[rows]).audit([39 - k for k in truth[:3]]).scores
+    np.testing.assert_allclose(shuffled[::-1], hw.Analysis(X, y).audit(truth[:3]).scores, rtol=1e-3)
+
+
+def test_it_says_what_it_could_not_see(monkeypatch):
+    assert "little power" in hw.Analysis(*additive(100, 30)[:2]).audit([1]).notes[0]
+    assert not hw.Analysis(*additive(500, 30)[:2]).audit([1]).low_power
+    assert "sample of 8,192" in hw.Analysis(*additive(9000, 8)[:2]).audit([]).notes[0]
+    monkeypatch.setattr(pairs, "BUDGET", 500 * 10**2)
+    assert "covered the 10 of 30" in hw.Analysis(*xor(500, 30)[:2]).audit([]).notes[0]
+
+
+@pytest.mark.parametrize("n", [4, 15])
+def test_more_given_features_than_rows(n):
+    X, y, _ = additive(n, 30)
+    audit = hw.Analysis(X, y).audit(range(20))
+    assert audit.low_power
+    assert not audit.findings
+
+
+def test_a_selection_brings_its_exclusions():
+    X, y, truth = additive(p=40)
+    analysis = hw.Analysis(X, y)
+    selection = analysis.select(3, exclude=truth[0])
+    assert analysis.audit(selection.features).missed == truth[:1]
+    assert analysis.audit(selection).missed == []

@@ -1,0 +1,119 @@
+"""The chance test, the automatic size and stability."""
+
+import numpy as np
+import pytest
+
+import hsic_widgets as hw
+from hsic_widgets._evidence import chance
+from hsic_widgets.datasets import additive, non_additive, xor
+from tests.reference import gram
+
+
+@pytest.mark.parametrize("kind", ["numbers", "rare"])
+def test_the_chance_threshold_holds_under_permutations(kind):
+    rng = np.random.default_rng(0)
+    x, y = rng.normal(size=(2, 100))
+    if kind == "rare":
+        x, y = (x > 1.2) * x, (y > 1.2) * 1.0
+    analysis = hw.Analysis(x, y)
+    problem = analysis._problem(hw._options.SolveOptions(debias=False))
+    threshold = chance.thresholds(problem.hsic, np.array([0]), tests=5)[0]
+    centre = np.eye(100) - 0.01
+    K, L = (
+        centre @ gram(v, k, 0.7, "rank") @ centre
+        for v, k in ((x, "gaussian"), (y, "classes" if kind == "rare" else "gaussian"))
+    )
+    orders = (rng.permutation(100) for _ in range(4000))
+    null = (
+        np.array([np.vdot(K, L[order][:, order]) for order in orders]) / np.linalg.norm(K) / np.linalg.norm(L)
+    )
+    assert 0.003 < np.mean(null > threshold) < 0.016
+
+
+def test_picks_that_do_not_beat_chance_are_marked():
+    X, y, truth = additive()
+    table = hw.select(X, y, 7).to_frame()
+    assert sorted(table.index[table.confirmed]) == truth
+
+
+def test_one_of_two_near_copies_is_confirmed():
+    X, y, truth = additive(p=40)
+    X[:, 0] = X[:, truth[3]] + np.random.default_rng(1).normal(size=500) / 20
+    table = hw.select(X, y, 5, keep=[0, truth[3]]).to_frame()
+    assert table.confirmed[[0, truth[3]]].sum() == 1
+
+
+@pytest.mark.parametrize("correlation", [0, 0.8])
+@pytest.mark.parametrize("model", [additive, non_additive])
+def test_auto_recovers_the_support(model, correlation):
+    draws = [model(p=200, correlation=correlation, random_state=seed) for seed in range(8)]
+    assert sum(hw.select(X, y).support.tolist() == truth for X, y, truth in draws) >= 7
+
+
+def test_auto_stays_useful_on_a_short_table():
+    draws = [additive(150, random_state=seed) for seed in range(10)]
+    selections = [hw.select(X, y) for X, y, _ in draws]
+    found = [label in draws[0].truth for selection in selections for label in selection.features]
+    assert found.count(True) >= 20
+    assert found.count(False) <= 1
+    assert "little power" in selections[0].reason
+
+
+@pytest.mark.parametrize("method", ["scope", "lasso", "linear", "conditional"])
+def test_auto_selects_nothing_from_noise(method):
+    X = np.random.default_rng(0).normal(size=(300, 41))
+    selection = hw.select(X, 40, method=method)
+    assert selection.features == []
+    assert not selection.coef.any()
+    assert selection.to_frame().empty
+    assert "Nothing beats chance" in selection.notes[-1]
+    assert [(pick.source, pick.confirmed) for pick in selection.candidates] == [("candidate", False)] * 3
+
+
+def test_the_audit_adds_an_interaction_and_is_named_as_the_source():
+    X, y, truth = xor(p=100)
+    selection = hw.select(X, y)
+    assert selection.support.tolist() == truth
+    assert set(selection.to_frame().source) == {"audit"}
+    assert "the audit added" in selection.reason
+    assert not selection.optimal
+
+
+def test_a_kept_pair_is_confirmed_by_its_interaction():
+    X, y, truth = xor(p=100)
+    selection = hw.select(X, y, 4, keep=[*truth, 5])
+    assert sorted(pick.label for pick in selection.picks if pick.confirmed) == truth
+    assert not selection.notes
+
+
+def test_auto_honours_keep_and_exclude():
+    X, y, truth = additive(p=100)
+    table = hw.select(X, y, keep=1, exclude=truth[0]).to_frame()
+    assert sorted(table.index) == [1, *truth[1:]]
+    assert (table.source[1], table.confirmed[1]) == ("keep", False)
+
+
+def test_auto_says_when_it_stops_short():
+    X = np.random.default_rng(0).normal(size=(3000, 40))
+    selection = hw.select(X, X.sum(axis=1))
+    assert len(selection.features) == 30
+    assert any("more may matter" in note for note in selection.notes)
+
+
+def test_twins_share_their_frequency_and_their_group_is_stable():
+    X, y, truth = additive(p=40)
+    X[:, 0] = X[:, truth[3]] + np.random.default_rng(1).normal(size=500) / 10
+    stages = set()
+    analysis = hw.Analysis(X, y, progress=lambda stage, *_: stages.add(stage))
+    result = analysis.stability(4, 20)
+    assert 0 < result.frequency[0] < 1
+    assert result.frequency.sum() == pytest.approx(4)
+    assert result.group_frequency.iloc[0] == 1
+    assert "Resampling" in stages
+    assert result.frequency.equals(hw.Analysis(X, y, n_jobs=1).stability(4, 20).frequency)
+
+
+def test_halves_keep_a_rare_class():
+    X = np.random.default_rng(0).normal(size=(60, 5))
+    y = X[:, 2] >= np.sort(X[:, 2])[-3]
+    assert hw.Analysis(X, y).stability(1, 30).frequency.index[0] == 2
