@@ -1,0 +1,71 @@
+"""The seeded tables and calls whose answers are on record. Only names of version 0.1.0 may be used here."""
+
+import numpy as np
+import pandas as pd
+
+METHODS = ("scope", "lasso", "linear", "max_hsic", "max_hsic_weights")
+PLANTED = ["a", "b", "c"]
+
+
+def numbers(n=150, p=12):
+    """The target depends on a, b and c. "twin" echoes a."""
+    rng = np.random.RandomState(0)  # Unlike a Generator's, its stream is the same in every NumPy.
+    table = pd.DataFrame(rng.normal(size=(n, p)), columns=[*PLANTED, *(f"n{j}" for j in range(p - 3))])
+    table["twin"] = table.a + 0.6 * rng.normal(size=n)
+    return table.assign(y=1.5 * np.sin(1.5 * table.a) + table.b**2 + table.c + 0.2 * rng.normal(size=n))
+
+
+def classes():
+    table = numbers()
+    return table.assign(y=pd.qcut(table.y, 3, labels=["low", "middle", "high"]).astype(object))
+
+
+def mixed():
+    """Text, an ordered category, dates, flags, an ID, and gaps in features and in the target."""
+    table = numbers()
+    row = np.arange(len(table))
+    return table.assign(
+        a=table.a.mask(row % 17 == 3),
+        c=pd.qcut(table.c, 4, labels=["west", "north", "south", "east"]).astype(object).mask(row % 29 == 5),
+        n0=pd.qcut(table.n0, 3, labels=["small", "medium", "large"]),
+        n1=pd.Timestamp("2020-01-01") + pd.to_timedelta(table.n1.rank(), unit="D"),
+        n2=table.n2 > 0,
+        n3=[f"patient {j}" for j in row],
+        n4=(3 * table.n4).round().astype("int64"),
+        y=table.y.mask(row % 50 == 7),
+    )
+
+
+def batches():
+    """The batch shifts the target and n0 alike."""
+    table = numbers()
+    shift = np.arange(len(table)) % 3
+    batch = np.array(["Monday", "Tuesday", "Friday"], dtype=object)[shift]
+    return table.assign(batch=batch, n0=table.n0 + 2 * shift, y=table.y + 2 * shift)
+
+
+TABLES = {
+    "numbers": (numbers, {}),
+    "classes": (classes, {}),
+    "mixed": (mixed, {}),
+    "covariate": (batches, {"covariates": "batch"}),
+    "quantised": (lambda: numbers(400), {"quantise": True}),
+}
+VARIATIONS = {
+    "gammas": {"gamma_x": 2.0, "gamma_y": 0.3},
+    "laplace": {"kernel_x": "laplace", "kernel_y": "linear"},
+    "standard": {"scale": "standard"},
+    "textbook": {"scale": None, "debias": False},
+    "forced": {"keep": "n1", "exclude": "a"},
+    "ball": {"method": "max_hsic_weights", "norm": 2, "radius": 1.5},
+}
+CALLS = {
+    **{
+        f"{name}-{method}": (table, {**options, "method": method})
+        for name, (table, options) in TABLES.items()
+        for method in METHODS
+    },
+    **{f"numbers-{name}": (numbers, options) for name, options in VARIATIONS.items()},
+    "mixed-drop": (mixed, {"missing": "drop"}),
+}
+SPARSITY = 4
