@@ -14,7 +14,17 @@ from typing import TYPE_CHECKING, Any
 from . import datasets
 from ._analysis import Analysis, hsic, select
 from ._gram.cache import CacheInfo
-from ._results import Audit, Finding, GammaPath, Pick, Selection, SelectionPath, Stability, Substitute
+from ._results import (
+    Audit,
+    Finding,
+    GammaPath,
+    Pick,
+    Selection,
+    SelectionPath,
+    Stability,
+    Substitute,
+    Suggestion,
+)
 from ._table.labels import At
 
 if TYPE_CHECKING:
@@ -37,6 +47,7 @@ __all__ = [
     "SelectionPath",
     "Stability",
     "Substitute",
+    "Suggestion",
     "datasets",
     "explore",
     "hsic",

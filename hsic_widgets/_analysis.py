@@ -1,6 +1,5 @@
 """The one facade: read a table once, then ask it questions."""
 
-import copy
 import warnings
 from collections.abc import Iterable
 from contextlib import AbstractContextManager
@@ -14,7 +13,9 @@ import pandas as pd
 from ._design.column_notes import aside_notes
 from ._design.describe import describe
 from ._design.design import Design
+from ._design.inputs import Inputs, read_inputs
 from ._design.prepare import prepare
+from ._design.sides import read_table
 from ._evidence.audit import Auditor
 from ._evidence.stability import stability
 from ._gram.cache import Cache, CacheInfo
@@ -23,6 +24,7 @@ from ._options import (
     GAMMA,
     SolveOptions,
     Sparsity,
+    TableOptions,
     check_names,
     check_sparsity,
     positive,
@@ -33,13 +35,21 @@ from ._options import (
 )
 from ._report.report import report, solve
 from ._report.score import score
-from ._results import Audit, GammaPath, Selection, SelectionPath, Stability
-from ._table.intake import read
+from ._results import Audit, GammaPath, Selection, SelectionPath, Stability, Suggestion
 from ._table.labels import At, locate_all
 from ._types import Array, Label
 from ._work import job, track
 
 KERNEL_OPTIONS = ("gamma", "gamma_x", "gamma_y", "kernel_x", "kernel_y")
+PICKLE_VERSION = 2
+
+
+def _device(options: TableOptions, data: Any) -> Any:
+    if options.device == "cpu":
+        return None
+    from ._gram.device import find_device
+
+    return find_device(options.device, data)
 
 
 class Analysis:
@@ -90,63 +100,77 @@ class Analysis:
             raise ValueError(f"reuse must be an earlier Analysis; got {type(reuse).__name__}.")
         budget = self._options.cache_bytes
         self._cache: Cache = reuse._cache if reuse and reuse._cache.budget == budget else Cache(budget)
-        self._device = None
-        if self._options.device != "cpu":
-            from ._gram.device import find_device
-
-            self._device = find_device(self._options.device, data)
+        self._device = _device(self._options, data)
         with self._job():
-            self._columns = read(data, "data", self._options.categorical)
-            self._table = prepare(self._columns, target, self._options)
+            self._columns = read_table(data, "data", self._options.categorical, self._options.layer)
+            self._inputs = read_inputs(self._columns, target, self._options)
+            self._design = prepare(self._inputs, self._options)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Store only what the design is built from, so that a pickle outlives changes to the engine."""
+        options, inputs = dict(vars(self._options)), dict(vars(self._inputs))
+        return {"version": PICKLE_VERSION, "options": options, "columns": self._columns, "inputs": inputs}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self._options, self._columns = TableOptions(**state["options"]), state["columns"]
+        self._cache, self._device = Cache(self._options.cache_bytes), _device(self._options, None)
+        self._inputs = Inputs(**state["inputs"])
+        with self._job():
+            self._design = prepare(self._inputs, self._options)
 
     def _job(self) -> AbstractContextManager[None]:
         return job(self._options.n_jobs, self._options.progress)
 
     def _problem(self, options: SolveOptions) -> Problem:
-        return Problem(self._table, options, self._cache, self._device)
+        return Problem(self._design, options, self._cache, self._device)
 
     def _given(self, features: Any) -> Array:
         if isinstance(features, Selection):
             same = features.labels.equals(self.features)
-            features = [At(self._table.features[p.position]) if same else p.label for p in features.picks]
-        return feature_columns(self._table, features, "features")
+            features = [At(self._design.features[p.position]) if same else p.label for p in features.picks]
+        return feature_columns(self._design, features, "features")
 
     @property
     def task(self) -> str:
         """The task: "regression", "classification", or "mixed" for several targets of both kinds."""
-        return self._table.task
+        return self._design.target.task
 
     @property
     def shape(self) -> tuple[int, int]:
         """The rows used and the feature columns."""
-        return self._table.n, len(self._table.features)
+        return self._design.n, len(self._design.features)
 
     @property
     def labels(self) -> pd.Index:
         """The labels of all the input's columns."""
-        return self._table.data.labels
+        return self._design.data.labels
 
     @property
     def features(self) -> pd.Index:
         """The labels of the feature columns: the input less the target and the covariates."""
-        return self._table.labels
+        return self._design.labels
 
     @property
     def targets(self) -> list[Label]:
         """The labels of the targets."""
-        return self._table.target.labels.tolist()
+        return self._design.target.labels.tolist()
 
     @property
     def notes(self) -> list[str]:
         """Each thing that reading the table set aside, dropped or guessed."""
-        return [*self._table.notes, *aside_notes(self._table)]
+        return [*self._design.notes, *aside_notes(self._design)]
+
+    @property
+    def suggestions(self) -> tuple[Suggestion, ...]:
+        """The options that the table seems to need, such as `groups`. Each is also one of `notes`."""
+        return self._design.suggestions
 
     def __repr__(self) -> str:
         return f"<Analysis: {self.task}, {self.shape[0]:,} rows x {self.shape[1]:,} features>"
 
     def describe_columns(self) -> pd.DataFrame:
         """Return a row for each input column: its role, kind, kernel, missing count and any note."""
-        return describe(self._table)
+        return describe(self._design)
 
     def cache_info(self) -> CacheInfo:
         """Return the cache's hits, misses, bytes and budget."""
@@ -154,10 +178,12 @@ class Analysis:
 
     def with_target(self, target: Any) -> "Analysis":
         """Return an analysis of the same data and cache with another target, whose task is inferred anew."""
-        other = copy.copy(self)
+        other = object.__new__(type(self))
+        vars(other).update(vars(self))
         other._options = replace(self._options, task="auto")
         with self._job():
-            other._table = prepare(self._columns, target, other._options, self._table)
+            other._inputs = read_inputs(self._columns, target, other._options)
+            other._design = prepare(other._inputs, other._options, self._design)
         return other
 
     def select(self, sparsity: Sparsity = "auto", **options: Any) -> Selection:
@@ -224,7 +250,7 @@ class Analysis:
         if not isinstance(selection, Selection):
             raise ValueError(f"selection must be a Selection, as select returns; got {selection!r}.")
         with self._job():
-            return score(self._table, selection, self._given(selection), self._cache, self._device)
+            return score(self._design, selection, self._given(selection), self._cache, self._device)
 
     def joint_hsic(self, features: Any, **options: Any) -> float:
         """Return tr(K H L H) / n^2 for one kernel on all of `features`. It warns if it samples rows.
@@ -235,7 +261,9 @@ class Analysis:
 
         check_names(options, KERNEL_OPTIONS)
         with self._job():
-            value, notes = joint_hsic(self._table, self._given(features), solve_options(options), self._cache)
+            value, notes = joint_hsic(
+                self._design, self._given(features), solve_options(options), self._cache
+            )
         for note in notes:
             warnings.warn(note, stacklevel=2)
         return value
@@ -256,10 +284,10 @@ class Analysis:
         if exclude is None and isinstance(features, Selection):
             exclude = features.settings["exclude"]
         columns = np.setdiff1d(
-            np.union1d(self._table.usable, given), locate_all(self.labels, exclude, "exclude")
+            np.union1d(self._design.usable, given), locate_all(self.labels, exclude, "exclude")
         )
         with self._job():
-            return Auditor(self._table, columns, self._cache).report(given.tolist(), level)
+            return Auditor(self._design, columns, self._cache).report(given.tolist(), level)
 
     def stability(self, sparsity: Sparsity = "auto", resamples: int = 50, **options: Any) -> Stability:
         """Repeat ``select(sparsity, **options)`` on random halves of the rows, and count each feature."""
@@ -270,7 +298,7 @@ class Analysis:
             return solve(Problem(half, checked, Cache(self._cache.budget), self._device), sparsity).columns
 
         with self._job():
-            return stability(self._table, self.select(sparsity, **options), choose, resamples)
+            return stability(self._design, self.select(sparsity, **options), choose, resamples)
 
 
 def select(data: Any, target: Any, sparsity: Sparsity = "auto", **options: Any) -> Selection:

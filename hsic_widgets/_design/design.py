@@ -1,34 +1,24 @@
-"""A table ready for analysis: coded features, the target and the covariates over the same rows."""
+"""A table ready for analysis: coded features, with the rows, the target and the adjustment of its study."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from .._codes.binned import Binned
 from .._codes.ranked import Ranked
+from .._codes.remote import beside
+from .._results import Suggestion
 from .._table.columns import Columns
 from .._table.sources import ALL, BLOCK_CELLS, Dense, Index, Source
 from .._types import Array, Label
 from .._work import spans
-
-Coded: TypeAlias = Ranked | Binned
-
-SAMPLE_ROWS = 8192
-LEAST_SAMPLE_ROWS = 1024
-SAMPLE_CELLS = 2 * 10**7
-
-
-def sample_rows(n: int, size: int, seed: int) -> Array:
-    """Choose at most `size` of n rows, in increasing order."""
-    return np.arange(n) if n <= size else np.sort(np.random.default_rng(seed).choice(n, size, replace=False))
-
-
-def kept_rows(shape: tuple[int, int], seed: int) -> Array:
-    """Choose the rows that a quantised table keeps in memory."""
-    return sample_rows(shape[0], min(SAMPLE_ROWS, max(LEAST_SAMPLE_ROWS, SAMPLE_CELLS // shape[1])), seed)
+from .adjustment import Adjustment
+from .encoding import SAMPLE_ROWS, Coded, encode, held_size
+from .rows import Rows
+from .target import Target
 
 
 @dataclass(frozen=True)
@@ -44,39 +34,44 @@ class _RowsOf:
         return np.hstack([self.coded.raw(part).T[rows] for part in parts])
 
 
+class Held(NamedTuple):
+    """The rows whose values are in memory: their positions, their data and their target."""
+
+    positions: Array
+    data: Source
+    target: Target
+
+
 @dataclass(frozen=True, eq=False)
 class Design:
-    """Columns are named by their position in `data`, which also holds any target given by label.
+    """Columns are named by their position in `data`, which also holds any that an option named by label.
 
     `features` lists the feature columns, and `aside` says why some of them take no part unless kept.
-    `leaks` says why some that do take part may give the target away.
-    A quantised table has `held`, the data, target and covariates of a sample of its rows.
+    `leaks` says why some that do take part may give the target away. Only a quantised table has `held`.
     """
 
     data: Columns
-    target: Columns
-    covariates: Columns | None
     features: Array
-    tasks: tuple[str, ...]
     coded: Coded
-    seed: int
-    held: tuple[Source, ...] | None = None
+    rows: Rows
+    target: Target
+    covariates: Columns | None = None
+    held: Held | None = None
+    roles: dict[int, str] = field(default_factory=dict)
+    """The option that named each column that is no feature."""
     aside: dict[int, str] = field(default_factory=dict)
     leaks: dict[int, str] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
-    _memo: dict[Any, Any] = field(default_factory=dict, init=False)
+    suggestions: tuple[Suggestion, ...] = ()
+    _memo: dict[Hashable, Any] = field(default_factory=dict, init=False)
 
     @property
     def n(self) -> int:
         return self.coded.n
 
-    @property
-    def task(self) -> str:
-        return self.tasks[0] if len(set(self.tasks)) == 1 else "mixed"
-
-    @property
-    def classes(self) -> tuple[bool, ...]:
-        return tuple(task == "classification" for task in self.tasks)
+    @cached_property
+    def adjustment(self) -> Adjustment | None:
+        return Adjustment(self.covariates, self.rows) if self.covariates else None
 
     @cached_property
     def labels(self) -> pd.Index:
@@ -94,68 +89,73 @@ class Design:
     def names(self, columns: Any) -> list[Label]:
         return [self.data.label(column) for column in columns]
 
-    def _encode(self, side: int, columns: Columns, unordered: list[int], scale: str | None) -> Any:
-        key = (side, tuple(unordered), scale)
-        if key not in self._memo:
-            if self.held is None:
-                self._memo[key] = Ranked(columns.source, unordered, scale)
-            else:
-                self._memo[key] = Binned(columns.source, unordered, scale, self.held[side])
-        return self._memo[key]
+    def _encode(self, source: Source, unordered: list[int], scale: str | None) -> Any:
+        if self.held is None:
+            return encode(source, unordered, scale, self.rows, None)
+        sample = source.take(self.rows.uniform_sample(len(self.held.positions)))
+        return encode(beside(self.data.source, source), unordered, scale, self.rows, sample)
 
     def coded_target(self, classes: tuple[bool, ...]) -> Any:
-        """Encode the target as the features are, with the marked columns as classes."""
-        return self._encode(1, self.target, np.flatnonzero(classes).tolist(), self.coded.scale)
+        """Encode the target's side of a kernel as the features are, with the marked columns as classes."""
+        if classes not in self._memo:
+            source = self.target.for_kernels(self.rows.weights).source
+            scale = None if self.target.event else self.coded.scale
+            self._memo[classes] = self._encode(source, np.flatnonzero(classes).tolist(), scale)
+        return self._memo[classes]
 
     @cached_property
     def coded_covariates(self) -> Any:
         """Encode the covariates by rank. One with few values, such as a batch number, is a category."""
         if self.covariates is None:
             return None
-        values = (self.covariates.source if self.held is None else self.held[2]).read(ALL, ALL)
+        values = self.covariates.source.read(ALL, ALL)
         few = [len(np.unique(column)) <= min(64, max(2, self.n // 10)) for column in values.T]
-        return self._encode(
-            2, self.covariates, sorted({*np.flatnonzero(few).tolist(), *self.covariates.unordered}), "rank"
-        )
+        unordered = sorted({*np.flatnonzero(few).tolist(), *self.covariates.unordered})
+        return self._encode(self.covariates.source, unordered, "rank")
 
-    def _in_memory(self) -> tuple[Source, ...]:
-        """Return the data, the target and any covariates, over all rows or the held ones."""
+    @cached_property
+    def in_memory(self) -> Held:
+        """The held rows of a quantised table, or all those of an exact one."""
         if self.held is not None:
             return self.held
-        assert isinstance(self.coded, Ranked)
-        data = Dense(_RowsOf(self.coded), self.data.source.shape)
-        return (data, self.target.source, *([self.covariates.source] if self.covariates else []))
+        return Held(np.arange(self.n), Dense(_RowsOf(self.ranked), self.data.source.shape), self.target)
 
-    @property
-    def rows_in_memory(self) -> int:
-        return self._in_memory()[0].shape[0]
+    @cached_property
+    def rows_in_memory(self) -> Rows:
+        """What `subset`'s positions refer to."""
+        return self.rows if self.held is None else self.rows.take(self.held.positions)
+
+    def covariates_at(self, rows: Array) -> Columns | None:
+        return self.covariates and self.covariates.on(self.covariates.source.take(rows))
 
     def subset(self, rows: Array) -> "Design":
-        """Return an exactly coded table of some of the rows in memory."""
-        mask = np.zeros(self.rows_in_memory, dtype=bool)
+        """Return an exactly coded design of some of the rows in memory, in increasing order."""
+        positions, data, target = self.in_memory
+        mask = np.zeros(len(positions), dtype=bool)
         mask[rows] = True
-        data, target, *covariates = (source.where(mask) for source in self._in_memory())
+        data, own = data.where(mask), self.rows.take(positions[mask])
         return replace(
             self,
             data=self.data.on(data),
-            target=self.target.on(target),
-            covariates=self.covariates.on(covariates[0]) if self.covariates else None,
-            coded=Ranked(data, self.data.unordered, self.coded.scale),
+            coded=encode(data, self.data.unordered, self.coded.scale, own, None),
+            rows=own,
+            target=target.take(np.flatnonzero(mask)),
+            covariates=self.covariates_at(positions[mask]),
             held=None,
         )
 
     def sample(self, most: int = SAMPLE_ROWS) -> "Design":
-        """Return an exactly coded table of at most `most` rows: this one, if it qualifies."""
+        """Return an exactly coded design of at most `most` rows: this one, if it qualifies."""
         if self.held is None and self.n <= most:
             return self
-        most = min(most, self.rows_in_memory)
+        most = min(most, self.rows_in_memory.n)
         if most not in self._memo:
-            self._memo[most] = self.subset(sample_rows(self.rows_in_memory, most, self.seed))
+            self._memo[most] = self.subset(self.rows_in_memory.sample(most))
         return self._memo[most]
 
     @property
     def ranked(self) -> Ranked:
-        """The exact codes of a table that `sample` returned."""
+        """The exact codes of a design that `sample` or `subset` returned."""
         assert isinstance(self.coded, Ranked)
         return self.coded
 
@@ -164,21 +164,28 @@ class Design:
         """The same rows in bins, for kernels that have no small factor."""
         if self.held is not None:
             return self
-        rows = kept_rows(self.data.source.shape, self.seed)
-        sources = self._in_memory()
-        held = tuple(source.take(rows) for source in sources)
-        return replace(
-            self, coded=Binned(self.data.source, self.data.unordered, self.coded.scale, held[0]), held=held
-        )
+        held, uniform = hold(self.in_memory.data, self.target, self.rows)
+        coded = encode(self.data.source, self.data.unordered, self.coded.scale, self.rows, uniform)
+        return replace(self, coded=coded, held=held)
 
     def values(self, columns: Array, most: int) -> tuple[list[Any], list[Any]]:
-        """Return some feature columns and the targets as the user knows them, on at most `most` rows."""
-        data, target, *_ = self._in_memory()
-        rows = sample_rows(data.shape[0], most, self.seed)
+        """Return some feature columns, and the targets and any event, as the user knows them."""
+        _, data, target = self.in_memory
+        rows = self.rows_in_memory.sample(most)
 
         def restored(side: Columns, source: Source, which: Array) -> list[Any]:
             block = source.read(ALL, which)[rows].T.astype(np.float64)
             block[np.isinf(block)] = np.nan
             return [side.reading(j).restore(values) for j, values in zip(which.tolist(), block, strict=True)]
 
-        return restored(self.data, data, columns), restored(self.target, target, self.target.positions)
+        targets = restored(target.columns, target.columns.source, target.columns.positions)
+        events = [] if target.events is None else [pd.Series(target.events[rows])]
+        return restored(self.data, data, columns), targets + events
+
+
+def hold(data: Source, target: Target, rows: Rows) -> tuple[Held, Source]:
+    """Return the rows to keep in memory, and a uniform sample of as many, by which to place the bins."""
+    size = held_size(data.shape)
+    positions, uniform = rows.sample(size), rows.uniform_sample(size)
+    held = Held(positions, data.take(positions), target.take(positions))
+    return held, held.data if np.array_equal(positions, uniform) else data.take(uniform)

@@ -1,4 +1,4 @@
-"""The target and the covariates: given as labels or as values, and matched to the table's rows."""
+"""A side is the target or an option's columns: given as labels or values, and matched to the table's rows."""
 
 from collections.abc import Iterable, Sized
 from dataclasses import dataclass, replace
@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import scipy.sparse
 
+from .._codes.remote import RemoteSource
 from .._table import sources
 from .._table.columns import Columns
 from .._table.intake import library, native, read
@@ -22,6 +23,17 @@ class Values:
     """Values that must never be taken for column labels, whatever they look like."""
 
     values: Any
+
+
+def read_table(
+    data: Any, argument: str = "data", categorical: Any = None, layer: str | None = None
+) -> Columns:
+    """Read any input. Dask's stays where it lies."""
+    if library(data) != "dask" or layer is not None:
+        return read(data, argument, categorical)
+    from .._cluster.blocks import read_dask
+
+    return read_dask(data, categorical)
 
 
 def _names_columns(data: Columns, value: Any) -> bool:
@@ -48,7 +60,7 @@ def _all_labels(data: Columns) -> pd.Index:
 
 
 def read_side(data: Columns, value: Any, argument: str) -> tuple[Columns, Array]:
-    """Read the target or the covariates. Return them with the positions that they take up in `data`."""
+    """Read one side. Return it with the positions that it takes up in `data`."""
     if isinstance(value, Values) or not _names_columns(data, value):
         value = value.values if isinstance(value, Values) else value
         return _values(data, value, argument), np.empty(0, np.intp)
@@ -77,7 +89,7 @@ def read_side(data: Columns, value: Any, argument: str) -> tuple[Columns, Array]
 
 def _values(data: Columns, value: Any, argument: str) -> Columns:
     rows = data.source.shape[0]
-    distributed = hasattr(data.source, "beside")
+    distributed = isinstance(data.source, RemoteSource)
     if library(value) == "dask" and not distributed:
         value = value.compute()
     several = isinstance(value, list | tuple) and 0 < len(value) != rows
@@ -90,7 +102,7 @@ def _values(data: Columns, value: Any, argument: str) -> Columns:
         value = parts[0]
         if len(parts) > 1:
             value = pd.concat([pd.DataFrame(part).reset_index(drop=True) for part in parts], axis=1)
-    side = read(value, argument)
+    side = read_table(value, argument)
     if (length := side.source.shape[0]) != rows:
         flipped = "Transpose data: its rows must be the samples." if length == len(data) > 1 else ""
         raise ValueError(
@@ -104,8 +116,7 @@ def _values(data: Columns, value: Any, argument: str) -> Columns:
         side = replace(
             side, labels=index_of([stem] if len(side) == 1 else (f"{stem} {j}" for j in side.positions))
         )
-    side = replace(side.pick(side.positions), realigned=realigned)
-    return side.on(data.source.beside(side.source)) if hasattr(data.source, "beside") else side
+    return replace(side.pick(side.positions), realigned=realigned)
 
 
 def _aligned(data: Columns, value: Any, argument: str) -> Any:

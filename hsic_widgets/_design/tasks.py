@@ -3,8 +3,6 @@
 import numpy as np
 
 from .._table.columns import Columns
-from .._table.inference import BLANKS
-from .._table.labels import listing
 from .._table.sources import ALL, Source
 
 MAX_INFERRED_CLASSES = 10
@@ -19,49 +17,27 @@ def check_readable(side: Columns, argument: str, as_classes: bool = False) -> No
             raise ValueError(f"{name}. Nearly all its classes are distinct: choose another, or group them.")
 
 
-def side_notes(target: Columns, covariates: Columns | None = None) -> list[str]:
-    """Say what was guessed about the targets and the covariates."""
-    notes = []
-    for side in filter(None, (target, covariates)):
-        if side.realigned:
-            notes.append(
-                f"The rows of {listing(side.labels)} were in another order than those of data, and were "
-                "matched by index label. Pass .to_numpy() to match them by position."
-            )
-        notes += [f"{side.label(j)!r} {how.note}." for j, how in side.readings.items() if how.note]
-    for column, reading in target.readings.items():
-        levels = reading.categories if reading.unordered and reading.categories is not None else ()
-        if blanks := [level for level in levels if level.casefold() in BLANKS - {"none", "-"}]:
-            notes.append(
-                f"{blanks[0]!r} counts as a class of the target {target.label(column)!r}. "
-                "If it means missing, replace it with NaN."
-            )
-    return notes
-
-
-def infer_tasks(target: Columns, sample: Source, task: str) -> tuple[str, ...]:
-    """Return "regression" or "classification" for each target column."""
-    tasks = []
-    for column, values in enumerate(sample.read(ALL, ALL).T):
-        name, reading, distinct = repr(target.label(column)), target.reading(column), np.unique(values)
-        if len(distinct) <= MAX_INFERRED_CLASSES and sample.shape != target.source.shape:
-            distinct = target.source.tally(column).index.to_numpy()
-        if len(distinct) < 2:
-            raise ValueError(
-                f"The target {name} is constant (one class), so nothing can explain it. Choose another."
-            )
-        few = len(distinct) <= min(MAX_INFERRED_CLASSES, max(2, len(values) // 2))
-        counted = few and reading.kind in ("number", "text number") and bool(np.all(distinct % 1 == 0))
-        classes = reading.unordered or reading.kind == "ordered" or counted
-        tasks.append(task if task != "auto" else "classification" if classes else "regression")
-        if tasks[-1] == "classification":
-            check_classes(name, len(distinct), len(values))
-        elif reading.unordered and len(distinct) > 2:
-            raise ValueError(
-                f"task='regression' needs an ordered target, but {name} holds unordered categories. "
-                "Make it numeric or an ordered category, or use task='classification'."
-            )
-    return tuple(tasks)
+def infer_task(target: Columns, sample: Source, column: int, task: str) -> str | None:
+    """Return "regression" or "classification" for one target column, or None if it is constant."""
+    values = sample.read(ALL, np.array([column]))
+    name, reading, distinct = repr(target.label(column)), target.reading(column), np.unique(values)
+    if len(distinct) <= MAX_INFERRED_CLASSES and sample.shape != target.source.shape:
+        distinct = target.source.tally(column).index.to_numpy()
+    if len(distinct) < 2:
+        return None
+    few = len(distinct) <= min(MAX_INFERRED_CLASSES, max(2, len(values) // 2))
+    counted = few and reading.kind in ("number", "text number") and bool(np.all(distinct % 1 == 0))
+    if task == "auto":
+        two_levels = reading.kind == "ordered" and len(distinct) == 2
+        task = "classification" if reading.unordered or counted or two_levels else "regression"
+    if task == "classification":
+        check_classes(name, len(distinct), len(values))
+    elif reading.unordered and len(distinct) > 2:
+        raise ValueError(
+            f"task='regression' needs an ordered target, but {name} holds unordered categories. "
+            "Make it numeric or an ordered category, or use task='classification'."
+        )
+    return task
 
 
 def check_classes(name: str, classes: int, rows: int) -> None:

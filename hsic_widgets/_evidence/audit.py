@@ -39,7 +39,11 @@ class Auditor:
 
     def __init__(self, table: Design, columns: Array, cache: Cache) -> None:
         self._whole, self._table, self._columns, self._cache = table, table.sample(), columns, cache
-        sides = [self._table.coded, self._table.coded_target(table.classes), self._table.coded_covariates]
+        sides = [
+            self._table.coded,
+            self._table.coded_target(table.target.classes),
+            self._table.coded_covariates,
+        ]
         self._key = ("audit", *(side and side.key for side in sides), digest(columns))
         self.rows = self._table.n
         self.low_power = self.rows < LOW_POWER_ROWS

@@ -75,8 +75,8 @@ def residuals(table: Design, given: Array) -> Residuals:
     if table.covariates:
         members += [Member.of(table.coded_covariates, j, n) for j in range(len(table.covariates))]
     targets, leads = [], []
-    for column, as_classes in enumerate(table.classes):
-        functions = Member.of(table.coded_target(table.classes), column, TARGET_CLASSES).leading(
+    for column, as_classes in enumerate(table.target.classes):
+        functions = Member.of(table.coded_target(table.target.classes), column, TARGET_CLASSES).leading(
             TARGET_CLASSES
         )
         targets.append(functions)

@@ -1,6 +1,6 @@
 """How often each feature is chosen over random halves of the rows."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
@@ -13,33 +13,23 @@ from .._types import Array
 from .._work import track
 
 
-def _halves(table: Design, count: int) -> Iterator[Array]:
-    """Pair the rows at random, within classes if there are any, and take one row of each pair."""
-    rng, n = np.random.default_rng(table.seed), table.rows_in_memory
-    targets = table.values(np.empty(0, dtype=int), n)[1]
-    strata = [pd.factorize(np.asarray(y))[0] for y, flag in zip(targets, table.classes, strict=True) if flag]
-    for _ in range(count):
-        order = np.lexsort([rng.permutation(n), *strata])
-        yield np.sort(order[2 * np.arange(n // 2) + rng.integers(0, 2, n // 2)])
-
-
 def stability(
     table: Design, selection: Selection, choose: Callable[[Design], Array], resamples: int
 ) -> Stability:
     """Apply `choose` to each half. A pick's group is the pick and its substitutes on the whole table."""
-    half = table.rows_in_memory // 2
+    half = table.rows_in_memory.n // 2
     if half < MIN_ROWS:
         raise ValueError(f"stability needs at least {2 * MIN_ROWS} rows, to halve them; data has {table.n}.")
     groups = [[pick.column, *(one.column for one in pick.substitutes)] for pick in selection.picks]
     counts, group_counts = np.zeros(len(table.data)), np.zeros(len(groups))
-    for rows in track(_halves(table, resamples), "Resampling", resamples):
+    for rows in track(table.rows_in_memory.halves(resamples), "Resampling", resamples):
         try:
             chosen = choose(table.subset(rows))
         except ValueError as error:
             raise ValueError(f"stability failed on a subsample of {half:,} rows. {error}") from error
         counts[chosen] += 1
         group_counts += [np.isin(group, chosen).any() for group in groups]
-    pool = f"a sample of {table.rows_in_memory:,} of " if table.rows_in_memory < table.n else ""
+    pool = f"a sample of {table.rows_in_memory.n:,} of " if table.rows_in_memory.n < table.n else ""
     frequency = pd.Series(counts[table.features] / resamples, table.labels, name="frequency")
     return Stability(
         frequency=frequency.sort_values(ascending=False, kind="stable"),

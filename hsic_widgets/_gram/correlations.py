@@ -18,14 +18,14 @@ class Correlations:
 
     def __init__(self, table: Design, cache: Cache) -> None:
         self._table, self._cache = table, cache
-        targets, covariates = table.coded_target(table.classes), table.coded_covariates
+        targets, covariates = table.coded_target(table.target.classes), table.coded_covariates
         self.key = ("linear", table.ranked.raw_key, targets.raw_key, covariates and covariates.raw_key)
         self._basis = np.empty((0, table.n))
         if table.covariates:
             design = np.concatenate([self._side(covariates, j) for j in table.covariates.positions])
             _, sizes, axes = np.linalg.svd(design, full_matrices=False)
             self._basis = axes[sizes > 1e-8]
-        parts = [self._adjusted(self._side(targets, j)) for j in table.target.positions]
+        parts = [self._adjusted(self._side(targets, j)) for j in table.target.columns.positions]
         self.target = (
             np.concatenate([part / max(float(np.linalg.norm(part)), 1e-300) for part in parts])
             / len(parts) ** 0.5

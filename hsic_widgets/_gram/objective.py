@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from .._codes.ranked import Ranked
-from .._design.design import SAMPLE_ROWS, Design
+from .._design.design import Design
+from .._design.encoding import SAMPLE_ROWS
 from .._design.tasks import check_classes
 from .._kernels import MAX_RANK, Kernel
 from .._options import SolveOptions
@@ -28,14 +29,22 @@ QUANTILES = 32
 
 def target_kernel(table: Design, options: SolveOptions) -> tuple[Kernel, tuple[bool, ...]]:
     """Return the kernel of ordered targets, and which targets are classes."""
+    if table.target.event:
+        if options.kernel_y not in ("auto", "linear"):
+            raise ValueError(
+                f"kernel_y={options.kernel_y!r} would mistake censoring for an effect. Use kernel_y='auto'."
+            )
+        return Kernel("linear", balanced=True), (False,)
     classes = (
-        table.classes if options.kernel_y == "auto" else (options.kernel_y == "delta",) * len(table.tasks)
+        table.target.classes
+        if options.kernel_y == "auto"
+        else (options.kernel_y == "delta",) * len(table.target.tasks)
     )
     for column, as_classes in enumerate(classes):
-        name, reading = repr(table.target.label(column)), table.target.reading(column)
-        if as_classes == table.classes[column]:
+        name, reading = repr(table.target.columns.label(column)), table.target.columns.reading(column)
+        if as_classes == table.target.classes[column]:
             continue
-        distinct = len(table.target.source.tally(column))
+        distinct = len(table.target.columns.source.tally(column))
         if as_classes:
             check_classes(name, distinct, table.n)
         elif reading.unordered and distinct > 2:
@@ -118,7 +127,7 @@ class Hsic:
     @cached_property
     def target_sizes(self) -> tuple[Array, float, float, float]:
         """Each target's share of the summed kernel, and that kernel's norm, trace and relative error."""
-        columns = self.table.target.positions
+        columns = self.table.target.columns.positions
         norm, trace, error, before = self.target.sizes(columns)
         if (lost := ~(norm > EXPLAINED_AWAY * before)).any():
             cause = "is a function of the covariates" if self.table.covariates else "has a constant kernel"

@@ -49,10 +49,12 @@ def _settings(problem: Problem, sparsity: Sparsity, options: TableOptions) -> di
     settings |= {"keep": named(problem.kept), "exclude": named(problem.excluded)}
     if table.covariates is None:
         settings["covariates"] = None
-    if table.task != "mixed":
-        settings["task"] = table.task
+    if table.target.task != "mixed":
+        settings["task"] = table.target.task
     if settings["kernel_y"] == "auto" and len(classes) == 1:
-        settings["kernel_y"] = "delta" if classes == {True} else "gaussian"
+        settings["kernel_y"] = (
+            "delta" if classes == {True} else "linear" if table.target.event else "gaussian"
+        )
     return settings
 
 
@@ -116,10 +118,14 @@ def report(problem: Problem, sparsity: Sparsity, options: TableOptions) -> Selec
         optimal=bool(choice.optimal),
         solver=choice.solver,
         reason=choice.reason,
-        tasks=table.tasks,
+        tasks=table.target.tasks,
         n_rows=table.n,
         similarity=_similarity(problem, picks[: len(order)]),
         values=_frame(values, (pick.label for pick in picks)),
-        target_values=_frame(target_values, table.target.labels),
+        target_values=_frame(
+            target_values, [*table.target.labels, *(table.target.event.labels if table.target.event else [])]
+        ),
+        n_groups=table.rows.n_groups,
+        suggestions=table.suggestions,
         _unit_weights=unit_weights(problem, choice)[order],
     )

@@ -30,10 +30,10 @@ def unit_weights(problem: Problem, choice: Choice) -> Array:
 
 def _check_alike(table: Design, selection: Selection) -> None:
     settings, remedy = selection.settings, "Build this Analysis with the same table options."
-    if len(selection.tasks) != len(table.tasks):
+    if len(selection.tasks) != len(table.target.tasks):
         raise ValueError(
             f"The selection was made for {counted(len(selection.tasks), 'target')}, "
-            f"and these rows have {len(table.tasks):,}. Give the same targets."
+            f"and these rows have {len(table.target.tasks):,}. Give the same targets."
         )
     if settings["scale"] != table.coded.scale:
         raise ValueError(f"The selection used scale={settings['scale']!r}. {remedy}")
@@ -44,8 +44,8 @@ def _check_alike(table: Design, selection: Selection) -> None:
 def score(table: Design, selection: Selection, columns: Array, cache: Cache, device: Any) -> float:
     """Return 2 c'a - a'Q a, where c and Q come from `table`, and `columns` hold the picks in their order."""
     _check_alike(table, selection)
-    if table.tasks != selection.tasks:  # A few rows can make a measurement look like classes.
-        table = replace(table, tasks=selection.tasks)
+    if table.target.tasks != selection.tasks:  # A few rows can make a measurement look like classes.
+        table = replace(table, target=replace(table.target, tasks=selection.tasks))
     if not len(columns):
         return 0.0
     options = SolveOptions(**{field.name: selection.settings[field.name] for field in fields(SolveOptions)})

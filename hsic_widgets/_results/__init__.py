@@ -2,6 +2,16 @@
 
 from .checks import Audit, Finding, Stability
 from .paths import GammaPath, SelectionPath
-from .selection import Pick, Selection, Substitute
+from .selection import Pick, Selection, Substitute, Suggestion
 
-__all__ = ["Audit", "Finding", "GammaPath", "Pick", "Selection", "SelectionPath", "Stability", "Substitute"]
+__all__ = [
+    "Audit",
+    "Finding",
+    "GammaPath",
+    "Pick",
+    "Selection",
+    "SelectionPath",
+    "Stability",
+    "Substitute",
+    "Suggestion",
+]

@@ -20,6 +20,14 @@ class Substitute(NamedTuple):
     similarity: float
 
 
+class Suggestion(NamedTuple):
+    """An option that the table seems to need, the value to give it, and the note that says why."""
+
+    option: str
+    value: Any
+    note: str
+
+
 @dataclass(frozen=True)
 class Pick:
     """One feature of a selection.
@@ -113,6 +121,8 @@ class Selection(Shown):
     values: pd.DataFrame
     target_values: pd.DataFrame
     _unit_weights: Array
+    n_groups: int | None = None
+    suggestions: tuple[Suggestion, ...] = ()
 
     @property
     def features(self) -> list[Label]:

@@ -54,7 +54,7 @@ def test_a_complete_set_rarely_raises_an_alarm_and_a_gap_is_flagged_first(name):
 def test_scores_match_the_formula():
     X, y, _ = non_additive(300, 12)
     analysis = hw.Analysis(X, y)
-    audit, left = analysis.audit([0, 3]), residuals(analysis._table, np.array([0, 3]))
+    audit, left = analysis.audit([0, 3]), residuals(analysis._design, np.array([0, 3]))
     shares = (X.argsort(axis=0).argsort(axis=0) + 0.5) / 300
     for column in (1, 9):
         waves = np.cos(np.pi * np.outer([1, 2, 3], shares[:, column]))

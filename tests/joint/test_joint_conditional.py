@@ -20,7 +20,7 @@ def test_the_objective_and_both_gradients_match_the_formula(kernel_x, kernel_y, 
     y = y.round() if kernel_y == "delta" else y
     options, table = (
         SolveOptions(kernel_x=kernel_x, kernel_y=kernel_y),
-        hw.Analysis(frame, y, covariates=groups)._table,
+        hw.Analysis(frame, y, covariates=groups)._design,
     )
     problem = Problem(table, table.usable, table.usable[:0], options, Cache(0), 1000)
     ordered, L = frame.iloc[:, problem.columns], reference.target_gram(y, kernel_y)

@@ -92,7 +92,7 @@ class Problem:
         self.sample = table.sample(most_rows)
         self.n, self.offered = self.sample.n, len(columns)
         content = content_key(table, self.sample, columns, options)
-        self._key = ("joint", content, tuple(sorted(kept.tolist())), table.seed, widest)
+        self._key = ("joint", content, tuple(sorted(kept.tolist())), table.rows.seed, widest)
         self.columns, self._rows = self.remember("order", lambda: self._arrange(columns, kept, widest))
         self.kept = np.arange(len(kept))
         """The kept columns come first."""

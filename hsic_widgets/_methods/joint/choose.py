@@ -4,7 +4,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..._design.design import SAMPLE_ROWS, Design
+from ..._design.design import Design
+from ..._design.encoding import SAMPLE_ROWS
 from ..._gram.cache import Cache
 from ..._options import SolveOptions
 from ..._table.labels import counted

@@ -46,7 +46,7 @@ class _Fit:
         size = max(BATCH_ROWS, 3 * len(basis))
         if n <= max(size, WHOLE_ROWS):
             yield from repeat(make_batch(np.arange(n), target, basis))
-        rng = np.random.default_rng(self.problem.table.seed)
+        rng = np.random.default_rng(self.problem.table.rows.seed)
         while True:
             for rows in rng.permutation(n)[: n // size * size].reshape(-1, size):
                 yield make_batch(rows, target, basis)

@@ -1,0 +1,154 @@
+"""The columns that a study names, read and checked: target, covariates, event, groups, order, weights."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .._codes.remote import beside
+from .._options import TableOptions
+from .._table.columns import Columns
+from .._table.labels import counted, listing, plain
+from .._table.sources import ALL, owned
+from .._types import Array
+from .sides import Values, read_side
+from .tasks import check_readable
+
+
+@dataclass(frozen=True, eq=False)
+class Inputs:
+    """All that a design is built from, and so all that a pickle needs.
+
+    `sides` holds the target and each option given, by name, over the rows of `data`. `roles` says which of
+    them took each column of `data`.
+    """
+
+    data: Columns
+    sides: dict[str, Columns]
+    roles: dict[int, str]
+    notes: tuple[str, ...] = ()
+
+    @property
+    def features(self) -> Array:
+        return np.delete(self.data.positions, list(self.roles))
+
+
+def read_inputs(data: Columns, target: Any, options: TableOptions) -> Inputs:
+    if target is None:
+        raise ValueError("target is None. Give a column label, a list of labels, or the values.")
+    named = {"target": target} | {name: getattr(options, name) for name in ("covariates", *_CHECKS)}
+    named |= _survival_array(target, options)
+    if isinstance(options.order, bool | np.bool_):
+        named["order"] = np.arange(data.source.shape[0]) if options.order else None
+    sides: dict[str, Columns] = {}
+    roles: dict[int, str] = {}
+    for name, value in named.items():
+        is_empty = isinstance(value, list | tuple | set | pd.Index) and not len(value)
+        if value is None or (is_empty and name != "target"):
+            continue
+        side, taken = read_side(data, _from_index(data, value) if name in _CHECKS else value, name)
+        for column in taken.tolist():
+            if roles.setdefault(column, name) in ("target", "event") and roles[column] != name:
+                label = data.label(column)
+                raise ValueError(f"{label!r} is both the {roles[column]} and in {name}. Remove it from one.")
+        sides[name] = _CHECKS[name](side) if name in _CHECKS else side
+    check_readable(sides["target"], "target", options.task == "classification")
+    if "covariates" in sides:
+        check_readable(sides["covariates"], "covariate")
+    _check_survival(sides, options.task)
+    if len(roles) == len(data):
+        raise ValueError("data has no feature columns once the target and covariates are taken out.")
+    sides = {name: replace(side, source=beside(data.source, side.source)) for name, side in sides.items()}
+    return Inputs(data, sides, roles)
+
+
+def _from_index(data: Columns, value: Any) -> Any:
+    """A patient's ID or a date is often a level of the index."""
+    if isinstance(value, str) and data.index is not None and value in data.index.names:
+        return value if value in data.labels else data.index.get_level_values(value).to_series(data.index)
+    return value
+
+
+def _survival_array(target: Any, options: TableOptions) -> dict[str, Values]:
+    """Take apart scikit-survival's form: records of a boolean event, then a time."""
+    array = target.values if isinstance(target, Values) else target
+    names = array.dtype.names if isinstance(array, np.ndarray) else None
+    if options.task not in ("auto", "survival") or not names or len(names) != 2:
+        return {}
+    if array.dtype[0].kind != "b" or array.dtype[1].kind not in "fium":
+        return {}
+    if options.event is not None:
+        raise ValueError("The event is given twice: in the target's records, and as event. Remove one.")
+    return {"event": Values(array[[names[0]]]), "target": Values(array[[names[1]]])}
+
+
+def _one_column(side: Columns, name: str, wanted: str) -> Array:
+    if len(side) != 1:
+        raise ValueError(f"{name} takes one column; got {listing(side.labels)}.")
+    values = side.source.read(ALL, ALL)[:, 0]
+    categories = side.reading(0).categories
+    if categories is None:
+        return values
+    known = pd.to_numeric(categories.astype(str).str.lower().map(lambda v: _BOOLEANS.get(v, v)), "coerce")
+    if known.isna().any():
+        raise ValueError(f"{name} must {wanted}, but {side.label(0)!r} holds {listing(categories, 4)}.")
+    return np.append(known, np.nan)[np.nan_to_num(values, nan=-1).astype(int)]
+
+
+def _event(side: Columns) -> Columns:
+    wanted = "be true or 1 where the event was seen, and false or 0 where the time was censored"
+    values = _one_column(side, "event", wanted)
+    if len(others := np.setdiff1d(values[~np.isnan(values)], [0, 1])):
+        raise ValueError(
+            f"event must {wanted}, but {side.label(0)!r} also holds {plain(others[0]):g}. "
+            "Compare it with the code of the event, as in event=df.status == 2."
+        )
+    return replace(side, source=owned(values[:, None]), readings={})
+
+
+def _weights(side: Columns) -> Columns:
+    """A weight of 0 becomes a gap, which drops its row."""
+    values = _one_column(side, "sample_weight", "hold numbers").astype(np.float64)
+    for wrong, what in ((~np.isfinite(values), "missing or infinite"), (values < 0, "negative")):
+        if wrong.any():
+            raise ValueError(
+                f"sample_weight is {what} in {counted(int(wrong.sum()), 'row')}. "
+                "Give every row a weight of 0 or more; 0 drops it."
+            )
+    if not values.any():
+        raise ValueError("sample_weight is zero in every row. At least some weights must be above zero.")
+    weights = np.where(values > 0, values / values.max(), np.nan)
+    return replace(side, source=owned(weights[:, None]), readings={})
+
+
+def _order(side: Columns) -> Columns:
+    if side.unordered:
+        raise ValueError(
+            f"order needs numbers, dates or an ordered category, but {side.label(side.unordered[0])!r} holds "
+            "unordered text. Convert it, as pandas.to_datetime does, or sort the rows and pass order=True."
+        )
+    return side
+
+
+def _check_survival(sides: dict[str, Columns], task: str) -> None:
+    time = sides["target"]
+    if "event" not in sides:
+        if task == "survival":
+            raise ValueError("task='survival' needs event: the column that is true where the event was seen.")
+        return
+    if task not in ("auto", "survival"):
+        raise ValueError(f"event makes the target a censored time, so task cannot be {task!r}. Remove one.")
+    if len(time) != 1 or time.unordered or time.reading(0).kind == "date":
+        raise ValueError(
+            "With event, the target is one column of numbers or durations: the time to the event or to "
+            f"censoring. Got {listing(time.labels)}."
+        )
+    if negative := int((time.source.read(ALL, ALL) < 0).sum()):
+        raise ValueError(
+            f"The time {time.label(0)!r} is negative in {counted(negative, 'row')}. Correct or drop them."
+        )
+
+
+_BOOLEANS = {"true": "1", "false": "0"}
+_CHECKS = {"event": _event, "groups": lambda side: side, "order": _order, "sample_weight": _weights}

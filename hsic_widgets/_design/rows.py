@@ -1,0 +1,164 @@
+"""How the rows relate to each other. This is the only code that samples, splits or shuffles them."""
+
+import hashlib
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from .._types import Array
+
+RARE_SHARE = 1 / 4
+"""The part of a sample that is set aside for the classes equally. At four controls a case, more controls add
+little (Ury, Biometrics 31, 1975), so with two classes the rarer gets about as many rows as can be used."""
+
+
+def numbered(*columns: Array) -> Array:
+    """Number the distinct combinations of these columns' values from 0, in sorted order. NaN is one value."""
+    codes = np.zeros(len(columns[0]), dtype=np.intp)
+    for column in columns:
+        values, own = np.unique(column, return_inverse=True)
+        codes = np.unique(codes * len(values) + own, return_inverse=True)[1] if codes.any() else own
+    return codes
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """A table's rows. Each array has an entry for each row, or is None.
+
+    `weights` have mean 1. `groups` number the independent groups, and `times` rank the rows of a series.
+    `classes` number the target's classes, which samples and splits keep.
+    """
+
+    n: int
+    seed: int = 0
+    weights: Array | None = None
+    groups: Array | None = None
+    times: Array | None = None
+    classes: Array | None = None
+
+    @cached_property
+    def key(self) -> bytes:
+        """A digest of what can change a statistic of these rows."""
+        parts = [b"-" if one is None else one.tobytes() for one in (self.weights, self.groups, self.times)]
+        return hashlib.sha256(b"|".join([str(self.n).encode(), *parts])).digest()
+
+    @property
+    def n_groups(self) -> int | None:
+        return None if self.groups is None else int(self.groups.max()) + 1
+
+    @cached_property
+    def effective_size(self) -> float:
+        """The number of equally weighted rows that would be as precise (Kish's formula)."""
+        return self.n if self.weights is None else self.n**2 / float(self.weights @ self.weights)
+
+    @cached_property
+    def units(self) -> Array | None:
+        """Number the sets of rows that are taken to be independent: groups, or else blocks of a series.
+
+        A series has twice the root of its length in blocks, so both their number and their length grow with
+        it. Rows of one time share a block.
+        """
+        if self.groups is not None or self.times is None:
+            return self.groups
+        earlier = np.append(0, np.cumsum(np.bincount(self.times)))[self.times]
+        return numbered(earlier * int(2 * self.n**0.5) // self.n)
+
+    @cached_property
+    def sequence(self) -> Array:
+        """The rows group by group, each in order of time."""
+        keys = [one for one in (self.times, self.groups) if one is not None]
+        return np.lexsort([np.arange(self.n), *keys])
+
+    def take(self, rows: Array) -> "Rows":
+        weights = None if self.weights is None else self.weights[rows] / self.weights[rows].mean()
+        groups, times, classes = (
+            None if one is None else numbered(one[rows]) for one in (self.groups, self.times, self.classes)
+        )
+        return Rows(len(rows), self.seed, weights, groups, times, classes)
+
+    def uniform_sample(self, size: int) -> Array:
+        """Choose at most `size` rows with equal chances, in increasing order."""
+        if self.n <= size:
+            return np.arange(self.n)
+        return np.sort(np.random.default_rng(self.seed).choice(self.n, size, replace=False))
+
+    def sample(self, size: int) -> Array:
+        """Choose at most `size` rows, in increasing order, with more of any class that would be scarce.
+
+        Sampling by class changes no feature's independence of the target, given any others.
+        """
+        rows = self.uniform_sample(size)
+        if self.classes is None or self.n <= size:
+            return rows
+        counts = np.bincount(self.classes)
+        least = np.minimum(counts, int(RARE_SHARE * size / len(counts)))
+        if (np.bincount(self.classes[rows], minlength=len(counts)) >= least).all():
+            return rows
+        shuffled = np.random.default_rng(self.seed).permutation(self.n)
+        reserved = _places(self.classes[shuffled]) < least[self.classes[shuffled]]
+        return np.sort(shuffled[np.argsort(~reserved, kind="stable")[:size]])
+
+    def _deal(self, rng: np.random.Generator) -> Array:
+        """Number the units, or else the rows, at random but class by class. Return each row's number."""
+        units = np.arange(self.n) if self.units is None else self.units
+        sizes = np.bincount(units)
+        kinds = [] if self.classes is None else [np.bincount(units, self.classes) / sizes]
+        return np.argsort(np.lexsort([rng.permutation(len(sizes)), *kinds]))[units]
+
+    def halves(self, count: int) -> Iterator[Array]:
+        """Pair the units at random, within classes, and yield the rows of one unit from each pair."""
+        rng = np.random.default_rng(self.seed)
+        for _ in range(count):
+            dealt = self._deal(rng)
+            pairs = (int(dealt.max()) + 1) // 2
+            yield np.flatnonzero(np.append(rng.integers(0, 2, pairs), -1)[dealt // 2] == dealt % 2)
+
+    def folds(self, count: int) -> list[tuple[Array, Array]]:
+        """Return training and test rows. No group is split, and a series is predicted from its past."""
+        if self.groups is None and self.times is not None:
+            periods = int(self.times.max()) + 1
+            fold, what = self.times * (count + 1) // periods - 1, "distinct times, beyond the first"
+            most, trains = periods - 1, [fold < k for k in range(count)]
+        else:
+            dealt = self._deal(np.random.default_rng(self.seed))
+            fold, what = dealt % count, "rows" if self.groups is None else "groups"
+            most, trains = int(dealt.max()) + 1, [fold != k for k in range(count)]
+        if count > most:
+            raise ValueError(f"cv={count} needs as many {what}, and there are {most:,}. Use fewer folds.")
+        return [(np.flatnonzero(train), np.flatnonzero(fold == k)) for k, train in enumerate(trains)]
+
+    def batches(self, size: int) -> Iterator[Array]:
+        """Yield samples of at most `size` rows for ever, each drawn anew as `sample` draws."""
+        rng = np.random.default_rng(self.seed)
+        while True:
+            yield replace(self, seed=int(rng.integers(2**32))).sample(size)
+
+    def shuffles(self, count: int) -> Iterator[Array]:
+        """Yield rows to read the target from, which part it from the features and keep its dependence.
+
+        Independent rows are permuted. Each group reads from another, stretched to its size. A series is moved
+        round a circle made of it and its mirror image, so that it has no jump.
+        """
+        rng, sequence = np.random.default_rng(self.seed), self.sequence
+        for _ in range(count):
+            if self.groups is not None:
+                sizes, own = np.bincount(self.groups), self.groups[sequence]
+                ring = rng.permutation(len(sizes))
+                other = np.roll(ring, 1)[np.argsort(ring)][own]
+                moved = (np.cumsum(sizes) - sizes)[other] + _places(own) * sizes[other] // sizes[own]
+            elif self.times is not None:
+                moved = (np.arange(self.n) + rng.integers(self.n // 4, 7 * self.n // 4)) % (2 * self.n)
+                moved = np.minimum(moved, 2 * self.n - 1 - moved)
+            else:
+                moved = rng.permutation(self.n)
+            yield sequence[moved][np.argsort(sequence)]
+
+
+def _places(codes: Array) -> Array:
+    """Count, for each entry, the earlier ones with the same code."""
+    order, counts = np.argsort(codes, kind="stable"), np.bincount(codes)
+    places = np.empty(len(codes), dtype=np.intp)
+    places[order] = np.arange(len(codes)) - np.repeat(np.cumsum(counts) - counts, counts)
+    return places

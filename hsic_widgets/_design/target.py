@@ -1,0 +1,110 @@
+"""The target: numbers, classes or a censored time, as the centred factor that every consumer reads."""
+
+import hashlib
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtri
+
+from .._codes.ranked import standardise
+from .._kernels import MAX_RANK, Kernel, factorise
+from .._table.columns import Columns
+from .._table.sources import ALL, owned
+from .._types import Array
+from .adjustment import mid_shares
+from .rows import numbered
+from .survival import RiskSets
+
+
+@dataclass(frozen=True, eq=False)
+class Target:
+    """`tasks` has one for each of `columns`. For survival the one column is the time, beside its `event`."""
+
+    columns: Columns
+    tasks: tuple[str, ...]
+    event: Columns | None = None
+
+    @property
+    def labels(self) -> pd.Index:
+        return self.columns.labels
+
+    @property
+    def task(self) -> str:
+        return self.tasks[0] if len(set(self.tasks)) == 1 else "mixed"
+
+    @property
+    def classes(self) -> tuple[bool, ...]:
+        return tuple(task == "classification" for task in self.tasks)
+
+    @cached_property
+    def values(self) -> Array:
+        """Each column's numbers as a row, in this process."""
+        return self.columns.source.read(ALL, ALL).T.astype(np.float64)
+
+    @cached_property
+    def events(self) -> Array | None:
+        """Whether each row's event was seen, for survival."""
+        return None if self.event is None else self.event.source.read(ALL, ALL)[:, 0] > 0
+
+    @cached_property
+    def key(self) -> bytes:
+        events = b"" if self.events is None else self.events.tobytes()
+        return hashlib.sha256(b"".join([repr(self.tasks).encode(), self.values.tobytes(), events])).digest()
+
+    def take(self, rows: Array) -> "Target":
+        """Return the target of these rows, in this process. A Dask table's rows must be increasing."""
+        event = self.event and self.event.on(self.event.source.take(rows))
+        return replace(self, columns=self.columns.on(self.columns.source.take(rows)), event=event)
+
+    def risk_sets(self, weights: Array | None) -> RiskSets:
+        assert self.events is not None
+        return RiskSets(self.values[0], self.events, weights)
+
+    def for_kernels(self, weights: Array | None) -> Columns:
+        """Return the columns that a kernel sees: for a censored time, its martingale residual.
+
+        That takes a linear kernel. Any other sees the residual's spread, which censoring alone can change.
+        """
+        if self.event is None:
+            return self.columns
+        return Columns(owned(self.risk_sets(weights).residual()[:, None]), self.labels)
+
+    def factors(
+        self,
+        kernel: Kernel,
+        scale: str | None,
+        weights: Array | None = None,
+        classes: tuple[bool, ...] | None = None,
+        most: int = MAX_RANK,
+    ) -> list[Array]:
+        """Return, for each column, at most `most` centred functions whose products make its Gram matrix.
+
+        `classes` marks the columns to read as classes, if not those of `tasks`. A class's function is its
+        indicator over the root of its size; beyond `most`, the smallest classes have none.
+        """
+        if self.event is not None:
+            return [self.risk_sets(weights).residual()[None]]
+        each = np.ones(self.values.shape[1]) if weights is None else weights
+        factors = []
+        for values, as_classes in zip(self.values, classes or self.classes, strict=True):
+            if as_classes:
+                codes = numbered(values)
+                sizes = np.bincount(codes, each)
+                used = np.sort(np.argsort(-sizes, kind="stable")[:most])[:, None]
+                factors.append(((codes == used) - sizes[used] / sizes.sum()) / np.sqrt(sizes[used]))
+            else:
+                points = _scaled(values, scale, weights)[None]
+                factors.append(factorise(kernel, points, each[None], most)[0][0].T)
+        return factors
+
+
+def _scaled(values: Array, scale: str | None, weights: Array | None) -> Array:
+    if scale == "rank":
+        return ndtri(mid_shares(values, weights))
+    if scale is None:
+        return values
+    scores = standardise(values[None])[0]
+    scores -= np.average(scores, weights=weights)
+    return scores / (np.average(scores**2, weights=weights) ** 0.5 or 1)
