@@ -73,7 +73,7 @@ def test_a_constant_target_is_refused(constant):
 
 
 @pytest.mark.parametrize(
-    "target", [WORDS, WORDS.astype("category"), QUARTILE, 1.0 * QUARTILE, pd.qcut(X.c, 4)]
+    "target", [WORDS, WORDS.astype("category"), QUARTILE, 1.0 * QUARTILE, pd.qcut(X.c, 2)]
 )
 def test_classes_are_inferred(target):
     selection = hw.select(X, target, 2)
