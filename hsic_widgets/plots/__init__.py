@@ -1,9 +1,34 @@
 """Pictures of results. Each function takes a result and an optional `ax`, or a `figure` for a grid."""
 
-from ._checks import audit, stability
-from ._marginals import marginals
-from ._paths import gamma_path, path
-from ._redundancy import redundancy
-from ._support import support
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from ._checks import audit, stability
+    from ._marginals import marginals
+    from ._paths import gamma_path, path
+    from ._redundancy import redundancy
+    from ._support import support
 
 __all__ = ["audit", "gamma_path", "marginals", "path", "redundancy", "stability", "support"]
+
+# Each is imported on first use, so that the panel can draw its SVG without waiting for matplotlib.
+_MODULES = {
+    "audit": "._checks",
+    "gamma_path": "._paths",
+    "marginals": "._marginals",
+    "path": "._paths",
+    "redundancy": "._redundancy",
+    "stability": "._checks",
+    "support": "._support",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(_MODULES[name], __name__), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

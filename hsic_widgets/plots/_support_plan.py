@@ -1,0 +1,214 @@
+"""What the support plot shows, apart from how. `_support` draws it by matplotlib, `_support_svg` as SVG."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from .._results import Pick, Selection
+from .._table.labels import At, as_list, locate_all
+from .._types import Array, Label
+from ._marks import BLUE, GREY, MARKS, ORANGE, Mark, by_share, kind, percent
+from ._placement import Placed, place
+from ._shorten import one_line, short_names
+
+MOST_STEMS = 1500
+"""About one for each device pixel across the panel on a high-density screen."""
+MOST_LABELS = 60
+"""More numbers than this hide the dots in a narrow plot."""
+WIDTH_PER_NAME = 32
+"""Pixels of width that a plot needs for each name, or it shows numbers: 20 names at full width."""
+FULL_WIDTH = 640
+"""The width in pixels for which labels are laid out, on the screen and on paper, if the plot has it."""
+FULL_HEIGHT = 230
+ROW_HEIGHT = 17
+"""Each row of markers takes this many pixels from the height."""
+ROW_MARKS = {"truth": Mark("star", GREY), "HSIC": Mark("circle", BLUE), "linear": Mark("cross", ORANGE)}
+X_TITLE, Y_TITLE = "feature position", "relevance (HSIC)"
+
+
+class Dot(NamedTuple):
+    """A pick or a runner-up. `caption` is its short name, with its share and partner if it has a partner."""
+
+    pick: Pick
+    height: float
+    kind: str
+    caption: str
+
+
+@dataclass(frozen=True, eq=False)
+class SupportPlan:
+    """Every feature's relevance by position, with the picks on top.
+
+    Attributes
+    ----------
+    names, relevance
+        Of every feature.
+    stems : ndarray of shape (n_stems, 2)
+        The position and height of each grey stem.
+    dots : tuple of Dot
+        In the order of the table of picks, so that the first is number 1. Runners-up come last.
+    links : tuple of (Dot, Dot)
+        The picks that matter together.
+    rows : dict of str to ndarray
+        The positions to mark in each row under the plot, by its key in `ROW_MARKS`.
+    y_ticks : list of float
+        From 0 to the top of the plot.
+    """
+
+    names: pd.Index
+    relevance: Array
+    stems: Array
+    dots: tuple[Dot, ...]
+    links: tuple[tuple[Dot, Dot], ...]
+    rows: dict[str, Array]
+    y_ticks: list[float]
+
+    @property
+    def x_limits(self) -> tuple[float, float]:
+        return position_limits(len(self.names))
+
+    @property
+    def x_ticks(self) -> list[int]:
+        return position_ticks(len(self.names))
+
+    @property
+    def height(self) -> int:
+        """The height in pixels of the relevance axis."""
+        return FULL_HEIGHT - ROW_HEIGHT * len(self.rows)
+
+    @property
+    def kinds(self) -> list[str]:
+        """The kinds of dot that a legend must explain."""
+        present = {dot.kind for dot in self.dots}
+        return [] if present == {"selected"} else [name for name in MARKS if name in present]
+
+    @property
+    def numbers(self) -> list[str]:
+        """Each dot's row in the table, with a sign before it if names are numbers too."""
+        sign = "#" * any(dot.caption.isdigit() for dot in self.dots)
+        return [f"{sign}{row + 1}" for row in range(len(self.dots))]
+
+    def shares(self, positions: Any, heights: Any) -> Array:
+        """Return rows of (x, y) as shares of the plot's width and of the relevance axis."""
+        left, right = self.x_limits
+        across = (np.asarray(positions, float) - left) / (right - left)
+        return np.column_stack([across, np.asarray(heights, float) / self.y_ticks[-1]])
+
+    def arc(self, link: tuple[Dot, Dot]) -> Array:
+        """Return the points of the curve that joins two partners, as rows of (position, height)."""
+        start, end = (np.array([dot.pick.position, dot.height]) for dot in link)
+        steps = np.linspace(0, 1, 25)[:, None]
+        rise = min(0.3 * self.y_ticks[-1], self.y_ticks[-1] - max(start[1], end[1]))
+        return start + steps * (end - start) + 4 * steps * (1 - steps) * np.array([0, rise])
+
+    def labels(self, width: float = FULL_WIDTH, height: float = math.inf) -> tuple[list[Placed], bool]:
+        """Label the dots in a plot of at least this size, and say whether with numbers in place of names."""
+        size = min(width, FULL_WIDTH), min(height, self.height)
+        dots = self.shares([dot.pick.position for dot in self.dots], [dot.height for dot in self.dots])
+        peaks = self.shares(*tallest(self.stems).T)
+        if len(dots) * WIDTH_PER_NAME <= size[0]:
+            named = place(dots, [dot.caption for dot in self.dots], peaks, *size)
+            if len(named) == len(dots):
+                return named, False
+        return place(dots, self.numbers[:MOST_LABELS], peaks, *size), True
+
+
+def support_plan(
+    selection: Selection,
+    truth: Any = None,
+    linear: Array | None = None,
+    spell: Callable[[Label], str] = one_line,
+) -> SupportPlan:
+    """Describe the support plot.
+
+    `truth` holds the labels known to matter and `linear` the positions that the linear baseline picks. Each
+    adds a row of markers, even if it is empty. `spell` turns a label into text that the back end can draw.
+    """
+    picks = [*by_share(selection), *selection.candidates]
+    stems = skyline(selection.relevance)
+    heights = np.fmax(selection.relevance[[pick.position for pick in picks]], 0).tolist()
+    dots = tuple(map(Dot, picks, heights, map(kind, picks), captions(picks, spell)))
+    by_label = {dot.pick.label: row for row, dot in enumerate(dots)}
+    pairs = {
+        (min(row, other), max(row, other))
+        for row, pick in enumerate(picks)
+        if pick.partner is not None and (other := by_label.get(pick.partner)) is not None
+    }
+    links = tuple((dots[first], dots[second]) for first, second in sorted(pairs))
+    # The headroom holds the label of the highest dot.
+    reach = 1.08 * max(float(stems[:, 1].max()), 1e-6)
+    step = round_step(reach / 7)
+    ticks = [step * number for number in range(math.ceil(reach / step) + 1)]
+    rows = _marker_rows(selection, truth, linear)
+    return SupportPlan(selection.labels, selection.relevance, stems, dots, links, rows, ticks)
+
+
+def captions(picks: list[Pick], spell: Callable[[Label], str] = one_line, most: int = 24) -> list[str]:
+    """Name each pick. One that matters through a partner has no relevance to show, so it shows its share."""
+    labels = [pick.label for pick in picks]
+    labels += {pick.partner: 0 for pick in picks if pick.partner is not None and pick.partner not in labels}
+    names = short_names(map(spell, labels), most)
+    texts = []
+    for pick, name in zip(picks, names, strict=False):
+        if pick.partner is not None:
+            partner = f"with {names[labels.index(pick.partner)]}"
+            name = f"{name} ({', '.join(filter(None, [percent(pick.share), partner]))})"
+        texts.append(name)
+    return texts
+
+
+def _marker_rows(selection: Selection, truth: Any, linear: Array | None) -> dict[str, Array]:
+    rows = {}
+    if truth is not None:
+        if any(isinstance(label, At) for label in as_list(truth)):
+            raise ValueError("truth takes labels, not At. Rename the columns whose labels repeat.")
+        rows["truth"] = locate_all(selection.labels, truth, "truth")
+    if linear is not None or rows:
+        rows["linear" if selection.settings["method"] == "linear" else "HSIC"] = selection.support
+    if linear is not None:
+        rows.setdefault("linear", np.asarray(linear))
+    return rows
+
+
+def runs(values: Array, most: int) -> Array:
+    """Cut values into at most `most` rows of equal length. NaN and the padding become -inf."""
+    length = -(-len(values) // most)
+    padded = np.full(-(-len(values) // length) * length, -np.inf)
+    np.fmax(values, -np.inf, out=padded[: len(values)])
+    return padded.reshape(-1, length)
+
+
+def skyline(values: Array) -> Array:
+    """Return rows of (position, height). Where the values outnumber the pixels, only the peaks are kept."""
+    rows = runs(values, MOST_STEMS)
+    positions = rows.argmax(axis=1) + rows.shape[1] * np.arange(len(rows))
+    return np.column_stack([positions, np.fmax(values[positions], 0)])
+
+
+def tallest(stems: Array) -> Array:
+    """Return the stems that stand out enough for a label to keep off them."""
+    return stems[np.argsort(-stems[:, 1], kind="stable")[:40]]
+
+
+def stem_style(count: int) -> tuple[float, float]:
+    """Return the width in pixels and the opacity of a grey stem among `count`."""
+    return min(max(260 / count, 0.9), 2.6), 0.55 if 150 <= count <= MOST_STEMS else 0.35
+
+
+def round_step(least: float) -> float:
+    """Return the smallest of 1, 2, 5, 10, 20 and so on, at any scale, that is at least `least`."""
+    power = 10.0 ** math.floor(math.log10(least))
+    return next(power * factor for factor in (1, 2, 5, 10) if power * factor >= least)
+
+
+def position_limits(count: int) -> tuple[float, float]:
+    margin = max(0.6, 0.015 * count)
+    return -margin, count - 1 + margin
+
+
+def position_ticks(count: int) -> list[int]:
+    return list(range(0, int(position_limits(count)[1]) + 1, round(round_step(max(count / 5, 1)))))
