@@ -164,7 +164,9 @@ def ames(folder):
         "LightGBM's top ten": boosting,
         "all": lambda X, y: X.columns,
     }
-    print_table(["Ames", *choosers], [["log RMSE", *(f"{np.mean([*errors(c)]):.4f}" for c in choosers.values())]])
+    print_table(
+        ["Ames", *choosers], [["log RMSE", *(f"{np.mean([*errors(c)]):.4f}" for c in choosers.values())]]
+    )
 
 
 def main():
