@@ -25,8 +25,11 @@ Listener = Callable[[str, int, int], None]
 """Called with the stage's name, the steps done and the steps in all."""
 
 QUIET_SECONDS = 2.0
+"""Work that ends sooner shows no progress. A matter of taste, as is the pause between drawings."""
 REDRAW_SECONDS = 0.1
 AHEAD = 2
+"""Tasks queued for each thread: one that runs, and one to start as soon as it ends."""
+NEED_LESS_MEMORY = "Pass fewer rows or columns, a sparse matrix, or a Dask array on a cluster."
 
 
 @dataclass
@@ -41,21 +44,31 @@ _job: ContextVar[_Job | None] = ContextVar("job", default=None)
 _listener: ContextVar[Listener | None] = ContextVar("listener", default=None)
 
 
-class _Bar:
-    """A progress bar that appears once the work has proved long: in a notebook or terminal, not a log."""
+class Paced:
+    """A listener that calls `draw` only once the work has proved long, and then a few times a second."""
 
-    def __init__(self) -> None:
+    def __init__(self, draw: Listener) -> None:
+        self.drawn = False
+        self._draw = draw
         self._wait, self._last, self._modules = QUIET_SECONDS, time.monotonic(), len(sys.modules)
-        self._bar: Any = None
 
     def __call__(self, stage: str, done: int, total: int) -> None:
         now, modules = time.monotonic(), len(sys.modules)
-        if self._bar is not None or modules == self._modules:  # Importing numba or JAX is not work.
+        if self.drawn or modules == self._modules:  # Importing numba or JAX is not work.
             self._wait -= now - self._last
         self._last, self._modules = now, modules
-        if self._wait > 0:
-            return
-        self._wait = REDRAW_SECONDS
+        if self._wait <= 0:
+            self._draw(stage, done, total)
+            self._wait, self.drawn = REDRAW_SECONDS, True
+
+
+class _Bar:
+    """Draws progress in a notebook or a terminal, but not in a log."""
+
+    def __init__(self) -> None:
+        self._bar: Any = None
+
+    def __call__(self, stage: str, done: int, total: int) -> None:
         if self._bar is None:
             from tqdm.auto import tqdm
 
@@ -72,35 +85,50 @@ class _Bar:
 
 
 _cores = cache(cpu_count)  # Those that this process may use, which a container or a batch queue may limit.
-_controller = cache(ThreadpoolController)
 
 
-class _SerialBlas:
-    """Holds BLAS to one thread while any job runs, so that rounding cannot depend on the thread count."""
+@cache
+def _blas(per_thread: bool) -> ThreadpoolController:
+    """Return the BLAS libraries in which a limit covers only the thread that sets it, or all the others."""
+    blas = ThreadpoolController().select(user_api="blas")
+    return blas.select(filepath=[one["filepath"] for one in blas.info() if _is_per_thread(one) == per_thread])
+
+
+def _is_per_thread(library: dict[str, Any]) -> bool:
+    name = library["internal_api"]
+    return bool(name == "mkl" or (name == "openblas" and library["threading_layer"] == "openmp"))
+
+
+def _limit_this_thread() -> Any:
+    return _blas(True).limit(limits=1)
+
+
+class _ProcessLimit:
+    """Limits BLAS in the whole process, from when the first job starts until the last one ends."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._users = 0
+        self._jobs = 0
         self._limit: Any = None
 
     def __enter__(self) -> None:
         with self._lock:
-            if not self._users:
-                self._limit = _controller().limit(limits=1, user_api="blas")
+            if not self._jobs:
+                self._limit = _blas(False).limit(limits=1)
                 # threadpoolctl ignores all other threads until the one that set a limit ends a `with`.
-                with _controller().limit(limits=None):
+                with _blas(False).limit(limits=None):
                     pass
-            self._users += 1
+            self._jobs += 1
 
     def __exit__(self, *_: object) -> None:
         with self._lock:
-            self._users -= 1
-            if not self._users:
+            self._jobs -= 1
+            if not self._jobs:
                 with self._limit:
                     pass
 
 
-_serial_blas = _SerialBlas()
+_process_limit = _ProcessLimit()
 
 
 @contextmanager
@@ -122,14 +150,20 @@ def job(n_jobs: int, progress: bool | Listener) -> Iterator[None]:
     with ExitStack() as stack:
         listener = _listener.get() or (progress if callable(progress) else None)
         if listener is None and progress:
-            listener = bar = _Bar()
+            listener = Paced(bar := _Bar())
             stack.callback(bar.close)
         threads = n_jobs if n_jobs > 0 else max(1, _cores() + 1 + n_jobs)
-        stack.enter_context(_serial_blas)
-        pool = ThreadPoolExecutor(threads)  # Its threads start when first needed, and serve every stage.
+        # BLAS gets one thread, so that rounding cannot depend on the number of cores.
+        stack.enter_context(_process_limit)
+        stack.callback(_limit_this_thread().restore_original_limits)
+        # The pool's threads start when first needed, and serve every stage.
+        pool = ThreadPoolExecutor(threads, initializer=_limit_this_thread)
         stack.callback(pool.shutdown, cancel_futures=True)
         stack.callback(_job.reset, _job.set(_Job(threads, pool, listener)))
-        yield
+        try:
+            yield
+        except MemoryError as error:  # Large steps are checked beforehand, but only by an estimate.
+            raise ValueError(f"The work ran out of memory. {NEED_LESS_MEMORY}") from error
 
 
 def track(items: Iterable[T], stage: str, total: int) -> Generator[T, None, None]:

@@ -14,7 +14,7 @@ from . import sources
 from .columns import Columns
 from .inference import infer
 from .labels import index_of, locate_all
-from .limits import check_room, check_shape, require_memory
+from .limits import check_fits, check_shape, require_memory
 from .reading import EXACT_INTEGERS, Reading, as_category, is_plain
 
 
@@ -34,7 +34,7 @@ def read(data: Any, argument: str = "data", categorical: Any = None) -> Columns:
     data = native(data, argument)
     if argument == "data":
         check_shape(*data.shape)
-        check_room(data.shape, _stored_cells(data))
+        check_fits(data.shape, _stored_cells(data))
     if isinstance(data, pd.DataFrame):
         return _frame(data, categorical)
     labels = pd.RangeIndex(data.shape[1])
@@ -143,7 +143,7 @@ def _array(data: Any, argument: str) -> Array | pd.DataFrame:
         array = np.asarray(data, dtype=object)
     array = array[:, None] if array.ndim == 1 else array
     if array.dtype.kind in "iu" and not is_plain(array.dtype) and array.size:
-        check_room(array.shape, array.size)
+        check_fits(array.shape, array.size)
         if max(-int(array.min()), int(array.max())) <= EXACT_INTEGERS:
             return array
     return array if is_plain(array.dtype) else unindexed(pd.DataFrame(array))

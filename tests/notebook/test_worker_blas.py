@@ -1,24 +1,83 @@
-"""The panel solves on the cell's thread and then on its worker, and both must hold BLAS to one thread."""
+"""BLAS has one thread wherever a job computes, and is as it was everywhere else and afterwards."""
 
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
-from hsic_widgets._work import _controller, job
+import pytest
+from threadpoolctl import ThreadpoolController, threadpool_limits
+
+import hsic_widgets as hw
+from hsic_widgets import _work
+from hsic_widgets._work import job, spread
+from tests.table.base_case import X, y
 
 
-def blas_threads():
-    return [one["num_threads"] for one in _controller().info() if one["user_api"] == "blas"]
+class Mkl(threading.local):
+    """Stands in for threadpoolctl's handle on MKL, in which each thread has its own limit."""
+
+    user_api, internal_api, prefix, filepath, num_threads = "blas", "mkl", "libmkl_rt", "libmkl_rt.so", 2
+
+    def set_num_threads(self, count):
+        self.num_threads = count
+
+    def info(self, **_):
+        names = ("user_api", "internal_api", "prefix", "filepath", "num_threads")
+        return {name: getattr(self, name) for name in names}
 
 
-def test_a_job_limits_blas_on_any_thread_and_the_last_to_end_restores_it():
-    before = blas_threads()
-    with job(1, False):
+@pytest.fixture(params=["installed", "per thread"])
+def threads(request, monkeypatch):
+    """Tells the calling thread's limits, for a BLAS that has two threads whatever the environment says."""
+    blas = ThreadpoolController().select(user_api="blas")
+    if request.param == "per thread":
+        blas.lib_controllers = [Mkl()]
+    if not len(blas):
+        pytest.skip("threadpoolctl cannot limit this BLAS")
+    monkeypatch.setattr(_work, "ThreadpoolController", lambda: blas)
+    monkeypatch.setattr(_work, "_blas", _work._blas.__wrapped__)
+    with ThreadPoolExecutor(1) as other:  # While it lives, the thread that set a limit has the only say.
+        before = other.submit(blas.limit, limits=2).result()
+    yield lambda *_: {one["num_threads"] for one in blas.info()}
+    with before:
         pass
+
+
+def test_every_thread_of_a_job_is_limited(threads):
+    before = threads()
+    with job(3, False):
+        assert [threads(), *spread(threads, range(9), "Asking")] == [{1}] * 10
+    assert threads() == before != {1}
+
+
+@pytest.mark.parametrize("starts", ["cell", "panel"])
+@pytest.mark.parametrize("ends", ["cell", "panel"])
+def test_jobs_that_overlap_leave_every_thread_as_it_was(threads, starts, ends):
     with ThreadPoolExecutor(1) as worker:
-        theirs = job(1, False)
-        worker.submit(theirs.__enter__).result()
-        alone = blas_threads()
-        with job(1, False):
-            worker.submit(theirs.__exit__, None, None, None).result()
-            overlapping = blas_threads()
-        assert set(alone) == set(overlapping) == {1}
-        assert blas_threads() == before
+        on = {"cell": lambda call, *given: call(*given), "panel": lambda *call: worker.submit(*call).result()}
+        jobs, other = {name: job(1, False) for name in on}, {"cell": "panel", "panel": "cell"}
+        before = {name: on[name](threads) for name in on}
+        for name in (starts, other[starts]):
+            on[name](jobs[name].__enter__)
+            assert on[name](threads) == {1}
+        on[ends](jobs[ends].__exit__, None, None, None)
+        assert on[other[ends]](threads) == {1}
+        on[other[ends]](jobs[other[ends]].__exit__, None, None, None)
+        assert {name: on[name](threads) for name in on} == before
+
+
+def test_a_panel_at_rest_limits_nothing(threads):
+    before = threads()
+    panel = hw.Panel(X, y, 2)
+    panel.sparsity = 3
+    assert panel.wait()
+    assert threads() == before
+
+
+def test_the_users_own_limit_comes_back():
+    def threads():
+        return [one["num_threads"] for one in ThreadpoolController().select(user_api="blas").info()]
+
+    with threadpool_limits(3, "blas"):
+        before = threads()
+        hw.select(X, y, 2)
+        assert threads() == before

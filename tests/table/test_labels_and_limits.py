@@ -1,6 +1,9 @@
 """Column labels, refusals, and the account of how each column was read."""
 
 import io
+import re
+import subprocess
+import sys
 import tracemalloc
 from types import SimpleNamespace
 
@@ -12,6 +15,7 @@ from matplotlib.figure import Figure
 from matplotlib.text import Text
 
 import hsic_widgets as hw
+from hsic_widgets._table import limits
 from tests.table.base_case import DAYS, GAPS, TABLE, WORDS, N, X, assert_same, y
 
 NASTY = ["<b>x</b>", "$a_$", 'it\'s "q"']
@@ -135,8 +139,61 @@ def test_what_cannot_fit_is_refused_before_it_allocates(data, monkeypatch):
         tracemalloc.stop()
 
 
+@pytest.mark.parametrize(
+    ("line", "files"),
+    [
+        (
+            "0::/hub/user",
+            {
+                "hub/user/memory.max": "max",
+                "hub/user/memory.current": "600000000",
+                "hub/memory.max": "1000000000",
+                "hub/memory.current": "900000000",
+                "hub/memory.stat": "anon 700000000\nactive_file 50000000\ninactive_file 150000000",
+            },
+        ),
+        (
+            "5:cpu,cpuacct:/docker/1f\n4:memory:/docker/1f",  # Inside the container, its group is the root.
+            {
+                "memory/memory.limit_in_bytes": "1000000000",
+                "memory/memory.usage_in_bytes": "900000000",
+                "memory/memory.stat": "inactive_file 5\ntotal_active_file 0\ntotal_inactive_file 200000000",
+            },
+        ),
+    ],
+    ids=["v2", "v1"],
+)
+def test_a_containers_memory_limit_counts(tmp_path, monkeypatch, line, files):
+    for name, text in {"own": line, **files}.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(f"{text}\n")
+    monkeypatch.setattr(limits, "OWN_CGROUPS", tmp_path / "own")
+    monkeypatch.setattr(limits, "CGROUPS", tmp_path)
+    with pytest.raises(ValueError, match="needs about 524 MB of memory, and 300 MB is free"):
+        hw.select(np.broadcast_to(1.0, (10**6, 500)), 0, 3)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces ulimit -v")
+def test_a_ulimit_gives_the_refusal():
+    script = """
+import resource, numpy, psutil, hsic_widgets as hw
+limit = psutil.Process().memory_info().vms + 300_000_000
+resource.setrlimit(resource.RLIMIT_AS, (limit, limit))
+hw.select(numpy.broadcast_to(1.0, (10**6, 500)), 0, 3)
+"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=False)
+    assert re.search(r"ValueError: .* needs about 524 MB of memory, and \d+ MB is free", done.stderr)
+
+
+def test_running_out_of_memory_midway_gives_a_way_out():
+    with pytest.raises(ValueError, match=r"ran out of memory\. Pass fewer rows"):
+        hw.select(X, y, 3, progress=lambda *_: np.empty(2**60, np.uint8))
+
+
 def test_the_stated_limits():
-    with pytest.raises(ValueError, match="limits are 2,000,000,000 rows and 20,000,000 columns"):
+    with pytest.raises(
+        ValueError, match=r"about 200 MB .* limits are 2,000,000,000 rows and 20,000,000 columns"
+    ):
         hw.select(np.broadcast_to(1.0, (10, 20_000_001)), 0)
 
 
