@@ -19,6 +19,7 @@ from .._table.sources import ALL, Dense, Index, Source, floats, from_frame, owne
 from .._types import Array
 from .scheduling import (
     RemoteCodes,
+    by_block,
     check_client,
     current_client,
     encode_blocks,
@@ -63,7 +64,7 @@ class Cluster:
         """Fetch rows at increasing positions."""
         check_client(self.client)
         rows = np.arange(*rows.indices(self.shape[0])) if isinstance(rows, slice) else rows
-        wanted = zip(self.blocks, _by_block(rows, self.lengths), strict=True)
+        wanted = zip(self.blocks, by_block(rows, self.lengths), strict=True)
         parts = [dask.delayed(_cells)(block, shared((at, columns))) for block, at in wanted if len(at)]
         return np.concatenate(gather_all(parts, "Fetching a sample"))
 
@@ -116,16 +117,7 @@ class Cluster:
 
     def encode(self, book: Codebook) -> tuple[RemoteCodes, Summary, list[bytes]]:
         check_client(self.client)
-        return encode_blocks(self.blocks, book)
-
-
-def _by_block(rows: Array, lengths: Sequence[int]) -> list[Array]:
-    """Turn increasing positions in a table into positions in each of its blocks."""
-    starts = np.cumsum([0, *lengths[:-1]])
-    return [
-        part - start
-        for part, start in zip(np.split(rows, rows.searchsorted(starts[1:])), starts, strict=True)
-    ]
+        return encode_blocks(self.blocks, self.lengths, book)
 
 
 def _cells(block: Array, where: tuple[Index, Index]) -> Array:
@@ -225,7 +217,7 @@ def _read_frame(frame: Any, categorical: Any) -> Columns:
     parts, lengths = _measured(frame.to_delayed())
     check_shape(n := sum(lengths), frame.shape[1])
     rows = np.sort(np.random.default_rng(0).choice(n, min(n, INSPECTED_ROWS), replace=False))
-    pieces = [dask.delayed(_rows_at)(*pair) for pair in zip(parts, _by_block(rows, lengths), strict=True)]
+    pieces = [dask.delayed(_rows_at)(*pair) for pair in zip(parts, by_block(rows, lengths), strict=True)]
     sample = pd.concat(gather_all(pieces, "Fetching a sample"), ignore_index=True)
     for column, dtype in enumerate(frame.dtypes):
         if isinstance(dtype, pd.CategoricalDtype):  # Partitions may each know other levels.

@@ -21,11 +21,29 @@ class RemoteCodes:
     """Each chunk's codes (columns x rows), held by the workers. Indexing only names a column."""
 
     chunks: Sequence[Any]
+    lengths: Sequence[int]
     client: Any
 
     def __getitem__(self, column: int) -> tuple[Sequence[Any], int]:
         check_client(self.client)
         return self.chunks, column
+
+    def at(self, columns: Array, rows: Array) -> Array:
+        check_client(self.client)
+        wanted = zip(self.chunks, by_block(rows, self.lengths), strict=True)
+        parts = [dask.delayed(_codes_at)(chunk, shared((columns, at))) for chunk, at in wanted]
+        return np.concatenate(gather_all(parts, "Fetching codes"), axis=1)
+
+
+def _codes_at(codes: Array, where: tuple[Array, Array]) -> Array:
+    return codes[np.ix_(*where)]
+
+
+def by_block(rows: Array, lengths: Sequence[int]) -> list[Array]:
+    """Turn increasing positions in a table into positions in each of its blocks."""
+    starts = np.cumsum([0, *lengths[:-1]])
+    parts = np.split(rows, rows.searchsorted(starts[1:]))
+    return [part - start for part, start in zip(parts, starts, strict=True)]
 
 
 def current_client() -> Any:
@@ -113,7 +131,9 @@ def _encode(block: Array, book: Codebook) -> tuple[Array, Summary, bytes]:
     return codes, summary, hashlib.sha256(np.ascontiguousarray(codes).data).digest()
 
 
-def encode_blocks(blocks: Sequence[Any], book: Codebook) -> tuple[RemoteCodes, Summary, list[bytes]]:
+def encode_blocks(
+    blocks: Sequence[Any], lengths: Sequence[int], book: Codebook
+) -> tuple[RemoteCodes, Summary, list[bytes]]:
     """Quantise each chunk where it lies, and keep the codes on the workers."""
     sent = shared(book)
     codes, summaries, digests = zip(
@@ -122,4 +142,4 @@ def encode_blocks(blocks: Sequence[Any], book: Codebook) -> tuple[RemoteCodes, S
     report = dask.delayed(list)([total(summaries), list(digests)])
     report, *stored = persist([report, *codes], digests, "Quantising rows")
     summary, found = report.compute()
-    return RemoteCodes(stored, current_client()), Summary(*summary), found
+    return RemoteCodes(stored, lengths, current_client()), Summary(*summary), found

@@ -64,6 +64,15 @@ class Binned:
         digest.update(self.variances.data)
         self.key = digest.digest()
 
+    def codes_at(self, columns: Array, rows: Array) -> Array:
+        """Return the codes of some columns (as rows of the result) at increasing rows.
+
+        On a cluster this is one pass, to be called from the main thread.
+        """
+        if isinstance(self.codes, np.ndarray):
+            return self.codes[np.ix_(columns, rows)]
+        return self.codes.at(columns, rows)
+
     def _store(self, columns: slice, bins: Bins) -> None:
         self.counts[columns], self.centres[columns], self.variances[columns] = bins
 

@@ -32,6 +32,12 @@ class SparseCodes:
         dense[self.rows[cells]] = self.codes[cells]
         return dense
 
+    def at(self, columns: Array, rows: Array) -> Array:
+        codes = np.empty((len(columns), len(rows)), dtype=np.uint8)
+        for column, into in zip(columns.tolist(), codes, strict=True):
+            self[column].take(rows, out=into)
+        return codes
+
 
 def encode_sparse(
     matrix: Any, categories: dict[int, Levels], scale: str | None, store: Callable[[slice, Bins], None]

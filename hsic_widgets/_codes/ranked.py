@@ -117,6 +117,10 @@ class Ranked:
             )
         return np.where(block == np.inf, np.nan, block.astype(np.float64, copy=False))
 
+    def codes_at(self, columns: Array, rows: Array) -> Array:
+        """Return the codes of some columns (as rows of the result) at some rows."""
+        return self.codes[np.ix_(columns, rows)]
+
     def quantiles(self, columns: Array) -> Array:
         """Return (midrank - 0.5) / observed for ordered columns, with NaN where they are missing."""
         twice = 2.0 * np.maximum(self.observed[columns], 0.5)[:, None]

@@ -55,7 +55,7 @@ def prove(problem: Quadratic, fit: Fit, size: int) -> Fit | None:
 
 
 def _better(fit: Fit, other: Fit) -> Fit:
-    return other if other.gain > fit.gain * (1 + 1e-7) + NEGLIGIBLE else fit
+    return other if other.beats(fit) else fit
 
 
 def _free_gains(q: Array, c: Array) -> Array:

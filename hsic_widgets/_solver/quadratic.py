@@ -26,6 +26,10 @@ class Fit(NamedTuple):
     def active(self) -> Array:
         return np.count_nonzero(self.weights, axis=1) > 0
 
+    def beats(self, other: "Fit") -> bool:
+        """Say whether this gains more, beyond the rounding of single-precision HSIC values."""
+        return self.gain > other.gain * (1 + 1e-7) + NEGLIGIBLE
+
 
 class Quadratic:
     """Q has a unit diagonal. Features are renumbered: the kept ones first, then by their gain alone.

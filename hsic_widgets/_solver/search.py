@@ -9,7 +9,7 @@ from .._work import track
 from . import splicing
 from .exchange import climb
 from .proof import prove
-from .quadratic import NEGLIGIBLE, Fit, Quadratic
+from .quadratic import Fit, Quadratic
 
 Remember = Callable[[Hashable, Callable[[], Any]], Any]
 
@@ -31,20 +31,34 @@ def warm_start(problem: Quadratic, size: int, remember: Remember) -> Fit:
     return fit
 
 
-def search(problem: Quadratic, size: int, remember: Remember) -> Found:
-    """Exchange, then splice with skscope. A support already proven best skips that, and its import."""
+def _exchanged(problem: Quadratic, size: int, remember: Remember) -> Found:
     fit = warm_start(problem, size, remember)
-    if (
-        len(fit.members) < size
-    ):  # No feature has a positive slope, which is the optimum of the convex problem.
-        return Found(
-            fit, not problem.signed or fit.gain > 1 - 1e-9 or len(fit.members) == len(problem), "exchange"
-        )
-    if proven := prove(problem, fit, size):
-        return Found(proven, True, "exchange")
-    if not splicing.AVAILABLE or problem.c.shape[1] > 1:
-        return Found(fit, False, "exchange")
+    if len(fit.members) < size:  # No feature has a positive slope: the optimum of the convex problem.
+        optimal = not problem.signed or fit.gain > 1 - 1e-9 or len(fit.members) == len(problem)
+        return Found(fit, optimal, "exchange")
+    proven = prove(problem, fit, size)
+    return Found(proven or fit, proven is not None, "exchange")
+
+
+def _by_skscope(problem: Quadratic, size: int) -> Found:
+    fit = splicing.splice_from_nothing(problem, size)
+    proven = prove(problem, fit, size)
+    return Found(fit, proven is not None and not proven.beats(fit), "skscope")
+
+
+def _improved(problem: Quadratic, fit: Fit, size: int) -> Found:
     spliced = splicing.splice(problem, fit, size)
-    if spliced.gain > fit.gain * (1 + 1e-7) + NEGLIGIBLE:
-        fit = climb(problem, spliced, size)
-    return Found(fit, False, "skscope+exchange")
+    if spliced.beats(fit):
+        return Found(climb(problem, spliced, size), False, "skscope+exchange")
+    return Found(fit, False, "exchange, unchanged by skscope")
+
+
+def search(problem: Quadratic, size: int, remember: Remember, solver: str = "auto") -> Found:
+    """With "auto", exchange and then splice. A support already proven best skips skscope, and its import."""
+    if solver == "skscope":
+        return remember(("skscope", size), lambda: _by_skscope(problem, size))
+    found = remember(("exchange", size), lambda: _exchanged(problem, size, remember))
+    finished = found.optimal or len(found.fit.members) < size
+    if finished or solver == "exchange" or not splicing.AVAILABLE or problem.c.shape[1] > 1:
+        return found
+    return remember(("splice", size), lambda: _improved(problem, found.fit, size))

@@ -1,9 +1,11 @@
 """The compiled search gives what `searchsorted` gives, on any values and in any layout."""
 
+import dask.array as da
 import numpy as np
 import pytest
 import scipy.sparse
 
+from hsic_widgets import Analysis
 from hsic_widgets._codes.binned import Binned
 from hsic_widgets._codes.codebook import Codebook
 from hsic_widgets._codes.edges import edges_beside
@@ -95,3 +97,11 @@ def test_the_rarest_levels_are_pooled(convert):
     coded = binned(convert(x[:, None]), unordered=[0])
     np.testing.assert_array_equal(coded.counts[0], [20] * 254 + [46, 1])
     assert coded.categories[0].pooled == 46
+
+
+@pytest.mark.parametrize("convert", [np.asarray, scipy.sparse.csc_array, lambda X: da.from_array(X, 700)])
+def test_codes_at_some_rows(convert):
+    X = np.random.default_rng(0).integers(3, size=(9000, 4)).astype(float)
+    coded = Analysis(convert(X), X[:, 0], categorical=range(4), quantise=True)._design.coded
+    columns, rows = np.array([3, 1]), np.array([0, 5, 699, 700, 8999])
+    np.testing.assert_array_equal(coded.codes_at(columns, rows), X[rows][:, columns].T)

@@ -23,8 +23,8 @@ def random_problem(seed, p, kept=()):
     return q, c, Quadratic(np.arange(p), c, lambda rows, ids: q[np.ix_(rows, ids)], np.array(kept, dtype=int))
 
 
-def solve(problem, size):
-    return search(problem, size, lambda _, compute: compute())
+def solve(problem, size, solver="auto"):
+    return search(problem, size, lambda _, compute: compute(), solver)
 
 
 @pytest.mark.parametrize("seed", range(12))
@@ -73,8 +73,48 @@ def test_splicing_repairs_a_poor_start_and_leaves_jax_alone():
     spliced = splicing.splice(problem, start, 3)
     assert start.gain < spliced.gain <= best_gain(q, c, 3, [2]) + 1e-12
     assert 2 in problem.ids[spliced.members]
-    assert solve(random_problem(0, 200)[2], 5).solver == "skscope+exchange"
+    assert solve(random_problem(0, 200)[2], 5, "skscope").solver == "skscope"
     assert dict(jax.config.values) == before
+
+
+@needs_skscope
+def test_the_solver_says_whether_skscope_changed_anything():
+    names = set()
+    for seed, size in ((seed, size) for seed in range(30) for size in (3, 5)):
+        problem = random_problem(seed, 120)[2]
+        alone, both = solve(problem, size, "exchange"), solve(problem, size)
+        assert (both.solver == "skscope+exchange") == (both.fit.gain > alone.fit.gain)
+        names.add(both.solver)
+    assert "exchange, unchanged by skscope" in names
+
+
+@needs_skscope
+@pytest.mark.parametrize(("signed", "targets", "kept"), [(False, 1, []), (False, 1, [7]), (True, 3, [7])])
+def test_skscope_alone_finds_planted_weights_beyond_its_first_working_set(signed, targets, kept):
+    rng, truth = np.random.default_rng(0), [20, 150, 299]
+    columns = rng.normal(size=(2000, 300)) + rng.normal(size=(2000, 1)) / 2
+    q = np.corrcoef(columns.T) ** (1 if signed else 2)
+    weights = (
+        np.array([[0.4], [0.3], [-0.15 if signed else 0.1]]) * rng.uniform(0.9, 1, (3, targets)) / targets
+    )
+    problem = Quadratic(
+        np.arange(300), q[:, truth] @ weights, lambda rows, ids: q[np.ix_(rows, ids)], np.array(kept), signed
+    )
+    found = solve(problem, 3 + len(kept), "skscope")
+    assert sorted(problem.ids[found.fit.members]) == sorted(truth + kept)
+    assert found.fit.gain == pytest.approx(np.vdot(weights, q[np.ix_(truth, truth)] @ weights))
+
+
+def test_exchange_never_calls_skscope_and_asking_for_it_needs_it(monkeypatch):
+    problem = random_problem(0, 200)[2]
+    token = splicing.runner.set(lambda *_: pytest.fail("skscope was called"))
+    try:
+        assert solve(problem, 5, "exchange")[1:] == (False, "exchange")
+    finally:
+        splicing.runner.reset(token)
+    monkeypatch.setattr(splicing, "AVAILABLE", False)
+    with pytest.raises(ValueError, match="pip install skscope"):
+        solve(problem, 5, "skscope")
 
 
 def test_without_skscope_the_exchange_runs_alone(monkeypatch):
