@@ -20,7 +20,8 @@ class Columns:
 
     `readings` holds only the columns that are not plain numbers. `index` holds the row labels, where the
     input has any, and `annotations` the per-row values that are not features (AnnData's `obs`).
-    `realigned` says that the rows were put into another table's order.
+    `realigned` says that the rows were put into another table's order. `booleans` marks NumPy's booleans,
+    which need no reading but are shown as False and True.
     """
 
     source: Source
@@ -29,6 +30,7 @@ class Columns:
     index: pd.Index | None = None
     annotations: pd.DataFrame | None = None
     realigned: bool = False
+    booleans: Array | None = None
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -37,7 +39,9 @@ class Columns:
         return plain(self.labels[column])
 
     def reading(self, column: int) -> Reading:
-        return self.readings.get(column, NUMBER)
+        reading = self.readings.get(column, NUMBER)
+        is_boolean = self.booleans is not None and self.booleans[column]
+        return replace(reading, boolean=True) if is_boolean else reading
 
     @property
     def unordered(self) -> list[int]:
@@ -47,7 +51,8 @@ class Columns:
         readings = {
             new: self.readings[old] for new, old in enumerate(columns.tolist()) if old in self.readings
         }
-        return Columns(self.source.pick(columns), self.labels[columns], readings)
+        booleans = None if self.booleans is None else self.booleans[columns]
+        return Columns(self.source.pick(columns), self.labels[columns], readings, booleans=booleans)
 
     def on(self, source: Source) -> Self:
         """Return the same columns over other rows."""

@@ -7,13 +7,22 @@ import unicodedata
 from collections import Counter
 from collections.abc import Callable
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from .._types import Array
-from .reading import EXACT_INTEGERS, Reading, levelled, names, parse_dates, parse_numbers, seconds
+from .reading import (
+    EXACT_INTEGERS,
+    Reading,
+    by_row,
+    decoded,
+    levelled,
+    names,
+    parse_dates,
+    parse_numbers,
+    seconds,
+)
 
 FEW_LEVELS = 12
 """Text with no more levels than this makes a fair category, whatever it looks like."""
@@ -22,11 +31,12 @@ GLANCE = 2048
 BLANKS = frozenset(
     ["-", "--", ".", "?", "na", "n/a", "n.a.", "#n/a", "nan", "<na>", "null", "none", "missing"]
 )
-# Digits dressed with separators, signs, currency, per cent, a comparison or a short unit.
+# Digits with separators, signs, currency, per cent, a comparison or a short unit.
 NUMBER_LIKE = re.compile(
     "[(<>\u2264\u2265~'=\"]* ?[-+\u2212\u2013]? ?(?:[$€£¥₹]|USD|EUR|GBP|CHF)? ?[-+\u2212]?[.,]?\\d"
     "[\\d.,' \u2019]*(?:[eE][-+]?\\d+)?(?: ?[%$€£¥₹°+-]| [A-Za-z/°µ]{1,4}|[kcm]?[gml])?[)\"]?"
 )
+DIGIT = re.compile(r"\d")
 ONE_NUMBER = re.compile(r"(\D*?)[-+]?(\d(?:[\d.,]*\d)?)(\D*)")
 YEAR_FIRST = re.compile(r"\d{4}(?:-\d{2}|([-/])\d{1,2}\1\d{1,2}(?:[T ].*)?)")
 DATE_LIKE = re.compile(
@@ -39,41 +49,61 @@ TO_NUMBERS = "convert it to numbers (see decimal and thousands in pandas.read_cs
 TO_DATES = "convert it with pandas.to_datetime and a format"
 
 
-def infer(column: pd.Series) -> Reading:
-    """Decide what a column is."""
-    if isinstance(column.dtype, pd.ArrowDtype) and hasattr(column.dtype.pyarrow_dtype, "ordered"):
-        column = column.array.__arrow_array__().to_pandas()  # A dictionary becomes a category.
+def read_column(
+    column: pd.Series, categorical: bool, vocabulary: Callable[[tuple[str, ...]], "Vocabulary"]
+) -> tuple[Reading, Array]:
+    """Decide what a column is, and return that with its values as numbers."""
+    column = decoded(column)
+    if not categorical and (reading := _from_type(column)) is not None:
+        return reading, reading.numbers(column)
+    codes, texts = names(column)
+    if categorical:
+        return levelled(texts), by_row(np.arange(len(texts)), codes)
+    text = _Text(vocabulary(tuple(texts)), np.bincount(codes + 1, minlength=len(texts) + 1)[1:])
+    reading = text.declared() if isinstance(column.dtype, pd.CategoricalDtype) else text.undeclared()
+    if reading.unordered:
+        return reading, by_row(np.arange(len(texts)), codes)
+    is_parsed = reading.kind == "text number" and not reading.origin
+    return reading, by_row(text.words.values if is_parsed else reading.of_texts(texts), codes)
+
+
+def _from_type(column: pd.Series) -> Reading | None:
+    """Return what the type of a column's values says that it is, or None if they must be read as text."""
     dtype = column.dtype
     if isinstance(dtype, pd.CategoricalDtype):
-        if dtype.ordered:
-            return Reading("ordered", categories=dtype.categories.astype(object))
-        return _Text(column).declared()
+        return Reading("ordered", categories=dtype.categories.astype(object)) if dtype.ordered else None
     if dtype.kind in "fb":
-        return Reading()
+        return Reading(boolean=dtype.kind == "b")
+    if pd.api.types.infer_dtype(column.values) == "string":
+        return None
     present = column.dropna()
     if not len(present):
         return Reading("text number")
     first = present.iloc[0]
-    held = pd.api.types.infer_dtype(present if dtype.kind == "O" else present.iloc[:1].astype(object))
-    if held in ("datetime", "datetime64", "date", "period"):
+    contents = pd.api.types.infer_dtype(present if dtype.kind == "O" else present.iloc[:1].astype(object))
+    if contents in ("datetime", "datetime64", "date", "period"):
         return Reading("date", origin=_middle(seconds(present, "date")))
-    if held in ("timedelta", "timedelta64"):
+    if contents in ("timedelta", "timedelta64"):
         return Reading("duration")
-    if held == "integer":
+    if contents == "integer":
         low, high = int(present.min()), int(present.max())
         return Reading(origin=low if max(-low, high) > EXACT_INTEGERS else 0)
-    if held in ("floating", "mixed-integer-float", "boolean"):
+    if contents in ("floating", "mixed-integer-float", "boolean"):
+        return Reading(boolean=contents == "boolean")
+    if contents in ("decimal", "mixed", "mixed-integer") and all(
+        isinstance(v, numbers.Real) for v in present
+    ):
         return Reading()
-    if held in ("decimal", "mixed", "mixed-integer") and all(isinstance(v, numbers.Real) for v in present):
-        return Reading()
-    if held == "decimal":
+    if contents == "decimal":
         return Reading("text number")
-    if held == "time":
+    if contents in ("time", "interval"):
         return Reading("ordered", categories=pd.Index(sorted(present.unique()), dtype=object))
-    if held == "complex" or not (pd.api.types.is_scalar(first) or isinstance(first, tuple | datetime.time)):
+    if contents == "complex" or not (
+        pd.api.types.is_scalar(first) or isinstance(first, tuple | datetime.time)
+    ):
         note = f"holds values such as {str(first)[:40]}: split it into real columns"
         return levelled(names(column)[1], "unreadable", note)
-    return _Text(column).undeclared()
+    return None
 
 
 def _middle(values: Array) -> int:
@@ -81,78 +111,112 @@ def _middle(values: Array) -> int:
     return int(np.median(known)) if len(known) else 0
 
 
-class _Text:
-    """A column's distinct texts, in sorted order, with how many rows take each."""
+class Vocabulary:
+    """A column's distinct texts, in sorted order, and what each looks like. Columns often share one."""
 
-    def __init__(self, column: pd.Series) -> None:
-        codes, texts = names(column)
-        listed = texts.tolist()
-        order = sorted(range(len(listed)), key=listed.__getitem__)
-        self.texts, self.counts = texts[order], np.bincount(codes + 1, minlength=len(texts) + 1)[1:][order]
-        self.blank = self._mark(lambda text: text.casefold() in BLANKS)
-        self.filled = int(self.counts[~self.blank].sum())
-        self.few = np.count_nonzero(~self.blank) <= min(FEW_LEVELS, self.filled // 2)
-
-    def _mark(self, test: Callable[[str], Any]) -> Array:
-        return np.fromiter(map(bool, map(test, self.texts)), dtype=bool, count=len(self.texts))
-
-    def _most(self, mask: Array, share: float = 0.5) -> bool:
-        return bool(self.counts[mask].sum() > share * self.filled)
+    def __init__(self, texts: tuple[str, ...]) -> None:
+        self.texts = np.array(texts, dtype=object)
+        self.blank = np.array([text.casefold() in BLANKS for text in texts], dtype=bool)
+        self.size = int(np.count_nonzero(~self.blank))
+        self.has_digits = any(map(DIGIT.search, texts))
 
     @cached_property
     def values(self) -> Array:
         return parse_numbers(self.texts)
 
+    def matching(self, pattern: re.Pattern[str]) -> Array:
+        """Mark the texts that fit a pattern and are not numbers to pandas."""
+        marked = np.isnan(self.values)
+        marked[marked] = [bool(pattern.fullmatch(text)) for text in self.texts[marked]]
+        return marked
+
     @cached_property
-    def dressed(self) -> Array:
-        """Mark the texts that a person reads as numbers and pandas does not."""
-        marked = self._mark(NUMBER_LIKE.fullmatch)
-        # Any unit counts if most rows share it. A prefix before whole numbers makes a name, as in "site 3".
+    def dated(self) -> Array:
+        return self.matching(DATE_LIKE)
+
+    @cached_property
+    def number_like(self) -> Array:
+        return self.matching(NUMBER_LIKE)
+
+    @cached_property
+    def with_unit(self) -> Array:
+        """Mark the texts that put the same words around a number, if most do and there are at least two."""
         found = [ONE_NUMBER.fullmatch(text) for text in self.texts]
-        frames = [match and (match[1], match[3]) for match in found]
-        if common := Counter(filter(None, frames)).most_common(1):
-            (prefix, _), framed = common[0][0], np.array([frame == common[0][0] for frame in frames])
-            if self._most(framed) and (
-                not prefix or any(not match[2].isdecimal() for match in found if match and match[1] == prefix)
-            ):
-                marked |= framed
-        return marked & np.isnan(self.values)
+        units = [match and (match[1], match[3]) for match in found]
+        for common, sharing in Counter(filter(None, units)).most_common(1):
+            # A prefix before whole numbers makes a name, as in "site 3".
+            is_name = common[0] and all(one[2].isdecimal() for one in found if one and one[1] == common[0])
+            if sharing > max(1, self.size / 2) and not is_name:
+                return np.array([unit == common for unit in units])
+        return np.zeros(len(self.texts), dtype=bool)
+
+    @cached_property
+    def category(self) -> Reading:
+        seen: dict[str, str] = {}
+        for text in self.texts[~self.blank]:
+            twin = seen.setdefault(unicodedata.normalize("NFKC", text).casefold().rstrip(".,;"), text)
+            if twin != text:
+                note = f"has levels spelled almost alike, such as {twin!r} and {text!r}; they stay apart"
+                return levelled(self.texts, note=note)
+        return levelled(self.texts)
+
+
+class _Text:
+    """A column of text: its vocabulary, and how many rows take each text."""
+
+    def __init__(self, words: Vocabulary, counts: Array) -> None:
+        self.words, self.texts, self.blank, self.counts = words, words.texts, words.blank, counts
+        self.filled = int(counts[~self.blank].sum())
+        self.few = words.size <= min(FEW_LEVELS, self.filled // 2)
+        self.is_id = words.size >= max(4, 0.9 * self.filled)
+
+    def _most(self, mask: Array, share: float = 0.5) -> bool:
+        return bool(self.counts[mask].sum() > share * self.filled)
+
+    def _formatted(self) -> Array:
+        """Mark the texts that a person reads as numbers and pandas does not."""
+        words = self.words
+        return words.number_like | (words.with_unit & self._most(words.with_unit) & np.isnan(words.values))
 
     def declared(self) -> Reading:
         """Read a column whose dtype says that it is a category."""
-        if self.few or not self._most(numeric := (np.abs(np.modf(self.values)[0]) > 0) | self.dressed):
+        if self.few or not self._most(
+            numeric := (np.abs(np.modf(self.words.values)[0]) > 0) | self._formatted()
+        ):
             return self._levels()
-        kind = "id" if self._is_id else "category"
+        kind = "id" if self.is_id else "category"
         note = f"is a category whose levels are numbers, such as {self.texts[numeric][0]!r}"
         return levelled(self.texts, kind, f"{note}: if it is a measurement, {TO_NUMBERS}")
 
     def undeclared(self) -> Reading:
         """Read a column of plain text."""
-        if self._is_id and len(self.texts) > 4 * GLANCE:
-            glance = _Text(pd.Series(self.texts[:: len(self.texts) // GLANCE]))
-            if glance.undeclared().kind == "id":
+        if not len(self.texts):
+            return Reading("text number")
+        if len(self.texts) > 4 * GLANCE and self.is_id:
+            glance = self.texts[:: len(self.texts) // GLANCE]
+            if _Text(Vocabulary(tuple(glance)), np.ones(len(glance), dtype=int)).undeclared().kind == "id":
                 return self._levels()
-        if not self._mark(re.compile(r"\d").search).any():
+        if not self.words.has_digits:
             return self._levels()
-        if self._most(dated := self._mark(DATE_LIKE.fullmatch)):
-            return self._dates(dated)
-        parsed = ~np.isnan(self.values)
-        dressed = self.dressed if not (parsed | self.blank).all() else np.zeros_like(parsed)
+        if self._most(self.words.dated):
+            return self._dates()
+        parsed = ~np.isnan(self.words.values)
+        formatted = self._formatted() if not (parsed | self.blank).all() else np.zeros_like(parsed)
         # Many distinct numbers may stand behind one common word, such as "not detected".
-        if not (self._most(parsed | dressed) or (parsed | dressed).sum() > 0.8 * len(parsed) > 8):
+        if not (self._most(parsed | formatted) or (parsed | formatted).sum() > 0.8 * len(parsed) > 8):
             return self._levels()
-        if dressed.any():
-            return self._unread("numbers", self.texts[dressed][0], TO_NUMBERS)
-        if self.few and self._most(words := ~parsed & ~self.blank, 0.05):
-            note = f"mixes numbers with text such as {self.texts[words][0]!r}, and was read as categories"
+        if formatted.any():
+            return self._unread("numbers", self.texts[formatted][0], TO_NUMBERS)
+        if self.few and self._most(others := ~parsed & ~self.blank, 0.05):
+            note = f"mixes numbers with text such as {self.texts[others][0]!r}, and was read as categories"
             return levelled(self.texts, note=f"{note}; use pandas.to_numeric if it holds numbers")
-        finite = self.values[np.isfinite(self.values)]
+        finite = self.words.values[np.isfinite(self.words.values)]
         origin = int(finite.min()) if len(finite) and np.abs(finite).min() > EXACT_INTEGERS else 0
         return Reading("text number", self._read_as("numbers", parsed), origin=origin)
 
-    def _dates(self, dated: Array) -> Reading:
+    def _dates(self) -> Reading:
         times = parse_dates(self.texts)
-        if (unread := dated & (np.isnan(times) | ~self._mark(YEAR_FIRST.fullmatch))).any():
+        if (unread := self.words.dated & (np.isnan(times) | ~self.words.matching(YEAR_FIRST))).any():
             return self._unread("dates or times", self.texts[unread][0], TO_DATES)
         return Reading("date", self._read_as("dates", ~np.isnan(times)), origin=_middle(times))
 
@@ -171,17 +235,7 @@ class _Text:
             )
         return levelled(self.texts, "unreadable", f"{note}: {remedy}, or list it in categorical")
 
-    @property
-    def _is_id(self) -> bool:
-        return int(np.count_nonzero(~self.blank)) >= max(4, 0.9 * self.filled)
-
     def _levels(self) -> Reading:
-        if self._is_id:
+        if self.is_id:
             return levelled(self.texts, "id", f"looks like an ID, with {len(self.texts):,} different values")
-        seen: dict[str, str] = {}
-        for text in self.texts[~self.blank]:
-            twin = seen.setdefault(unicodedata.normalize("NFKC", text).casefold().rstrip(".,;"), text)
-            if twin != text:
-                note = f"has levels spelled almost alike, such as {twin!r} and {text!r}; they stay apart"
-                return levelled(self.texts, note=note)
-        return levelled(self.texts)
+        return self.words.category

@@ -1,6 +1,8 @@
 """The one intake: NumPy, pandas, polars, Arrow, SciPy sparse, AnnData and Dask become `Columns`."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -9,13 +11,17 @@ import pandas as pd
 import scipy.sparse
 
 from .._types import Array
-from .._work import spans
+from .._work import spans, track
 from . import sources
+from .annotated import annotations, is_stored, matrix_of, read_stored
 from .columns import Columns
-from .inference import infer
+from .inference import Vocabulary, read_column
 from .labels import index_of, locate_all
 from .limits import check_fits, check_shape, require_memory
-from .reading import EXACT_INTEGERS, Reading, as_category, is_plain
+from .reading import EXACT_INTEGERS, Reading, is_plain
+
+DaskReader = Callable[[Any, Any], Columns]
+"""Called with a Dask collection and `categorical`. The code for Dask lies above this layer."""
 
 
 def library(value: Any) -> str:
@@ -23,13 +29,32 @@ def library(value: Any) -> str:
     return type(value).__module__.partition(".")[0].removesuffix("_expr")
 
 
-def read(data: Any, argument: str = "data", categorical: Any = None) -> Columns:
+def column_labels(data: Any) -> pd.Index | None:
+    """Return a table's column labels without reading its values, or None if it has none."""
+    if library(data) == "anndata":
+        return data.var_names
+    labels = getattr(data, "column_names" if library(data) == "pyarrow" else "columns", None)
+    return labels if isinstance(labels, pd.Index | None) else pd.Index(labels)
+
+
+def _read_dask(data: Any, categorical: Any) -> Columns:
+    from .._cluster.blocks import read_dask
+
+    return read_dask(data, categorical)
+
+
+def read(
+    data: Any, argument: str, categorical: Any, layer: str | None = None, read_dask: DaskReader = _read_dask
+) -> Columns:
     """Read a table or matrix, with the columns that `categorical` names as unordered categories."""
     if hasattr(type(data), "var_names"):
-        return _anndata(data, categorical)
+        return _anndata(data, categorical, layer, read_dask)
+    if layer is not None:
+        raise ValueError(
+            f"layer={layer!r} names a layer of an AnnData, but {argument} is a {type(data).__name__}. "
+            "Leave layer out."
+        )
     if library(data) == "dask":
-        from .._cluster.blocks import read_dask
-
         return read_dask(data, categorical)
     data = native(data, argument)
     if argument == "data":
@@ -38,8 +63,9 @@ def read(data: Any, argument: str = "data", categorical: Any = None) -> Columns:
     if isinstance(data, pd.DataFrame):
         return _frame(data, categorical)
     labels = pd.RangeIndex(data.shape[1])
-    source = _sparse(data) if scipy.sparse.issparse(data) else sources.from_array(data)
-    return Columns(source, labels, forced_categories(labels, categorical))
+    source = sources.from_sparse(data) if scipy.sparse.issparse(data) else sources.from_array(data)
+    booleans = np.ones(len(labels), dtype=bool) if data.dtype == bool else None
+    return Columns(source, labels, forced_categories(labels, categorical), booleans=booleans)
 
 
 def _is_sparse(dtype: Any) -> bool:
@@ -64,6 +90,10 @@ def native(data: Any, argument: str) -> Any:
     if scipy.sparse.issparse(data):
         if data.dtype.kind == "c":
             raise ValueError(f"Complex data not supported: split {argument} into real columns.")
+        if data.ndim > 2:
+            raise ValueError(
+                f"{argument} must be a table or matrix, rows by columns; got {data.ndim} dimensions."
+            )
         return data.reshape(-1, 1) if data.ndim == 1 else data
     if library(data) == "pyarrow":
         data = _arrow(data, argument)
@@ -157,36 +187,46 @@ def forced_categories(labels: pd.Index, categorical: Any) -> dict[int, Reading]:
     return {int(column): Reading("category") for column in locate_all(labels, categorical, "categorical")}
 
 
-def frame_readings(frame: pd.DataFrame, categorical: Any) -> dict[int, Reading]:
-    """Apply the column rules to every column that is not a plain NumPy number."""
-    readings = forced_categories(flat(frame.columns), categorical)
+def _needing_rules(frame: pd.DataFrame) -> list[int]:
+    """Return the columns that are not NumPy numbers which a float holds exactly."""
     dtypes = frame.dtypes.tolist()
-    ruled = {dtype for dtype in set(dtypes) if not is_plain(dtype)}
-    if ruled & {np.dtype(np.int64)}:
-        integers = np.flatnonzero(frame.dtypes == np.int64)
-        for part in spans(len(integers), sources.SNAPSHOT_CELLS // max(1, len(frame))):
-            block = frame.iloc[:, integers[part]].to_numpy()
-            high, low = block.max(axis=0, initial=0), block.min(axis=0, initial=0)
-            for column in integers[part][(high <= EXACT_INTEGERS) & (low >= -EXACT_INTEGERS)].tolist():
-                dtypes[column] = None
-    for column, dtype in enumerate(dtypes if ruled else []):
-        if dtype is not None and dtype in ruled:
-            values = frame.iloc[:, column]
-            readings[column] = as_category(values) if column in readings else infer(values)
-    return readings
+    plain = {dtype: is_plain(dtype) for dtype in set(dtypes)}
+    if all(plain.values()):
+        return []
+    needing = np.array([not plain[dtype] for dtype in dtypes])
+    integers = np.flatnonzero(frame.dtypes == np.int64) if np.dtype(np.int64) in plain else np.arange(0)
+    for part in spans(len(integers), sources.SNAPSHOT_CELLS // max(1, len(frame))):
+        block = frame.iloc[:, integers[part]].to_numpy()
+        high, low = block.max(axis=0, initial=0), block.min(axis=0, initial=0)
+        needing[integers[part]] = (high > EXACT_INTEGERS) | (low < -EXACT_INTEGERS)
+    return np.flatnonzero(needing).tolist()
+
+
+def _convert(frame: pd.DataFrame, categorical: Any) -> tuple[dict[int, Reading], dict[int, Array]]:
+    """Return how the columns that are not plain numbers are read, and their values as numbers."""
+    readings, converted = forced_categories(flat(frame.columns), categorical), {}
+    columns = _needing_rules(frame)
+    require_memory(8 * len(frame) * len(columns), "Converting the columns that are not plain numbers")
+    vocabulary = lru_cache(Vocabulary)
+    for j in track(columns, "Reading columns", len(columns)):
+        readings[j], converted[j] = read_column(frame.iloc[:, j], j in readings, vocabulary)
+    return readings, converted
+
+
+def frame_readings(frame: pd.DataFrame, categorical: Any) -> dict[int, Reading]:
+    return _convert(frame, categorical)[0]
 
 
 def _frame(frame: pd.DataFrame, categorical: Any) -> Columns:
-    labels = flat(frame.columns)
+    labels, dtypes = flat(frame.columns), set(frame.dtypes)
     index = None if frame.attrs.get("unindexed") else frame.index
-    if any(map(_is_sparse, set(frame.dtypes))):
+    if any(map(_is_sparse, dtypes)):
         sparse = np.array([_is_sparse(dtype) for dtype in frame.dtypes])
         if sparse.mean() > 0.5:
             return replace(_sparse_frame(frame, sparse, categorical), index=index)
-    readings = frame_readings(frame, categorical)
-    require_memory(8 * len(frame) * len(readings), "Converting the columns that are not plain numbers")
-    source = sources.from_frame(frame, readings)
-    return Columns(source, labels, readings, index)
+    readings, converted = _convert(frame, categorical)
+    booleans = (frame.dtypes == np.dtype(bool)).to_numpy() if np.dtype(bool) in dtypes else None
+    return Columns(sources.from_converted(frame, converted), labels, readings, index, booleans=booleans)
 
 
 def _sparse_frame(frame: pd.DataFrame, sparse: Array, categorical: Any) -> Columns:
@@ -199,26 +239,17 @@ def _sparse_frame(frame: pd.DataFrame, sparse: Array, categorical: Any) -> Colum
         readings |= {int(others[column]): reading for column, reading in rest.readings.items()}
         parts.append(scipy.sparse.coo_array(rest.source.read(sources.ALL, sources.ALL)))
     order = np.argsort(np.concatenate([np.flatnonzero(sparse), others]))
-    return Columns(_sparse(scipy.sparse.hstack(parts, format="csc")[:, order]), labels, readings)
+    return Columns(sources.from_sparse(scipy.sparse.hstack(parts, format="csc")[:, order]), labels, readings)
 
 
-def _sparse(matrix: Any) -> sources.Sparse:
-    require_memory(
-        matrix.nnz * (matrix.dtype.itemsize + 8.0) + 8.0 * matrix.shape[1], "Reading the sparse matrix"
-    )
-    own = scipy.sparse.csc_array(matrix, copy=matrix.format == "csc")
-    own.sum_duplicates()
-    own.eliminate_zeros()
-    return sources.Sparse(own)
-
-
-def _anndata(data: Any, categorical: Any) -> Columns:
-    data = data.to_memory() if data.isbacked else data
-    if data.X is None:
-        raise ValueError("data is an AnnData with no X. Set X to the layer to analyse.")
-    labels, annotations = index_of(data.var_names), data.obs.copy()
-    forced = locate_all(labels.append(annotations.columns), categorical, "categorical")
-    for name in annotations.columns[forced[forced >= len(labels)] - len(labels)]:
-        annotations[name] = annotations[name].astype(object).astype("category")
-    matrix = read(data.X, categorical=forced[forced < len(labels)])
-    return replace(matrix, labels=labels, index=data.obs_names, annotations=annotations)
+def _anndata(data: Any, categorical: Any, layer: str | None, read_dask: DaskReader) -> Columns:
+    labels, obs = index_of(data.var_names), annotations(data).copy()
+    forced = locate_all(labels.append(obs.columns), categorical, "categorical")
+    for name in obs.columns[forced[forced >= len(labels)] - len(labels)]:
+        obs[name] = obs[name].astype(object).astype("category")
+    matrix, forced = matrix_of(data, layer), forced[forced < len(labels)]
+    if is_stored(matrix):
+        columns = Columns(read_stored(matrix), labels, forced_categories(pd.RangeIndex(len(labels)), forced))
+    else:
+        columns = read(matrix, "data", forced, None, read_dask)
+    return replace(columns, labels=labels, index=data.obs_names, annotations=obs)

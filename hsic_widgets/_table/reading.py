@@ -20,13 +20,14 @@ class Reading:
 
     `kind` is number, text number, category, ordered, date, duration, id or unreadable. `note` continues a
     sentence that starts with the column's name. `origin` is subtracted from times, in seconds, and from
-    integers too large for a float.
+    integers too large for a float. `boolean` says that 0 and 1 stand for False and True.
     """
 
     kind: str = "number"
     note: str = ""
     categories: pd.Index | None = None
     origin: int = 0
+    boolean: bool = False
 
     @property
     def unordered(self) -> bool:
@@ -34,44 +35,77 @@ class Reading:
 
     def numbers(self, column: pd.Series) -> Array:
         """Return the column as float64, with NaN where it is missing."""
-        if self.categories is not None:
-            codes, distinct = pd.factorize(column) if self.kind == "ordered" else names(column)
-            places = self.categories.get_indexer(pd.Index(distinct, dtype=object))
-            return np.append(np.where(places < 0, np.nan, places), np.nan)[codes]
+        column = decoded(column)
+        if self.kind == "ordered":
+            assert self.categories is not None
+            codes, distinct = pd.factorize(column)
+            return by_row(_positions(self.categories, distinct), codes)
         if self.kind in ("date", "duration"):
             return seconds(column, self.kind, self.origin)
-        if self.kind == "text number":
-            codes, distinct = names(column)
-            return np.append(parse_numbers(distinct, self.origin), np.nan)[codes]
+        if self.categories is not None or self.kind == "text number":
+            codes, texts = names(column)
+            return by_row(self.of_texts(texts), codes)
         if self.origin:
             column = column.astype(object) - self.origin
         return column.to_numpy(np.float64, na_value=np.nan)
 
+    def of_texts(self, texts: Array) -> Array:
+        """Return the number that each text stands for."""
+        if self.categories is not None:
+            return _positions(self.categories, texts)
+        return (parse_dates if self.kind == "date" else parse_numbers)(texts, self.origin)
+
     def restore(self, values: Array) -> Any:
         """Undo `numbers`, for display."""
-        if self.categories is not None:
+        if (categories := pd.Index([False, True]) if self.boolean else self.categories) is not None:
             codes = np.nan_to_num(values, nan=-1).astype(int)
-            restored = pd.Categorical.from_codes(codes, self.categories, ordered=self.kind == "ordered")
-            return restored.remove_unused_categories()
+            restored = pd.Categorical.from_codes(codes, categories, ordered=self.kind == "ordered")
+            return restored if self.boolean else restored.remove_unused_categories()
         if self.kind in ("date", "duration"):
             zero = (np.datetime64 if self.kind == "date" else np.timedelta64)(self.origin, "s")
             return pd.Index(zero + np.round(values * 1e6).astype("m8[us]"))
         return pd.Categorical(values) if self.unordered else values + float(self.origin)
 
 
+def _positions(categories: pd.Index, values: Any) -> Array:
+    known = {category: position for position, category in enumerate(categories.tolist())}
+    return np.array([known.get(value, np.nan) for value in values.tolist()], dtype=np.float64)
+
+
+def by_row(values: Array, codes: Array) -> Array:
+    """Give each row the value of its code, and NaN where that is -1."""
+    return np.append(values, np.nan)[codes]
+
+
+def decoded(column: pd.Series) -> pd.Series:
+    """Take a column out of the Arrow types that pandas can hold but cannot work on."""
+    if not isinstance(column.dtype, pd.ArrowDtype):
+        return column
+    from pyarrow import types
+
+    kind, array = column.dtype.pyarrow_dtype, column.array.__arrow_array__()
+    if types.is_dictionary(kind):
+        return array.to_pandas()
+    if types.is_primitive(kind) or types.is_string(kind) or types.is_large_string(kind):
+        return column
+    return pd.Series(array.to_pylist(), dtype=object)
+
+
 def names(column: pd.Series) -> tuple[Array, Array]:
-    """Return each row's place among the column's distinct texts (-1 if missing), and those texts.
+    """Return each row's position among the column's distinct texts (-1 if missing), and those texts, sorted.
 
     Spacing and the encoding of accents are invisible to the user, so they do not tell two texts apart.
     """
-    if column.dtype == object and pd.api.types.infer_dtype(column) != "string":
-        column = column.map(_text, na_action="ignore")
-    codes, distinct = pd.factorize(column)
-    tidy = [
-        unicodedata.normalize("NFC", " ".join(_text(value).split())) or None for value in distinct.tolist()
-    ]
-    merged, texts = pd.factorize(np.array(tidy, dtype=object))
-    return np.append(merged, -1)[codes], texts
+    values = decoded(column).array
+    if isinstance(values, pd.arrays.NumpyExtensionArray):
+        values = np.asarray(values)
+    if values.dtype == object and pd.api.types.infer_dtype(values) != "string":
+        values = pd.Series(values, dtype=object).map(_text, na_action="ignore").to_numpy()
+    codes, distinct = pd.factorize(values)
+    tidy = [unicodedata.normalize("NFC", " ".join(_text(value).split())) for value in distinct.tolist()]
+    texts = sorted(set(tidy) - {""})
+    positions = dict(zip(texts, range(len(texts)), strict=True))
+    return np.array([*(positions.get(text, -1) for text in tidy), -1])[codes], np.array(texts, dtype=object)
 
 
 def _text(value: Any) -> str:
@@ -99,7 +133,7 @@ def seconds(column: pd.Series, kind: str, origin: int = 0) -> Array:
     if kind == "duration":
         return _elapsed(pd.to_timedelta(column.astype(object)).to_numpy(), origin)
     codes, texts = names(column)
-    return np.append(parse_dates(texts, origin), np.nan)[codes]
+    return by_row(parse_dates(texts, origin), codes)
 
 
 def parse_dates(texts: Array, origin: int = 0) -> Array:
@@ -127,8 +161,4 @@ def is_plain(dtype: Any) -> bool:
 
 def levelled(texts: Array, kind: str = "category", note: str = "") -> Reading:
     """Read these texts as unordered levels. They are sorted, so that the order of rows cannot matter."""
-    return Reading(kind, note, pd.Index(sorted(texts), dtype=object))
-
-
-def as_category(column: pd.Series) -> Reading:
-    return levelled(names(column)[1])
+    return Reading(kind, note, pd.Index(np.array(sorted(texts), dtype=object), dtype=object))

@@ -6,15 +6,19 @@ from typing import Any, Protocol, Self
 
 import numpy as np
 import pandas as pd
+import scipy.sparse
 
 from .._types import Array
 from .._work import spans
+from .limits import require_memory
 from .reading import Reading
 
 Index = slice | Array
 ALL = slice(None)
 BLOCK_CELLS = 2**20
+"""8 MB of floats: small beside any table that is read in blocks, and large beside the cost of a call."""
 SNAPSHOT_CELLS = 2**22
+"""Tables up to 32 MB of floats are copied, so that later edits cannot reach an analysis."""
 
 
 class Source(Protocol):
@@ -122,11 +126,15 @@ def from_array(array: Array) -> Dense:
 
 
 def from_frame(frame: pd.DataFrame, readings: dict[int, Reading]) -> Dense:
-    converted = {column: reading.numbers(frame.iloc[:, column]) for column, reading in readings.items()}
+    return from_converted(frame, {j: reading.numbers(frame.iloc[:, j]) for j, reading in readings.items()})
+
+
+def from_converted(frame: pd.DataFrame, converted: dict[int, Array]) -> Dense:
+    """Read a frame whose columns are plain numbers, but for those whose numbers are in `converted`."""
     narrow = set(frame.dtypes) == {np.dtype(np.float32)}
     reader = _FrameReader(frame, converted, np.float32 if narrow else np.float64)
     if frame.size <= SNAPSHOT_CELLS:
-        return from_array(reader(ALL, ALL))
+        return owned(reader(ALL, ALL)) if converted else from_array(reader(ALL, ALL))
     # A shallow copy keeps its columns and rows if the user later adds, drops or sorts some.
     return Dense(replace(reader, frame=frame.copy(deep=False)), frame.shape, borrowed=True)
 
@@ -160,3 +168,13 @@ class Sparse:
 
     def tally(self, column: int) -> pd.Series:
         return tally(self.read(ALL, np.array([column])))
+
+
+def from_sparse(matrix: Any) -> Sparse:
+    require_memory(
+        matrix.nnz * (matrix.dtype.itemsize + 8.0) + 8.0 * matrix.shape[1], "Reading the sparse matrix"
+    )
+    own = scipy.sparse.csc_array(matrix, copy=matrix.format == "csc")
+    own.sum_duplicates()
+    own.eliminate_zeros()
+    return Sparse(own)

@@ -22,6 +22,7 @@ from tests.table.base_case import (
     X,
     assert_same,
     make,
+    note,
     with_c,
     y,
 )
@@ -55,6 +56,19 @@ def test_polars_and_arrow_read_as_pandas_does(library, name):
     assert (selection.features, selection.notes) == (expected.features, expected.notes)
 
 
+@pytest.mark.parametrize("dtype", [bool, "boolean", object, "bool[pyarrow]", "polars", "array"])
+def test_booleans_come_back_as_booleans(dtype):
+    flags = pd.DataFrame({"flag": X.c > 0, "y": y > 1})
+    if dtype == "polars":
+        data = pytest.importorskip("polars").DataFrame(flags.to_dict("list"))
+    else:
+        data = flags.to_numpy() if dtype == "array" else flags.astype(dtype)
+    selection = hw.select(data, hw.At(1), 1)
+    assert_same(selection, hw.select(flags.astype(float), "y", 1))
+    for shown, name in ((selection.values, "flag"), (selection.target_values, "y")):
+        assert list(map(repr, shown.iloc[:, 0].tolist())) == list(map(repr, flags[name].tolist()))
+
+
 def test_what_is_particular_to_polars():
     pl = pytest.importorskip("polars")
     frame = pl.DataFrame(TABLE.to_dict("list"))
@@ -85,20 +99,25 @@ def test_what_is_particular_to_arrow():
         hw.select(pa.table([X.a, X.b, y], names=["a", "a", "y"]), "y")
 
 
-@pytest.mark.parametrize("store", [np.array, scipy.sparse.csr_matrix])
-def test_anndata(store):
-    anndata = pytest.importorskip("anndata")
-    obs = pd.DataFrame({"y": y, "batch": np.where(X.n0 > 0, "u", "v"), "group": QUARTILE}).rename(index=str)
-    cells = anndata.AnnData(store(VALUES), obs=obs, var=pd.DataFrame(index=X.columns))
-    assert_same(hw.select(cells, "y", 3))
-    assert set(hw.select(cells, cells.obs.y[::-1], 3).features) == TRUTH
-    assert_same(hw.select(cells, "y", 3, covariates="batch"), hw.select(X, y, 3, covariates=X.n0 > 0))
-    assert_same(hw.select(cells[:100, :10], "y", 3), hw.select(X.iloc[:100, :10], y[:100], 3))
-    assert_same(hw.select(cells, ["y", "n3"], 3), hw.select(TABLE, ["y", "n3"], 3))
-    assert hw.select(cells, "group", 1, categorical="group").features == ["c"]
-    pd.testing.assert_frame_equal(cells.obs, obs)
-    with pytest.raises(ValueError, match="Did you mean 'y'"):
-        hw.select(cells, "Y")
+@pytest.mark.parametrize("name", ["list", "struct", "map", "text view", "bytes view", "runs"])
+def test_arrow_types_that_pandas_only_holds_read_as_in_a_table(name):
+    pa, compute = pytest.importorskip("pyarrow"), pytest.importorskip("pyarrow.compute")
+    words = [None if gap else word for word, gap in zip(WORDS, GAPS, strict=True)]
+    array = {
+        "list": pa.array([[v] for v in X.c]),
+        "struct": pa.array([{"v": v} for v in X.c]),
+        "map": pa.array([[("v", v)] for v in X.c], pa.map_(pa.string(), pa.float64())),
+        "text view": pa.array(words, pa.string_view()),
+        "bytes view": pa.array(words, pa.binary_view()),
+        "runs": compute.run_end_encode(pa.array(words)),
+    }[name]
+    selection = with_c(pd.arrays.ArrowExtensionArray(array))
+    if pa.types.is_nested(array.type) and name != "runs":
+        note(selection, "Set aside 'c'", "split it into real columns")
+    else:
+        assert_same(selection, with_c(WORDS.mask(GAPS)))
+    in_table = hw.select(pa.Table.from_pandas(X).set_column(2, "c", array), y, 3)
+    assert (selection.features, selection.notes) == (in_table.features, in_table.notes)
 
 
 @pytest.mark.parametrize(
@@ -157,6 +176,12 @@ def test_sparse_formats(form):
     dense = np.where(np.abs(VALUES) > 0.5, VALUES, 0)
     dense[3, 2] = np.nan
     assert_same(hw.select(getattr(scipy.sparse, form)(dense), y, 3), hw.select(dense, y, 3))
+
+
+def test_a_sparse_array_of_three_dimensions_is_refused():
+    pytest.importorskip("scipy", "1.15")
+    with pytest.raises(ValueError, match=r"data must be a table.*3 dimensions"):
+        hw.select(scipy.sparse.coo_array(np.ones((5, 4, 3))), 0)
 
 
 def test_a_sparse_matrix_keeps_its_duplicates_and_stored_zeros():

@@ -48,6 +48,16 @@ def test_an_ordered_category_uses_its_order():
     assert with_c(ordered).values["c"].tolist() == WORDS.tolist()
 
 
+@pytest.mark.parametrize("dtype", [None, object])
+@pytest.mark.parametrize("width", [1, 30], ids=["apart", "overlapping"])
+def test_intervals_keep_their_order(dtype, width):
+    starts = np.array([2, 9, 10, 11])[QUARTILE]  # As text, 10 would come first.
+    intervals = pd.Series(pd.arrays.IntervalArray.from_arrays(starts, starts + width), dtype=dtype).mask(GAPS)
+    selection = with_c(intervals)
+    assert_same(selection, with_c(QUARTILE.mask(GAPS)))
+    assert selection.values["c"].dropna().tolist() == intervals.dropna().tolist()
+
+
 def test_many_levels_earn_no_advantage():
     rng = np.random.default_rng(0)
     noise = {f"g{j}": rng.integers(0, 60, N).astype(str).astype(object) + "th street" for j in range(30)}
@@ -139,7 +149,7 @@ def test_numbers_behind_a_commoner_word():
     assert_same(selection, with_c(X.c.mask(X.c < 0.3)))
 
 
-DRESSED = {
+FORMATTED = {
     "decimal comma": X.c.round(1).astype(str).str.replace(".", ","),
     "thousands": (RANK * 20).map("{:,}".format),
     "one with thousands": RANK.astype(str).mask(RANK == N, "1,200"),
@@ -154,15 +164,15 @@ DRESSED = {
 }
 
 
-@pytest.mark.parametrize("name", DRESSED)
+@pytest.mark.parametrize("name", FORMATTED)
 def test_numbers_that_pandas_cannot_read_are_named_with_a_value_and_a_remedy(name):
-    selection = with_c(DRESSED[name])
+    selection = with_c(FORMATTED[name])
     assert "c" not in selection.features
     said = note(selection, "Set aside 'c'", "numbers as text", "pandas.read_csv", "categorical")
-    assert any(repr(" ".join(value.split())) in said for value in DRESSED[name])
-    assert with_c(DRESSED[name], categorical="c").notes == []
+    assert any(repr(" ".join(value.split())) in said for value in FORMATTED[name])
+    assert with_c(FORMATTED[name], categorical="c").notes == []
     with pytest.raises(ValueError, match="The target 'c' holds numbers as text"):
-        hw.select(X.assign(c=DRESSED[name]), "c")
+        hw.select(X.assign(c=FORMATTED[name]), "c")
 
 
 @pytest.mark.parametrize(
@@ -175,12 +185,30 @@ def test_a_few_levels_that_look_like_numbers_are_a_category_with_a_note(levels):
 
 
 def test_numbers_in_a_category_dtype_get_a_note():
-    note(with_c(DRESSED["decimal comma"].astype("category")), "'c'", "levels are numbers")
+    note(with_c(FORMATTED["decimal comma"].astype("category")), "'c'", "levels are numbers")
 
 
 @pytest.mark.parametrize("form", ["site {}", "chr{}", "P{:03d}"])
 def test_numbered_names_are_plain_categories(form):
     assert with_c((RANK // 6).map(form.format)).notes == []
+
+
+@pytest.mark.parametrize(
+    "counts",
+    [
+        {"1Fam": 96, "Duplex": 24},
+        {"1Fam": 90, "2fmCon": 10, "Duplex": 10, "Twnhs": 10},
+        {"1Story": 60, "2Story": 40, "1.5Fin": 10, "SFoyer": 5, "SLvl": 5},
+    ],
+)
+def test_a_common_name_that_starts_with_a_digit_is_no_number(counts):
+    assert with_c(np.repeat(list(counts), list(counts.values()))).notes == []
+
+
+def test_columns_with_the_same_texts_are_each_judged_by_their_own_counts():
+    texts = ["1", "2", "3", "X"]
+    data = pd.DataFrame({"p": np.repeat(texts, [40, 40, 39, 1]), "q": np.repeat(texts, 30)})
+    assert hw.Analysis(data, y).describe_columns().kind.tolist() == ["text number", "category"]
 
 
 def test_a_thousand_columns_with_one_fault_share_one_note():
