@@ -2,12 +2,15 @@
 
 import warnings
 from dataclasses import replace
+from importlib.util import find_spec
+from numbers import Real
 from typing import Any, Self
 
 import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
 import scipy.sparse
+from sklearn import config_context, get_config
 from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import Tags
@@ -16,9 +19,12 @@ from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 from ._analysis import Analysis
 from ._design.sides import Values
 from ._options import Sparsity, check_sparsity, split_options
-from ._table.intake import library, native
+from ._table.annotated import matrix_of
+from ._table.intake import column_labels, library, native
 from ._table.labels import as_list
 from ._types import Array
+
+NAMING_COLUMNS = ("covariates", "groups", "order", "sample_weight", "event")
 
 
 def _table(X: Any) -> Any:
@@ -34,16 +40,9 @@ def _table(X: Any) -> Any:
     return np.asarray(X, dtype=object) if isinstance(X, list) and array.dtype.kind == "U" else array
 
 
-def _labels(X: Any) -> pd.Index | None:
-    if library(X) == "anndata":
-        return X.var_names
-    labels = getattr(X, "column_names" if library(X) == "pyarrow" else "columns", None)
-    return labels if isinstance(labels, pd.Index | None) else pd.Index(labels)
-
-
 def _header(X: Any) -> Any:
     """Return a table with no rows for scikit-learn to check, whose names must be distinct strings."""
-    labels = _labels(X)
+    labels = column_labels(X)
     named = labels is not None and labels.inferred_type == "string" and labels.is_unique
     return pd.DataFrame(np.empty((0, X.shape[1])), columns=labels) if named else np.empty((0, X.shape[1]))
 
@@ -67,17 +66,38 @@ def _columns(X: Any, positions: Array) -> Any:
     return X[:, positions]
 
 
-def _covariate_labels(covariates: Any, X: Any) -> list[Any]:
+def _for_frame(X: Any, positions: Array, layer: str | None, output: str) -> Any:
+    """Return the columns in a form from which scikit-learn makes a frame without losing their dtypes."""
+    if library(X) == "anndata":
+        part = _for_frame(matrix_of(X, layer), positions, None, output)
+        return pd.DataFrame(part.toarray() if scipy.sparse.issparse(part) else part, X.obs_names)
+    part = _columns(X, positions)
+    if library(part) == "dask":
+        return part.compute()
+    if output == "pandas" and library(part) in ("polars", "pyarrow"):
+        return part.to_pandas() if find_spec("pyarrow") else native(part, "X")  # polars converts by pyarrow.
+    return part
+
+
+def _as_labels(name: str, value: Any, X: Any) -> Any:
     """Values given to the constructor would not follow the rows into each fold, and would be pickled."""
-    labels = as_list(covariates)
-    values = isinstance(covariates, pd.Series) or len(getattr(covariates, "shape", ())) > 1
+    if value is None or isinstance(value, str) or (name == "order" and isinstance(value, bool | np.bool_)):
+        return value
+    labels = as_list(value)
+    values = isinstance(value, pd.Series) or len(getattr(value, "shape", ())) > 1
     too_many = any(isinstance(size, int) and len(labels) >= size > 0 for size in X.shape)
     if values or too_many or not all(map(pd.api.types.is_hashable, labels)):
+        to_fit = ", or pass them to fit" * (name in ("groups", "sample_weight"))
         raise ValueError(
-            "covariates must name columns of X, and leave at least one feature. "
-            "Add their values to X as columns, so that they are split along with it."
+            f"{name} must name columns of X, and leave at least one feature. "
+            f"Add their values to X as columns, so that they are split along with it{to_fit}."
         )
     return labels
+
+
+def _without_values(settings: dict[str, Any]) -> dict[str, Any]:
+    """Leave out the weights and groups that were passed to `fit`, which belong to its rows."""
+    return {name: None if isinstance(value, Values) else value for name, value in settings.items()}
 
 
 class HSICSelector(SelectorMixin, BaseEstimator):
@@ -88,14 +108,17 @@ class HSICSelector(SelectorMixin, BaseEstimator):
 
     Parameters
     ----------
-    sparsity : int or "auto", default "auto"
+    sparsity : int, "auto" or "cv", default "auto"
         The most features to select.
-    method, gamma, gamma_x, gamma_y, kernel_x, kernel_y, keep, exclude, debias, norm, radius
+    method, gamma, gamma_x, gamma_y, kernel_x, kernel_y, keep, exclude, debias, norm, radius, solver
         As in `Analysis.select`. Both gammas are 0.7 unless given.
-    scale, task, categorical, missing, quantise, cache_bytes, n_jobs, device, progress, random_state
+    level, fdr : float
+        The error rate behind `confirmed` and "auto", as in `Analysis.select`.
+    scale, task, categorical, layer, missing, quantise, cache_bytes, n_jobs, device, progress, random_state
         As in `Analysis`. There is no progress bar unless asked for.
-    covariates : labels, optional
-        Columns of `X` to adjust for, so that they are split along with it. They are never selected.
+    covariates, groups, order, sample_weight, event : labels, optional
+        As in `Analysis`, but they name columns of `X`, so that they are split along with it. Those columns
+        are never selected. `order` may be True. `fit` takes values for `groups` and `sample_weight`.
 
     Attributes
     ----------
@@ -182,26 +205,47 @@ class HSICSelector(SelectorMixin, BaseEstimator):
         self.event = event
         self.layer = layer
 
-    def _analyse(self, X: Any, y: Any, options: dict[str, Any]) -> Analysis:
+    def _analyse(self, X: Any, y: Any, options: dict[str, Any], **by_row: Any) -> Analysis:
         if y is None:
             raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
-        if isinstance(y, str):
-            raise ValueError(
-                f"y must hold the target's values; got {y!r}. Pass X[{y!r}], and drop it from X."
-            )
-        return Analysis(X, Values(y), **options)
+        if isinstance(by_row["sample_weight"], Real):
+            by_row["sample_weight"] = np.full(len(y), by_row["sample_weight"])
+        given = {name: values for name, values in {"y": y, **by_row}.items() if values is not None}
+        for name, values in given.items():
+            if isinstance(values, str):
+                way_out = f"Pass X[{values!r}], and drop it from X."
+                what = "the target's values" if name == "y" else "a value for each row"
+                raise ValueError(f"{name} must hold {what}; got {values!r}. {way_out}")
+            if options.get(name) is not None:
+                raise ValueError(
+                    f"{name} is given twice: as values, and as {options[name]!r} when the selector was made. "
+                    "Remove one."
+                )
+        wrapped: dict[str, Any] = {name: Values(values) for name, values in given.items()}
+        return Analysis(X, wrapped.pop("y"), **(options | wrapped))
 
-    def fit(self, X: Any, y: Any) -> Self:
-        """Choose among the columns of `X`, of shape (n_rows, n_columns), for one or several targets `y`."""
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Choose among the columns of `X`.
+
+        Parameters
+        ----------
+        X : table or matrix of shape (n_rows, n_columns)
+        y : values of shape (n_rows,) or (n_rows, n_targets)
+            Or scikit-survival's records of an event and a time.
+        sample_weight : values of shape (n_rows,), optional
+            Sampling weights. Their scale does not matter, and a weight of 0 drops the row.
+        groups : values of shape (n_rows,), optional
+            Which rows belong together, such as a patient's ID.
+        """
         options = self.get_params(deep=False)
         sparsity = check_sparsity(options.pop("sparsity"))
         for_table, for_solve = split_options(options)
         X = _table(X)
-        for_table["covariates"] = _covariate_labels(self.covariates, X)
-        analysis = self._analyse(X, y, for_table)
+        for_table |= {name: _as_labels(name, options[name], X) for name in NAMING_COLUMNS}
+        analysis = self._analyse(X, y, for_table, sample_weight=sample_weight, groups=groups)
         selection = analysis.select(sparsity, **for_solve)
         validate_data(self, _header(X), skip_check_array=True)
-        self._labels = _labels(X)
+        self._labels = column_labels(X)
         self.selection_, self.coef_ = selection, np.zeros(len(analysis.labels))
         self.coef_[[pick.column for pick in selection.picks]] = [pick.weight for pick in selection.picks]
         return self
@@ -210,7 +254,7 @@ class HSICSelector(SelectorMixin, BaseEstimator):
         check_is_fitted(self)
         X = _table(X)
         validate_data(self, _header(X), skip_check_array=True, reset=False)
-        if not ((labels := _labels(X)) is None or self._labels is None or labels.equals(self._labels)):
+        if not ((labels := column_labels(X)) is None or self._labels is None or labels.equals(self._labels)):
             raise ValueError(
                 "X has other column labels than in fit. Pass the same columns, in the same order."
             )
@@ -224,16 +268,30 @@ class HSICSelector(SelectorMixin, BaseEstimator):
                 "No features were selected: nothing beats chance. Give a sparsity, or see selection_.notes.",
                 stacklevel=2,
             )
-        return _columns(X, positions)
+        # What set_output chose is kept in this attribute, which has no public reader.
+        output = getattr(self, "_sklearn_output_config", {}).get(
+            "transform", get_config()["transform_output"]
+        )
+        return _columns(X, positions) if output == "default" else _for_frame(X, positions, self.layer, output)
 
-    def score(self, X: Any, y: Any) -> float:
+    def inverse_transform(self, X: Any) -> Any:
+        """Return an array with the selected columns back in their places, and zeros in the others."""
+        if nw.dependencies.is_into_dataframe(X):
+            frame = native(X, "X")
+            X = frame if all(dtype.kind in "fiub" for dtype in frame.dtypes) else frame.to_numpy(object)
+        with config_context(assume_finite=True):  # Missing values pass through, as in `transform`.
+            return super().inverse_transform(X)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> float:
         """Return the share of the target kernel that the fitted weights explain on these rows.
 
         Higher is better, and 1 is the most. On the training rows it is ``selection_.explained``.
+        The arguments are those of `fit`.
         """
-        X = self._checked(X)
-        options, _ = split_options({k: v for k, v in self.selection_.settings.items() if k != "sparsity"})
-        return self._analyse(X, y, options).score(self.selection_)
+        X, settings = self._checked(X), _without_values(self.selection_.settings)
+        options, _ = split_options({name: value for name, value in settings.items() if name != "sparsity"})
+        analysis = self._analyse(X, y, options, sample_weight=sample_weight, groups=groups)
+        return analysis.score(self.selection_)
 
     def _get_support_mask(self) -> Array:
         check_is_fitted(self)
@@ -246,10 +304,15 @@ class HSICSelector(SelectorMixin, BaseEstimator):
         if (selection := state.get("selection_")) is not None:
             state["selection_"] = replace(
                 selection,
+                settings=_without_values(selection.settings),
                 values=pd.DataFrame(columns=selection.values.columns, dtype=float),
                 target_values=pd.DataFrame(columns=selection.target_values.columns, dtype=float),
             )
         return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """An option that is newer than the pickle takes its default."""
+        super().__setstate__(vars(HSICSelector()) | state)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

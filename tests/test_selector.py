@@ -9,6 +9,7 @@ import pytest
 import scipy.sparse
 from scipy.special import ndtri
 from scipy.stats import rankdata
+from sklearn import config_context
 from sklearn.base import clone
 from sklearn.compose import ColumnTransformer
 from sklearn.exceptions import NotFittedError
@@ -19,7 +20,7 @@ from sklearn.preprocessing import OneHotEncoder
 from sklearn.utils import estimator_checks
 
 import hsic_widgets as hw
-from hsic_widgets._options import OPTIONS, SOLVE_OPTIONS, TABLE_OPTIONS
+from hsic_widgets._options import OPTIONS
 from tests.table.base_case import DAYS, GAPS, QUARTILE, TRUTH, WORDS, N, X, make, y
 
 MIXED = X.assign(
@@ -31,9 +32,16 @@ MIXED = X.assign(
 ).assign(n2=[f"S{i}" for i in range(N)])
 NOTHING = pytest.mark.filterwarnings("ignore:No features were selected")
 
+CANNOT_HOLD = dict.fromkeys(
+    [f"check_sample_weight_equivalence_on_{kind}_data" for kind in ("dense", "sparse")],
+    "A row with a weight of 3 is still one observation, so it never gives the certainty of three rows.",
+)
+
 
 @NOTHING
-@estimator_checks.parametrize_with_checks([hw.HSICSelector(), hw.HSICSelector(2, method="lasso")])
+@estimator_checks.parametrize_with_checks(
+    [hw.HSICSelector(), hw.HSICSelector(2, method="lasso")], expected_failed_checks=lambda _: CANNOT_HOLD
+)
 def test_estimator_checks(estimator, check):
     check(estimator)
 
@@ -58,7 +66,12 @@ def test_checks_that_scikit_learn_runs_on_its_own_transformers(name):
 
 
 def test_every_option_is_a_keyword_with_the_default_of_select():
-    assert set(inspect.signature(hw.HSICSelector).parameters) == {"sparsity", *TABLE_OPTIONS, *SOLVE_OPTIONS}
+    defaults = {name: one.default for name, one in inspect.signature(hw.HSICSelector).parameters.items()}
+    # None leaves these to `gamma` or to the package, and an estimator prints nothing unless asked.
+    own = {"sparsity": "auto", "gamma_x": None, "gamma_y": None, "cache_bytes": None, "progress": False}
+    assert defaults == {name: option.default for name, option in OPTIONS.items()} | own
+    marked = {name: object() for name in defaults}
+    assert hw.HSICSelector(**marked).get_params(deep=False) == marked
     assert hw.HSICSelector().fit(X, y).selection_.settings == hw.select(X, y, progress=False).settings
 
 
@@ -200,6 +213,51 @@ def test_arrow_and_anndata_come_back_as_they_went_in():
     cells = pytest.importorskip("anndata").AnnData(X.rename(index=str))
     assert selector.fit_transform(cells, y.to_numpy()).var_names.tolist() == ["a", "b", "c"]
     assert selector.get_feature_names_out().tolist() == ["a", "b", "c"]
+
+
+@pytest.mark.parametrize("output", ["pandas", "polars"])
+@pytest.mark.parametrize("library", ["pandas", "polars", "pyarrow", "dask"])
+def test_set_output_gives_a_frame_with_the_dtypes_of_any_table(library, output):
+    pa, pl = pytest.importorskip("pyarrow"), pytest.importorskip("polars")
+    table = X.assign(
+        a=X.a.astype("float32"), b=(100 * X.b).astype("int64"), c=DAYS, n0=WORDS[::-1].to_numpy()
+    )
+    make_table = {
+        "pandas": pd.DataFrame,
+        "polars": pl.from_pandas,
+        "pyarrow": pa.Table.from_pandas,
+        "dask": lambda table: pytest.importorskip("dask.dataframe").from_pandas(table, npartitions=2),
+    }[library]
+    selector = hw.HSICSelector(4, keep="n0").set_output(transform=output)
+    result, expected = selector.fit_transform(make_table(table), y.to_numpy()), table[["a", "b", "c", "n0"]]
+    assert isinstance(result, pd.DataFrame if output == "pandas" else pl.DataFrame)
+    result = result if output == "pandas" else result.to_pandas()
+    pd.testing.assert_frame_equal(result.astype({"n0": expected.n0.dtype}), expected)
+
+
+@pytest.mark.parametrize("output", ["pandas", "polars"])
+@pytest.mark.parametrize("source", ["X", "layer", "raw", "dask array"])
+def test_set_output_gives_a_frame_of_any_matrix(source, output):
+    counts = (100 * X).astype("int64").rename(index=str)
+    cells = pytest.importorskip("anndata").AnnData(counts)
+    cells.raw, cells.layers["doubled"] = cells, scipy.sparse.csr_matrix(2 * cells.X)
+    data = {"raw": cells.raw, "dask array": pytest.importorskip("dask.array").from_array(cells.X)}
+    selector = hw.HSICSelector(3, layer="doubled" if source == "layer" else None)
+    with config_context(transform_output=output):
+        result = selector.fit_transform(data.get(source, cells), y.to_numpy())
+    assert type(result).__module__.startswith(output)
+    assert list(result.columns) == (["x0", "x1", "x2"] if source == "dask array" else ["a", "b", "c"])
+    expected = (1 + (source == "layer")) * counts.to_numpy()[:, :3]
+    np.testing.assert_array_equal(result.to_numpy(), expected, strict=True)
+
+
+@pytest.mark.parametrize("data", [X.assign(b=X.b.mask(GAPS)), MIXED], ids=["numbers", "mixed"])
+def test_inverse_transform_keeps_missing_values(data):
+    selector = hw.HSICSelector(3).fit(data, y)
+    restored = pd.DataFrame(selector.inverse_transform(selector.transform(data)), columns=data.columns)
+    pd.testing.assert_frame_equal(restored.iloc[:, :3].astype(object), data.iloc[:, :3].astype(object))
+    assert restored.b.isna().any()
+    assert not restored.iloc[:, 3:].to_numpy().any()
 
 
 @pytest.mark.parametrize("form", [scipy.sparse.csr_matrix, scipy.sparse.csc_array, scipy.sparse.coo_array])
