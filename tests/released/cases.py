@@ -2,6 +2,9 @@
 
 import numpy as np
 import pandas as pd
+import scipy.sparse
+
+import hsic_widgets as hw
 
 METHODS = ("scope", "lasso", "linear", "max_hsic", "max_hsic_weights")
 PLANTED = ["a", "b", "c"]
@@ -69,3 +72,69 @@ CALLS = {
     "mixed-drop": (mixed, {"missing": "drop"}),
 }
 SPARSITY = 4
+
+
+def _array():
+    values = numbers(60, 5).to_numpy()
+    return hw.Analysis(values[:, :-1], values[:, -1], scale="standard")
+
+
+def _mixed():
+    """Rows are dropped for the target and for features, and the target comes in another order."""
+    table = mixed().iloc[:80]
+    return hw.Analysis(table.drop(columns="y"), table.y[::-1], covariates=["n2", "n5"], missing="drop")
+
+
+def _quantised():
+    table = classes().iloc[:80][["y", *PLANTED, "n0"]]
+    return hw.Analysis(table.assign(n0=(table.n0 > 0) * 1), "y", quantise=True, categorical="n0")
+
+
+def _sparse():
+    values = numbers(80, 5).to_numpy()
+    matrix = scipy.sparse.csr_array(np.where(np.abs(values) > 0.5, values, 0))
+    return hw.Analysis(matrix, 6, covariates=values[:, 4] > 0, quantise=True)
+
+
+def _anndata():
+    import anndata
+
+    table = batches().iloc[:60].rename(index=str)
+    matrix, obs = table[[*PLANTED, "n0", "n1"]], table[["y", "batch"]].astype({"batch": "category"})
+    return hw.Analysis(anndata.AnnData(matrix, obs), "y", covariates="batch")
+
+
+def _used():
+    """Two kinds of target, taken after the first, and every question asked that leaves something behind."""
+    table = numbers(60, 5).assign(side=lambda table: np.where(table.c > 0, "left", "right").astype(object))
+    analysis = hw.Analysis(table, "twin", covariates="n0").with_target(["y", "side"])
+    analysis.select()
+    analysis.select(2, kernel_x="laplace")
+    analysis.select(2, method="conditional")
+    analysis.stability(2, 2)
+    analysis.describe_columns()
+    return analysis
+
+
+ANALYSES = {
+    "array": _array,
+    "mixed": _mixed,
+    "quantised": _quantised,
+    "sparse": _sparse,
+    "anndata": _anndata,
+    "used": _used,
+}
+
+
+def small():
+    """The table behind the saved results and the exported folder."""
+    return mixed()[["a", "b", "c", "n1", "n5", "twin", "y"]].iloc[:80].dropna(subset="y")
+
+
+def pipeline():
+    from sklearn.pipeline import make_pipeline
+    from sklearn.preprocessing import StandardScaler
+
+    table = numbers(80, 5)
+    steps = make_pipeline(hw.HSICSelector(3, gamma=0.5, covariates="n0"), StandardScaler())
+    return steps, table.drop(columns="y"), table.y

@@ -6,8 +6,11 @@
 Run it with the oldest libraries that the package allows. They do not open the pickles of newer ones.
 """
 
+import gzip
 import inspect
 import json
+import pickle
+import shutil
 import sys
 from pathlib import Path
 
@@ -80,6 +83,56 @@ def picks():
     return {"select": found, "hsic": {"weights": weights.round(9).tolist()}}
 
 
+def save(path, value):
+    path.with_suffix(".pickle.gz").write_bytes(gzip.compress(pickle.dumps(value), mtime=0))
+
+
+def saved(folder):
+    """Pickle each kind of object, and return what each should still say when it is opened."""
+    folder.mkdir(exist_ok=True)
+    analyses = {}
+    for name, make in cases.ANALYSES.items():
+        save(folder / f"analysis_{name}", analysis := make())
+        analyses[name] = {
+            "task": analysis.task,
+            "shape": analysis.shape,
+            "targets": analysis.targets,
+            "roles": analysis.describe_columns().role.tolist(),
+            "notes": analysis.notes,
+            "picks": analysis.select(2).features,
+        }
+    analysis = hw.Analysis(cases.small(), "y")
+    results = {
+        "selection": analysis.select(3, keep=hw.At(3), exclude="n5"),
+        "automatic": analysis.select(),
+        "path": analysis.path(3),
+        "gamma_path": analysis.gamma_path(2, [0.3, 2]),
+        "audit": analysis.audit(["a"]),
+        "stability": analysis.stability(2, 5),
+    }
+    save(folder / "results", {**results, "cache_info": analysis.cache_info()})
+    steps, X, y = cases.pipeline()
+    save(folder / "unfitted", steps[0])
+    save(folder / "pipeline", steps.fit(X, y))
+    return {
+        "analyses": analyses,
+        "results": {
+            name: json.loads(one.to_frame().to_json(orient="split")) for name, one in results.items()
+        },
+        "pipeline": {"names": steps.get_feature_names_out().tolist(), "score": steps[0].score(X, y)},
+    }
+
+
+def export(folder):
+    """Keep the table and the code. The pictures are large, and need nothing of the package to open."""
+    shutil.rmtree(folder, ignore_errors=True)
+    df = cases.small()
+    hw.explore(df, "y", 3, gamma_x=0.5, keep="n1", exclude=["n5"], scale="standard").export(folder)
+    for picture in [*folder.glob("*.png"), *folder.glob("*.pdf")]:
+        picture.unlink()
+    (folder / "selection.py").rename(folder / "selection.py.txt")  # Or pytest and ruff would take it up.
+
+
 def write(path, sections):
     """Write JSON with a line for each entry."""
 
@@ -94,3 +147,5 @@ if __name__ == "__main__":
     folder = Path(sys.argv[1])
     write(folder / "names.json", names())
     write(folder / "picks.json", picks())
+    write(folder / "saved.json", saved(folder / "saved"))
+    export(folder / "exported")
