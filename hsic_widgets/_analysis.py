@@ -16,8 +16,11 @@ from ._design.design import Design
 from ._design.inputs import Inputs, read_inputs
 from ._design.prepare import prepare
 from ._design.sides import read_table
-from ._evidence.audit import Auditor
+from ._evidence.audit import audit
+from ._evidence.null_check import null_check
+from ._evidence.search import Search
 from ._evidence.stability import stability
+from ._evidence.stepwise import Rule
 from ._gram.cache import Cache, CacheInfo
 from ._methods.problem import Problem, feature_columns
 from ._options import (
@@ -33,10 +36,21 @@ from ._options import (
     table_options,
     whole,
 )
-from ._report.report import report, solve
-from ._report.score import score
-from ._results import Audit, GammaPath, Selection, SelectionPath, Stability, Suggestion
-from ._table.labels import At, locate_all
+from ._report.ranking import inquire, ranking
+from ._report.report import evidence_for, report, solve
+from ._report.score import options_of, score
+from ._results import (
+    Audit,
+    GammaPath,
+    Inquiry,
+    NullCheck,
+    Ranking,
+    Selection,
+    SelectionPath,
+    Stability,
+    Suggestion,
+)
+from ._table.labels import At, listing, locate_all
 from ._types import Array, Label
 from ._work import job, track
 
@@ -50,6 +64,12 @@ def _device(options: TableOptions, data: Any) -> Any:
     from ._gram.device import find_device
 
     return find_device(options.device, data)
+
+
+def _checked(selection: Any) -> Selection:
+    if not isinstance(selection, Selection):
+        raise ValueError(f"selection must be a Selection, as select returns; got {selection!r}.")
+    return selection
 
 
 class Analysis:
@@ -217,7 +237,7 @@ class Analysis:
             last = min(most, self.shape[1])
             sizes = range(min(max(1, len(problem.kept)), last), last + 1)
             selections = {s: report(problem, s, self._options) for s in track(sizes, "Path", len(sizes))}
-            automatic = len(solve(problem, "auto").columns)
+            automatic = len(solve(problem, "auto").choice.columns)
         sound = takewhile(
             lambda one: all(p.confirmed or p.source == "keep" for p in one.picks), selections.values()
         )
@@ -247,10 +267,8 @@ class Analysis:
 
         On the rows that it was made from this is `selection.explained`. On held-out rows it can be negative.
         """
-        if not isinstance(selection, Selection):
-            raise ValueError(f"selection must be a Selection, as select returns; got {selection!r}.")
         with self._job():
-            return score(self._design, selection, self._given(selection), self._cache, self._device)
+            return score(self._design, _checked(selection), self._given(selection), self._cache, self._device)
 
     def joint_hsic(self, features: Any, **options: Any) -> float:
         """Return tr(K H L H) / n^2 for one kernel on all of `features`. It warns if it samples rows.
@@ -287,7 +305,45 @@ class Analysis:
             np.union1d(self._design.usable, given), locate_all(self.labels, exclude, "exclude")
         )
         with self._job():
-            return Auditor(self._design, columns, self._cache).report(given.tolist(), level)
+            return audit(Search(self._design, columns, self._cache), given.tolist(), level)
+
+    def ranking(self, selection: Selection | None = None, **options: Any) -> Ranking:
+        """Test every feature alone, and say why each is in or out of a selection.
+
+        Give the `selection`, or else the options of `select` with which to make one.
+        """
+        if selection is not None and options:
+            raise ValueError(
+                f"A selection brings its own options. Give it, or {listing(list(options))}; not both."
+            )
+        with self._job():
+            selection = self.select(**options) if selection is None else _checked(selection)
+            return ranking(self._problem(options_of(selection)), selection, self._given(selection))
+
+    def inquire(self, feature: Any, selection: Selection) -> Inquiry:
+        """Return one feature's evidence, and why it is in or out. `plots.feature` draws the result."""
+        (column,) = feature_columns(self._design, [feature], "feature").tolist()
+        with self._job():
+            return inquire(
+                self._problem(options_of(_checked(selection))), selection, self._given(selection), column
+            )
+
+    def null_check(self, draws: int = 40, sparsity: Sparsity = "auto", **options: Any) -> NullCheck:
+        """Count how often ``select(sparsity, **options)`` confirms anything with the target shuffled.
+
+        Groups are shuffled whole, and a series is shifted in time.
+        """
+        draws, sparsity, checked = whole("draws", draws, 1), check_sparsity(sparsity), solve_options(options)
+        cache = Cache(self._cache.budget)  # So that the draws do not push out what the sliders need.
+
+        def confirm(shuffled: Design) -> Array:
+            problem = Problem(shuffled, checked, cache, self._device)
+            decision = solve(problem, sparsity)
+            evidence = evidence_for(problem, decision, decision.choice.columns)
+            return evidence.columns[evidence.confirmed]
+
+        with self._job():
+            return null_check(self._design, confirm, draws, Rule.of(checked))
 
     def stability(self, sparsity: Sparsity = "auto", resamples: int = 50, **options: Any) -> Stability:
         """Repeat ``select(sparsity, **options)`` on random halves of the rows, and count each feature."""
@@ -295,7 +351,9 @@ class Analysis:
 
         def choose(half: Design) -> Array:
             # A cache of its own, so that the halves do not push out what the sliders need.
-            return solve(Problem(half, checked, Cache(self._cache.budget), self._device), sparsity).columns
+            return solve(
+                Problem(half, checked, Cache(self._cache.budget), self._device), sparsity
+            ).choice.columns
 
         with self._job():
             return stability(self._design, self.select(sparsity, **options), choose, resamples)

@@ -19,9 +19,11 @@ LAYERS = [
     {"_gram"},
     {"_evidence"},
     {"_methods"},
+    {"_prediction"},
     {"_report"},
     {"_analysis"},
     {"_selector", "plots"},
+    {"_export"},
     {"_notebook"},
 ]
 HEIGHT = {name: height for height, names in enumerate(LAYERS) for name in names}

@@ -42,6 +42,15 @@ class Held(NamedTuple):
     target: Target
 
 
+class Study(NamedTuple):
+    """The design's own parts at some `positions`, or at all rows if that is None."""
+
+    positions: Array | None
+    rows: Rows
+    target: Target
+    adjustment: Adjustment | None
+
+
 @dataclass(frozen=True, eq=False)
 class Design:
     """Columns are named by their position in `data`, which also holds any that an option named by label.
@@ -85,6 +94,25 @@ class Design:
         usable[self.features] = True
         usable[list(self.aside)] = False
         return np.flatnonzero(usable & self.coded.varies)
+
+    @property
+    def options(self) -> set[str]:
+        """The options of study design that are in force."""
+        rows = self.rows
+        parts = {
+            "groups": rows.groups,
+            "order": rows.times,
+            "sample_weight": rows.weights,
+            "event": self.target.event,
+        }
+        return {name for name, part in parts.items() if part is not None}
+
+    def with_tasks(self, tasks: tuple[str, ...]) -> "Design":
+        """Return the same design with its targets read for other tasks."""
+        if ("tasks", tasks) not in self._memo:
+            held = self.held and self.held._replace(target=replace(self.held.target, tasks=tasks))
+            self._memo["tasks", tasks] = replace(self, target=replace(self.target, tasks=tasks), held=held)
+        return self._memo["tasks", tasks]
 
     def names(self, columns: Any) -> list[Label]:
         return [self.data.label(column) for column in columns]
@@ -153,6 +181,17 @@ class Design:
             self._memo[most] = self.subset(self.rows_in_memory.sample(most))
         return self._memo[most]
 
+    def study(self, most: int) -> Study:
+        """Return the rows, the target and the adjustment on a sample of at most `most` of all the rows."""
+        if self.n <= most:
+            return Study(None, self.rows, self.target, self.adjustment)
+        if ("study", most) not in self._memo:
+            positions = self.rows.sample(most)
+            rows, covariates = self.rows.take(positions), self.covariates_at(positions)
+            adjustment = Adjustment(covariates, rows) if covariates else None
+            self._memo["study", most] = Study(positions, rows, self.target.take(positions), adjustment)
+        return self._memo["study", most]
+
     @property
     def ranked(self) -> Ranked:
         """The exact codes of a design that `sample` or `subset` returned."""
@@ -168,10 +207,9 @@ class Design:
         coded = encode(self.data.source, self.data.unordered, self.coded.scale, self.rows, uniform)
         return replace(self, coded=coded, held=held)
 
-    def values(self, columns: Array, most: int) -> tuple[list[Any], list[Any]]:
-        """Return some feature columns, and the targets and any event, as the user knows them."""
+    def values(self, columns: Array, rows: Array) -> tuple[list[Any], list[Any]]:
+        """Return some features, and the targets and any event, as the user knows them, at rows in memory."""
         _, data, target = self.in_memory
-        rows = self.rows_in_memory.sample(most)
 
         def restored(side: Columns, source: Source, which: Array) -> list[Any]:
             block = source.read(ALL, which)[rows].T.astype(np.float64)

@@ -97,8 +97,17 @@ class Rows:
         if (np.bincount(self.classes[rows], minlength=len(counts)) >= least).all():
             return rows
         shuffled = np.random.default_rng(self.seed).permutation(self.n)
-        reserved = _places(self.classes[shuffled]) < least[self.classes[shuffled]]
+        reserved = places_within(self.classes[shuffled]) < least[self.classes[shuffled]]
         return np.sort(shuffled[np.argsort(~reserved, kind="stable")[:size]])
+
+    def weights_of(self, sample: Array) -> Array | None:
+        """Return how much of the table each row of a `sample` stands for, or None if they are all alike."""
+        weights = None if self.weights is None else self.weights[sample]
+        if self.classes is None or len(sample) == self.n:
+            return weights
+        own = self.classes[sample]
+        shares = np.bincount(self.classes)[own] / np.bincount(own)[own] * len(sample) / self.n
+        return shares if weights is None else shares * weights
 
     def _deal(self, rng: np.random.Generator) -> Array:
         """Number the units, or else the rows, at random but class by class. Return each row's number."""
@@ -147,7 +156,7 @@ class Rows:
                 sizes, own = np.bincount(self.groups), self.groups[sequence]
                 ring = rng.permutation(len(sizes))
                 other = np.roll(ring, 1)[np.argsort(ring)][own]
-                moved = (np.cumsum(sizes) - sizes)[other] + _places(own) * sizes[other] // sizes[own]
+                moved = (np.cumsum(sizes) - sizes)[other] + places_within(own) * sizes[other] // sizes[own]
             elif self.times is not None:
                 moved = (np.arange(self.n) + rng.integers(self.n // 4, 7 * self.n // 4)) % (2 * self.n)
                 moved = np.minimum(moved, 2 * self.n - 1 - moved)
@@ -156,7 +165,7 @@ class Rows:
             yield sequence[moved][np.argsort(sequence)]
 
 
-def _places(codes: Array) -> Array:
+def places_within(codes: Array) -> Array:
     """Count, for each entry, the earlier ones with the same code."""
     order, counts = np.argsort(codes, kind="stable"), np.bincount(codes)
     places = np.empty(len(codes), dtype=np.intp)

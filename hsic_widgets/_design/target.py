@@ -14,7 +14,6 @@ from .._table.columns import Columns
 from .._table.sources import ALL, owned
 from .._types import Array
 from .adjustment import mid_shares
-from .rows import numbered
 from .survival import RiskSets
 
 
@@ -71,6 +70,11 @@ class Target:
             return self.columns
         return Columns(owned(self.risk_sets(weights).residual()[:, None]), self.labels)
 
+    def classes_of(self, column: int, weights: Array | None, most: int) -> Array:
+        """Return the values of a column's `most` largest classes, in increasing order."""
+        values, codes = np.unique(self.values[column], return_inverse=True)
+        return values[np.sort(np.argsort(-np.bincount(codes, weights), kind="stable")[:most])]
+
     def factors(
         self,
         kernel: Kernel,
@@ -88,12 +92,11 @@ class Target:
             return [self.risk_sets(weights).residual()[None]]
         each = np.ones(self.values.shape[1]) if weights is None else weights
         factors = []
-        for values, as_classes in zip(self.values, classes or self.classes, strict=True):
+        for column, (values, as_classes) in enumerate(zip(self.values, classes or self.classes, strict=True)):
             if as_classes:
-                codes = numbered(values)
-                sizes = np.bincount(codes, each)
-                used = np.sort(np.argsort(-sizes, kind="stable")[:most])[:, None]
-                factors.append(((codes == used) - sizes[used] / sizes.sum()) / np.sqrt(sizes[used]))
+                members = values == self.classes_of(column, weights, most)[:, None]
+                sizes = (members @ each)[:, None]
+                factors.append((members - sizes / each.sum()) / np.sqrt(sizes))
             else:
                 points = _scaled(values, scale, weights)[None]
                 factors.append(factorise(kernel, points, each[None], most)[0][0].T)

@@ -1,1 +1,1 @@
-"""Checks on a selection: chance, the audit, the automatic size and stability."""
+"""The evidence for features, whatever method chose them: p-values, and all that stands on them."""

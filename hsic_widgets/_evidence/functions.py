@@ -1,124 +1,152 @@
-"""The functions of a column that the audit works with: cosines of its rank, and indicators of its levels.
+"""The functions of a feature that are tested: cosines of its rank, or indicators of its levels.
 
-Each function is a row, with one entry for each row of the table.
+A function is an array with an entry for each row. None depends on a kernel, so no slider can move a p-value.
 """
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import ndtri
 
+from .._codes.codebook import MISSING
 from .._codes.ranked import Ranked
+from .._design.encoding import Coded
 from .._types import Array
+from .._work import spans
 
-TESTED_WAVES = 3
-TESTED_LEVELS = 16
+COSINES = 3
+"""Enough for a trend, a U and one wave. Each further one would cost every feature a degree of freedom."""
+FINE_COSINES = 8
+"""The likeliest features are also tested up to this cosine, which resolves four waves."""
+TESTED_LEVELS = 64
+GIVEN_LEVELS = 256
 PAIRED_LEVELS = 4
-BLOCK_CELLS = 2**16
+BLOCK_CELLS = 2**18
+"""A megabyte of functions, which stays in a core's cache."""
 
 
-def commonest(codes: Array, most: int) -> Array:
-    """Return indicators of the commonest levels. Of two levels, one says it all."""
+class Block(NamedTuple):
+    """Features with equally many functions. `first` places their first cosine; categories have None."""
+
+    places: Array
+    width: int
+    first: int | None
+
+
+class Terms(NamedTuple):
+    """A given feature's functions: those always removed, and finer ones that are removed if they matter."""
+
+    always: Array
+    finer: Array
+
+
+def cosines(ranks: Array, out: Array) -> Array:
+    """Fill `out` (features x functions x rows) with cos(j pi u), signed to be 1 at the highest rank."""
+    np.sin(np.float32(np.pi) * ranks, out=out[:, 0])
+    twice = 2 * out[:, 0]
+    for j in range(1, out.shape[1]):
+        np.multiply(twice, out[:, j - 1], out=out[:, j])
+        out[:, j] -= out[:, j - 2] if j > 1 else 1
+    return out
+
+
+def indicators(codes: Array, most: int) -> Array:
+    """Return indicators of the commonest levels but the first, which the constant stands for."""
     counts = np.bincount(codes)
-    levels = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
-    return (codes == levels[: 1 if len(levels) == 2 else most, None]).astype(np.float64)
+    levels = np.argsort(-counts, kind="stable")[1 : min(most + 1, np.count_nonzero(counts))]
+    return (codes == levels[:, None]).astype(np.float32)
 
 
-def orthonormal(rows: Array, tolerance: float = 1e-9) -> Array:
-    """Return an orthonormal basis of the span of some functions."""
-    sizes = np.linalg.norm(rows, axis=1)
-    rows = rows[sizes > 1e-9] / sizes[sizes > 1e-9, None]
-    variances, axes = np.linalg.eigh(rows @ rows.T)
-    kept = variances > tolerance
-    return (axes[:, kept] / np.sqrt(variances[kept])).T @ rows
+class Functions:
+    """Functions of a table's columns at the `rows` given, or else at all rows."""
+
+    def __init__(self, coded: Coded, rows: Array | None, fetched: Array | None = None) -> None:
+        """`fetched` holds every column's codes at those rows, if they lie on a cluster."""
+        self.n = coded.n if rows is None else len(rows)
+        self._coded, self._rows, self._fetched = coded, rows, fetched
+
+    def codes(self, columns: Array) -> Array:
+        if self._fetched is not None:
+            return self._fetched[columns]
+        if self._rows is None and isinstance(self._coded.codes, np.ndarray):
+            return self._coded.codes[columns]
+        return self._coded.codes_at(columns, np.arange(self.n) if self._rows is None else self._rows)
+
+    def _ranks(self, columns: Array) -> tuple[Array, Array | None]:
+        """Return ordered columns' ranks on (-1/2, 1/2) with gaps at 0, and where any gaps are."""
+        coded, codes = self._coded, self.codes(columns)
+        observed = np.maximum(coded.observed[columns, None], 1).astype(np.float32)
+        if isinstance(coded, Ranked):
+            ranks = codes - (observed - 1)
+            ranks /= 2 * observed
+        else:
+            counts = coded.counts[columns]
+            by_bin = ((np.cumsum(counts, axis=1) - counts / 2) / observed - 0.5).astype(np.float32)
+            by_bin[:, MISSING] = 1
+            ranks = np.array([own.take(row) for own, row in zip(by_bin, codes, strict=True)])
+        if (coded.observed[columns] == coded.n).all():
+            return ranks.astype(np.float32, copy=False), None
+        gaps = (ranks >= 0.5) | (coded.observed[columns, None] == 0)
+        return np.where(gaps, 0, ranks).astype(np.float32, copy=False), gaps
+
+    def blocks(self, columns: Array, count: int) -> Iterator[Block]:
+        """Cut columns into blocks, with `count` cosines for an ordered one."""
+        levels = self._coded.levels[columns]
+        gappy = self._coded.observed[columns] < self._coded.n
+        rounded = 2 ** np.ceil(np.log2(np.clip(levels - 1, 4, TESTED_LEVELS))).astype(int)
+        kinds = np.where(levels > 0, rounded, gappy)
+        for kind in np.unique(kinds).tolist():
+            places, (width, first) = (
+                np.flatnonzero(kinds == kind),
+                (kind, None) if kind > 1 else (count + kind, kind),
+            )
+            for part in spans(len(places), max(1, BLOCK_CELLS // (width * self.n))):
+                yield Block(places[part], width, first)
+
+    def tested(self, columns: Array, block: Block) -> Array:
+        """Return features x functions x rows. An indicator of being missing comes before the cosines."""
+        columns = columns[block.places]
+        functions = np.zeros((len(columns), block.width, self.n), dtype=np.float32)
+        if block.first is None:
+            for own, codes in zip(functions, self.codes(columns), strict=True):
+                levels = indicators(codes, block.width)
+                own[: len(levels)] = levels
+            return functions
+        ranks, gaps = self._ranks(columns)
+        if block.first:
+            functions[:, 0] = gaps
+        cosines(ranks, functions[:, block.first :])
+        return functions
+
+    def terms(self, column: int) -> Terms:
+        alone = np.array([column])
+        if self._coded.levels[column]:
+            levels = indicators(self.codes(alone)[0], min(GIVEN_LEVELS, max(1, self.n // 4)))
+            return Terms(levels, levels[:0])
+        ranks, gaps = self._ranks(alone)
+        waves = cosines(ranks, np.empty((1, FINE_COSINES, self.n), dtype=np.float32))[0]
+        scores = ndtri(np.clip(ranks + 0.5, 1e-7, 1 - 1e-7))
+        always = [waves[:COSINES], *([] if gaps is None else [gaps])]
+        return Terms(np.vstack(always, dtype=np.float32), np.vstack([scores, waves[COSINES:]]))
+
+    def paired(self, columns: Array) -> tuple[Array, Array]:
+        """Return the standardised functions whose products are tested, and each one's place in `columns`."""
+        unordered = self._coded.levels[columns] > 0
+        ordered = np.flatnonzero(~unordered)
+        parts = [
+            self._ranks(columns[ordered[part]])[0] for part in spans(len(ordered), BLOCK_CELLS // self.n)
+        ]
+        owners = [ordered]
+        for place in np.flatnonzero(unordered):
+            parts.append(indicators(self.codes(columns[place, None])[0], PAIRED_LEVELS))
+            owners.append(np.full(len(parts[-1]), place))
+        return standardised(np.concatenate(parts)), np.concatenate(owners)
 
 
-class Member(NamedTuple):
-    """A column that is given. `shares` are its ranks on (0, 1), or None for a category.
-
-    `states` are the indicators of its levels, or of its being missing.
-    """
-
-    shares: Array | None
-    states: Array
-
-    @classmethod
-    def of(cls, coded: Ranked, column: int, levels: int) -> "Member":
-        if coded.levels[column]:
-            return cls(None, commonest(coded.codes[column], levels))
-        shares = coded.quantiles(np.array([column]))
-        return cls(shares[0], np.isnan(shares)[: int(coded.observed[column] < coded.n)].astype(np.float64))
-
-    def waves(self, count: int) -> Array:
-        if self.shares is None:
-            return self.states[:0]
-        waves = np.cos(np.outer(np.pi * np.arange(1, count + 1), self.shares).astype(np.float32))
-        return (np.nan_to_num(waves) if len(self.states) else waves).astype(np.float64)
-
-    def span(self, count: int) -> Array:
-        """Return the functions that count as explained once this column is given."""
-        if self.shares is None:
-            return self.states
-        return np.vstack([self.waves(count), np.nan_to_num(ndtri(self.shares)), self.states])
-
-    def coordinates(self) -> Array:
-        """Return coordinates in which two random rows lie about as far apart for any column."""
-        if self.shares is None:
-            return self.states * (2**0.5 if len(self.states) == 1 else 1)
-        ranks = np.nan_to_num(self.shares - 0.5)
-        return np.vstack([ranks / max(ranks.std(), 1e-9), self.states * 2**0.5])
-
-    def leading(self, levels: int) -> Array:
-        """Return a few centred functions of unit variance: two orthogonal cosines, and some indicators."""
-        rows = np.vstack([self.waves(2), self.states[:levels]])
-        rows -= rows.mean(axis=1, keepdims=True)
-        if self.shares is not None:
-            rows[1] -= rows[0] * (rows[0] @ rows[1]) / max(rows[0] @ rows[0], 1e-12)
-        sizes = rows.std(axis=1)
-        return rows[sizes > 1e-6] / sizes[sizes > 1e-6, None]
-
-
-def _with_states(coded: Ranked, columns: Array, rows: Array, levels: int, gaps: bool) -> tuple[Array, Array]:
-    """Add indicators to the ordered columns' functions, and return each function's place in `columns`."""
-    ordered = coded.levels[columns] == 0
-    parts, owners = [rows.reshape(-1, coded.n)], [np.tile(np.flatnonzero(ordered), len(rows))]
-    if gaps and len(gappy := np.flatnonzero(ordered & (coded.observed[columns] < coded.n))):
-        parts.append(np.isnan(coded.quantiles(columns[gappy])))
-        owners.append(gappy)
-    for place in np.flatnonzero(~ordered):
-        parts.append(commonest(coded.codes[columns[place]], levels))
-        owners.append(np.full(len(parts[-1]), place))
-    functions = np.concatenate(parts, dtype=np.float32) if len(parts) > 1 else parts[0]
-    functions -= functions.mean(axis=1, keepdims=True)
-    return functions, np.concatenate(owners)
-
-
-def _centred_shares(coded: Ranked, columns: Array) -> Array:
-    """Return the ordered columns' ranks on (-1/2, 1/2), with missing values in the middle."""
-    columns = columns[coded.levels[columns] == 0]
-    observed = np.maximum(coded.observed[columns, None], 1).astype(np.float32)
-    shares = coded.codes[columns].astype(np.float32)
-    shares -= observed - 1
-    if (observed < coded.n).any():
-        shares *= shares < observed
-    shares /= 2 * observed
-    return shares
-
-
-def tested(coded: Ranked, columns: Array) -> tuple[Array, Array]:
-    """Return the centred functions whose dependence is tested, and the place of the column behind each."""
-    shares = _centred_shares(coded, columns)
-    waves = np.empty((TESTED_WAVES, *shares.shape), dtype=np.float32)
-    np.sin(np.float32(-np.pi) * shares, out=waves[0])
-    waves[1] = 2 * waves[0] ** 2 - 1
-    waves[2] = waves[0] * (2 * waves[1] - 1)
-    return _with_states(coded, columns, waves, TESTED_LEVELS, gaps=True)
-
-
-def paired(coded: Ranked, columns: Array) -> tuple[Array, Array]:
-    """Return the standardised functions whose products are tested, and the place of each one's column."""
-    functions, owners = _with_states(
-        coded, columns, _centred_shares(coded, columns)[None], PAIRED_LEVELS, False
-    )
-    functions /= np.maximum(np.sqrt(np.vecdot(functions, functions) / coded.n), 1e-9)[:, None]
-    return functions, owners
+def standardised(functions: Array) -> Array:
+    """Give each function mean 0 and variance 1, or make it 0 if it is constant."""
+    functions = functions - functions.mean(axis=-1, keepdims=True)
+    deviations = np.sqrt(np.vecdot(functions, functions) / functions.shape[-1])[..., None]
+    functions /= np.where(deviations > 1e-6, deviations, np.inf)
+    return functions

@@ -1,63 +1,43 @@
-"""Pairs of columns whose product still follows the residual, as in XOR."""
-
-from typing import NamedTuple
+"""The one scan for pairs of features whose product follows a residual, as in XOR."""
 
 import numpy as np
 
-from .._codes.ranked import Ranked
 from .._types import Array
 from .._work import spans, spread
-from .functions import paired
-from .residuals import Residuals
 
 BUDGET = 2e11
-"""The most floating-point operations in one scan: 20,000 columns at 500 rows."""
-TILE = 256
-KEPT = 200
-FLOOR = 2.0
+"""The most multiplications in one scan, twice over: 20,000 columns at 500 rows, or a few seconds."""
+STRIP = 256
 
 
-class Pairs(NamedTuple):
-    """The strongest pairs (rows of two columns), their z-scores, and how many products were tested."""
-
-    columns: Array
-    scores: Array
-    tests: int
+def reach(n: int, residuals: int) -> int:
+    """Return how many columns one scan of n rows can cover."""
+    return int((BUDGET / n / max(1, residuals)) ** 0.5)
 
 
-def reach(n: int, left: Residuals) -> int:
-    """Return how many columns one scan can cover."""
-    return int((BUDGET / n / max(1, len(left.leading))) ** 0.5)
+def scan_pairs(functions: Array, owners: Array, residuals: Array, most: int) -> tuple[Array, Array]:
+    """Return the `most` likely pairs of standardised functions with different owners, and rough z-scores.
 
-
-def scan_pairs(coded: Ranked, columns: Array, left: Residuals) -> Pairs:
-    """Score each product on the larger of its sandwich variance and its variance under independence.
-
-    The second needs no work for each pair, so only the strongest pairs of each strip get the first.
+    One matrix product takes each product to have variance 1. That is far too little for rare twins, so the
+    strongest pairs of each strip are scored again on their sandwich variance, if that is larger.
     """
-    functions, owners = paired(coded, columns)
-    tiles = spans(len(functions), TILE)
 
     def strip(task: tuple[Array, slice]) -> Array:
         residual, rows = task
-        residual = residual / np.linalg.norm(residual)
-        weighted = functions[rows] * residual
-        ceilings = np.abs(weighted @ functions[rows.start :].T)
-        ceilings[:, : len(weighted)] = np.triu(ceilings[:, : len(weighted)], 1)
-        best = ceilings.max(axis=1)
-        floor = max(FLOOR, np.sort(best)[-min(len(best), KEPT)] if len(best) > KEPT else 0)
-        found = np.flatnonzero(ceilings >= floor)
-        found = found[np.argsort(-ceilings.ravel()[found], kind="stable")[: 2 * KEPT]]
-        first, second = np.divmod(found, ceilings.shape[1])
+        weighted = functions[rows] * (residual / max(np.linalg.norm(residual), 1e-30)).astype(np.float32)
+        scores = np.abs(weighted @ functions[rows.start :].T)
+        scores[:, : len(weighted)] = np.triu(scores[:, : len(weighted)], 1)
+        found = np.flatnonzero(scores > np.sort(scores.max(axis=1))[-min(len(scores), most)] / 1.001)
+        found = found[np.argsort(-scores.ravel()[found], kind="stable")[:most]]
+        first, second = np.divmod(found, scores.shape[1])
         products = weighted[first] * functions[rows.start + second]
-        variance = np.maximum(np.vecdot(products, products / left.freedom), 1)
-        ends = columns[owners[rows.start + np.stack([first, second], axis=1)]]
-        return np.column_stack([np.sort(ends, axis=1), ceilings[first, second] / np.sqrt(variance)])
+        deviations = np.sqrt(np.maximum(np.vecdot(products, products), 1))
+        return np.column_stack([rows.start + first, rows.start + second, scores[first, second] / deviations])
 
-    tasks = [(residual, rows) for residual in left.leading for rows in tiles]
+    tasks = [(residual, rows) for residual in residuals for rows in spans(len(functions), STRIP)]
     found = np.concatenate([np.empty((0, 3)), *spread(strip, tasks, "Scanning pairs")])
-    found = found[found[:, 0] != found[:, 1]]
     found = found[np.argsort(-found[:, 2], kind="stable")]
-    found = found[np.sort(np.unique(found[:, :2], axis=0, return_index=True)[1])[:KEPT]]
-    tests = len(left.leading) * len(functions) * (len(functions) - 1) // 2
-    return Pairs(found[:, :2].astype(np.intp), found[:, 2], tests)
+    pairs = found[:, :2].astype(np.intp)
+    distinct = np.sort(np.unique(pairs[:, 0] * len(functions) + pairs[:, 1], return_index=True)[1])
+    distinct = distinct[owners[pairs[distinct, 0]] != owners[pairs[distinct, 1]]][:most]
+    return pairs[distinct], found[distinct, 2]

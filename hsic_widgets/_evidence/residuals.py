@@ -1,101 +1,190 @@
-"""What is left of the target once some features and the covariates are given."""
+"""What is left of the target, in one contrast, once some features and the covariates are given."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg import lapack
+from scipy.special import chdtri
 
-from .._design.design import Design
+from .._design.survival import RiskSets
 from .._types import Array
-from .functions import Member, orthonormal
+from .contrasts import Contrast
+from .functions import Terms, standardised
+from .hazards import relative_risks
 
-LANDMARKS = 200
-WAVES = 8
-TARGET_CLASSES = 12
-PAIRED_CLASSES = 3
-PENALTIES = np.geomspace(1e-3, 1e3, 13)
-LEAST_FREEDOM = 0.05
+COLLINEAR = 1e-3
+"""A term that adds less of its variance than this is left out, so that float32 keeps the basis orthogonal."""
+EXHAUSTED = 1e-5
+"""A target that keeps less of its variance than this has only rounding left."""
+TERM_LEVEL = 1e-3
+"""A finer term or a product joins the regression at this level. A looser one would fit noise."""
+NOMINATED = 24
+LEADING = 3
+"""With many classes or targets, only so many residuals are searched for interactions."""
+
+SPREAD, ONE_CLASS, LATE, INTERACTION = range(4)
+
+
+class Response(NamedTuple):
+    """The target's functions, with the covariates removed. `numeric` marks those of an ordered target."""
+
+    functions: Array
+    numeric: Array
+    risk_sets: RiskSets | None
+    covariates: Array
 
 
 class Residuals(NamedTuple):
-    """Rows of `basis` span what is given, and `freedom` is one less each table row's leverage.
+    """All are functions in the contrast, of unit norm, and orthogonal to `basis`, which spans what is given.
 
-    `weights` are the residuals and their products with the given columns. `leading` are tested on pairs.
+    `main` is an orthonormal basis of the residuals, and `each` has one for each function of the target.
+    `others` are the further things that a feature may follow, with their `kinds` and, for an interaction, the
+    place of the given feature in `partners`. `unexplained` is the share of the target's variance that is
+    left.
     """
 
+    contrast: Contrast
     basis: Array
-    freedom: Array
-    weights: Array
-    leading: Array
+    freedom: float
+    main: Array
+    each: Array
+    others: Array
+    kinds: Array
+    partners: Array
+    unexplained: float
+    exchangeable: bool
 
 
-def _nystrom(coordinates: Array, count: int) -> Array:
-    """Return features of a Gaussian kernel. Landmarks follow from the values, not from the order of rows."""
-    points = np.unique(coordinates.T, axis=0) if len(np.unique(coordinates[0])) < LANDMARKS else coordinates.T
-    order = np.argsort(np.sin(1e3 * points + 1).sum(axis=1), kind="stable")
-    landmarks = points[order[:LANDMARKS]]
-
-    def kernel(others: Array) -> Array:
-        squares = np.vecdot(landmarks, landmarks)[:, None] + np.square(others).sum(axis=0)
-        return np.exp((landmarks @ others - squares / 2) / count)
-
-    root = np.linalg.cholesky(kernel(landmarks.T) + 1e-6 * np.eye(len(landmarks)))
-    return np.linalg.inv(root) @ kernel(coordinates)
+def whitener(functions: Array, least: Array) -> Array:
+    """Return the matrix that makes functions orthonormal, less those whose squared norm falls to `least`."""
+    gram = (functions @ functions.T).astype(np.float64)
+    scales = (gram.diagonal() > least) / np.sqrt(np.maximum(gram.diagonal(), 1e-300))
+    if not scales.any():
+        return np.zeros((0, len(functions)), dtype=np.float32)
+    factor, pivots, rank, _ = lapack.dpstrf(gram * np.outer(scales, scales), COLLINEAR, lower=True)
+    matrix, used = np.zeros((rank, len(functions)), dtype=np.float32), pivots[:rank] - 1
+    matrix[:, used] = np.tril(lapack.dtrtri(factor[:rank, :rank], lower=True)[0]) * scales[used]
+    return matrix
 
 
-def _left_out(members: list[Member], targets: Array, most: int) -> Array:
-    """Return leave-one-out residuals of a ridge regression, at each target's best penalty."""
-    if not members:
-        return targets
-    count, n = len(members), targets.shape[1]
-    additive = [member.waves(most) for member in members]
-    additive = [waves / np.arange(1, len(waves) + 1)[:, None] for waves in additive]
-    additive += [member.states for member in members]
-    coordinates = np.vstack([member.coordinates() for member in members])
-    features = np.vstack([_nystrom(coordinates, count), np.vstack(additive) / count**0.5])
-    features -= features.mean(axis=1, keepdims=True)
-    if len(features) < n:
-        variances, axes = np.linalg.eigh(features @ features.T)
-        components = axes.T.astype(np.float32) @ features.astype(np.float32)
-    else:
-        variances, axes = np.linalg.eigh(features.T @ features)
-        components = (axes * np.sqrt(np.maximum(variances, 0))).T
-    inverses = (1 / (np.maximum(variances, 0) + PENALTIES[:, None])).astype(components.dtype)
-    targets = targets.astype(components.dtype)
-    fitted = (inverses[:, None] * (targets @ components.T)).reshape(-1, len(variances)) @ components
-    free = np.maximum(1 - 1 / n - inverses @ np.square(components), 1e-6)
-    trials = (targets - fitted.reshape(len(PENALTIES), -1, n)) / free[:, None]
-    return trials[np.vecdot(trials, trials).argmin(axis=0), np.arange(len(targets))]
+def _outside(functions: Array, basis: Array) -> Array:
+    return functions - functions @ basis.T @ basis
 
 
-def residuals(table: Design, given: Array) -> Residuals:
-    """Regress the target of an exactly coded table on the given columns and the covariates."""
-    n, coded = table.n, table.ranked
-    levels = max(2, min(256, n // 4))
-    members = [Member.of(coded, column, levels) for column in given.tolist() if coded.varies[column]]
-    if table.covariates:
-        members += [Member.of(table.coded_covariates, j, n) for j in range(len(table.covariates))]
-    targets, leads = [], []
-    for column, as_classes in enumerate(table.target.classes):
-        functions = Member.of(table.coded_target(table.target.classes), column, TARGET_CLASSES).leading(
-            TARGET_CLASSES
-        )
-        targets.append(functions)
-        leads.append(np.arange(len(functions)) < (PAIRED_CLASSES if as_classes else 1))
-    waves = int(
-        np.clip(12 * WAVES // max(1, len(members)), WAVES // 2, WAVES)
-    )  # Bounds the cost of a large set.
-    left = _left_out(members, np.vstack(targets), waves)
+def _unit(functions: Array, least: Array) -> tuple[Array, Array]:
+    """Scale functions to unit norm, with zero for those whose squared norm is not above `least`."""
+    squares = np.vecdot(functions, functions)
+    alive = squares > np.maximum(least, 1e-20)
+    return functions * (alive / np.sqrt(np.maximum(squares, 1e-20)))[:, None], alive
 
-    waves = int(np.clip(n // (3 * max(1, len(members))) - 1, 2, waves))  # Leave most of a short table free.
-    basis = orthonormal(np.vstack([np.ones(n), *(member.span(waves) for member in members)]))
-    modulators = np.vstack([np.ones(n), *(member.leading(2) for member in members)])
-    freedom = np.maximum(1 - np.square(basis).sum(axis=0), LEAST_FREEDOM)
-    basis, freedom, modulators, left = (
-        part.astype(np.float32) for part in (basis, freedom, modulators, left)
+
+class _Fit(NamedTuple):
+    """`left` lies in the contrast. The `target`, its residual `by_row` and the relative `risks` do not."""
+
+    contrast: Contrast
+    basis: Array
+    left: Array
+    target: Array
+    by_row: Array
+    risks: Array
+    total: Array
+
+    @property
+    def freedom(self) -> float:
+        return self.contrast.freedom - len(self.basis)
+
+
+def _regress(response: Response, contrast: Contrast, terms: Array, adjust: Callable[[Array], Array]) -> _Fit:
+    target, risks = response.functions, np.ones(terms.shape[1])
+    if response.risk_sets is not None:
+        risks = relative_risks(response.risk_sets, np.vstack([response.covariates, terms]))
+        target = adjust(response.risk_sets.residual(risks)[None].astype(np.float32))
+    terms = np.vstack([contrast.nuisance, terms]) if len(contrast.nuisance) else terms
+    mapped, own = contrast(terms), contrast(target)
+    matrix = whitener(mapped, 1e-9 * np.vecdot(terms, terms))
+    basis = matrix @ mapped
+    loadings = own @ basis.T
+    left = _outside(own - loadings @ basis, basis)  # Twice, for float32's sake.
+    by_row = left if contrast.matrix is None else target - loadings @ matrix @ terms
+    total = np.vecdot(own, own)
+    left *= (total > 1e-9 * np.vecdot(target, target))[:, None]
+    return _Fit(contrast, basis, left, target, by_row, risks, total)
+
+
+def _main(fit: _Fit) -> Array:
+    return whitener(fit.left, EXHAUSTED * fit.total) @ fit.left
+
+
+def _further_terms(fit: _Fit, given: list[Terms], leading: Array, adjust: Callable[[Array], Array]) -> Array:
+    """Return the finer terms, products and powers of the fit that the target clearly follows.
+
+    Left in the residual, they would hide other features, and be put down to those that resemble the given.
+    """
+    main = _main(fit)
+    index = (fit.target - fit.by_row)[:LEADING] + np.log(fit.risks, dtype=np.float32)
+    index = standardised(index).clip(-3, 3)
+    finer = np.vstack([*(terms.finer for terms in given), index**2, index**3 - 3 * index])
+    pulled = fit.contrast.adjoint(main)
+    squares = np.square(leading)
+    products = np.square(leading * pulled[:LEADING, None] @ leading.T).sum(axis=0)
+    products = np.triu(products / np.maximum(squares @ squares.T, 1e-9), 1)
+    scores = np.square(finer @ pulled.T).sum(axis=1) / np.maximum(np.vecdot(finer, finer), 1e-9)
+    best = np.argsort(-products.ravel(), kind="stable")[: min(NOMINATED // 2, np.count_nonzero(products))]
+    first, second = np.divmod(best, len(leading))
+    nominees = np.vstack(
+        [finer[np.argsort(-scores, kind="stable")[:NOMINATED]], leading[first] * leading[second]]
     )
-    weights = (modulators[:, None] * left).reshape(-1, n)
-    before = np.vecdot(weights, weights)
-    weights -= weights @ basis.T @ basis
-    alive = np.vecdot(weights, weights) > np.maximum(1e-8 * before, 1e-12 * n)
-    leading = weights[: len(left)][np.concatenate(leads) & alive[: len(left)]]
-    return Residuals(basis, freedom, weights[alive], leading)
+    nominees = adjust(nominees)
+    mapped = fit.contrast(nominees)
+    tested = _unit(_outside(mapped, fit.basis), COLLINEAR * np.vecdot(mapped, mapped))[0]
+    scores = np.square(tested @ main.T).sum(axis=1) * fit.freedom * fit.contrast.efficiency
+    best = np.argsort(-scores, kind="stable")[: int(fit.freedom) // 8]
+    return nominees[best[scores[best] > chdtri(len(main), TERM_LEVEL)]]
+
+
+def _others(response: Response, fit: _Fit, given: list[Terms]) -> tuple[Array, Array, Array]:
+    """Return the other functions of the target that features are tested against, their kinds and partners."""
+    parts = [(np.abs(fit.by_row[response.numeric]), SPREAD, -1)]
+    if response.risk_sets is not None:
+        parts = [(response.risk_sets.late_residual(fit.risks)[None], LATE, -1)]
+    independent = len(fit.by_row) - (not response.numeric.any() and response.risk_sets is None)
+    if independent > 1:
+        parts.append((fit.by_row, ONE_CLASS, -1))
+    residuals = fit.by_row[: min(LEADING, independent)]
+    for place, terms in enumerate(given):
+        products = residuals[:, None] * terms.always[: 2 if len(residuals) == 1 else 1]
+        parts.append((products.reshape(-1, residuals.shape[1]), INTERACTION, place))
+    functions, kinds, partners = zip(*parts, strict=True)
+    counts = list(map(len, functions))
+    return np.vstack(functions, dtype=np.float32), np.repeat(kinds, counts), np.repeat(partners, counts)
+
+
+def residuals(
+    response: Response, contrast: Contrast, given: list[Terms], adjust: Callable[[Array], Array]
+) -> Residuals:
+    """Regress the target on the `given` features' terms. `adjust` removes the constant and the covariates."""
+    terms = np.vstack([response.functions[:0], *(one.always for one in given)])
+    fit = _regress(response, contrast, terms, adjust)
+    if contrast.is_series:
+        fit = _regress(response, contrast.prewhitened(fit.left), terms, adjust)
+    if len(terms) or len(response.covariates):
+        leading = np.vstack([terms[:0], *(one.always[: 1 if len(one.finer) else 2] for one in given)])
+        if fit.freedom >= 8 and len(further := _further_terms(fit, given, leading, adjust)):
+            fit = _regress(response, fit.contrast, np.vstack([terms, further]), adjust)
+    main = _main(fit) if fit.freedom >= 3 else fit.left[:0]
+    others, kinds, partners = _others(response, fit, given)
+    least = EXHAUSTED * np.vecdot(others, others) * (1 if contrast.matrix is None else 1e-4)
+    others, alive = _unit(_outside(fit.contrast(adjust(others)), fit.basis), least)
+    return Residuals(
+        fit.contrast,
+        fit.basis,
+        fit.freedom,
+        main,
+        _unit(fit.left, EXHAUSTED * fit.total)[0],
+        others[alive],
+        kinds[alive],
+        partners[alive],
+        float(np.sum(np.square(fit.left)) / max(fit.total.sum(), 1e-300)),
+        contrast.matrix is None and fit.freedom == contrast.rows.n - 1 and response.risk_sets is None,
+    )

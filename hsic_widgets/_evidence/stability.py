@@ -14,23 +14,23 @@ from .._work import track
 
 
 def stability(
-    table: Design, selection: Selection, choose: Callable[[Design], Array], resamples: int
+    design: Design, selection: Selection, choose: Callable[[Design], Array], resamples: int
 ) -> Stability:
     """Apply `choose` to each half. A pick's group is the pick and its substitutes on the whole table."""
-    half = table.rows_in_memory.n // 2
+    half = design.rows_in_memory.n // 2
     if half < MIN_ROWS:
-        raise ValueError(f"stability needs at least {2 * MIN_ROWS} rows, to halve them; data has {table.n}.")
+        raise ValueError(f"stability needs at least {2 * MIN_ROWS} rows, to halve them; data has {design.n}.")
     groups = [[pick.column, *(one.column for one in pick.substitutes)] for pick in selection.picks]
-    counts, group_counts = np.zeros(len(table.data)), np.zeros(len(groups))
-    for rows in track(table.rows_in_memory.halves(resamples), "Resampling", resamples):
+    counts, group_counts = np.zeros(len(design.data)), np.zeros(len(groups))
+    for rows in track(design.rows_in_memory.halves(resamples), "Resampling", resamples):
         try:
-            chosen = choose(table.subset(rows))
+            chosen = choose(design.subset(rows))
         except ValueError as error:
             raise ValueError(f"stability failed on a subsample of {half:,} rows. {error}") from error
         counts[chosen] += 1
         group_counts += [np.isin(group, chosen).any() for group in groups]
-    pool = f"a sample of {table.rows_in_memory.n:,} of " if table.rows_in_memory.n < table.n else ""
-    frequency = pd.Series(counts[table.features] / resamples, table.labels, name="frequency")
+    pool = f"a sample of {design.rows_in_memory.n:,} of " if design.rows_in_memory.n < design.n else ""
+    frequency = pd.Series(counts[design.features] / resamples, design.labels, name="frequency")
     return Stability(
         frequency=frequency.sort_values(ascending=False, kind="stable"),
         selection=selection,
@@ -38,5 +38,5 @@ def stability(
             group_counts / resamples, index_of(selection.features), name="group_frequency"
         ),
         resamples=resamples,
-        notes=[f"Each subsample holds {half:,} rows, drawn without replacement from {pool}the {table.n:,}."],
+        notes=[f"Each subsample holds {half:,} rows, drawn without replacement from {pool}the {design.n:,}."],
     )

@@ -1,119 +1,141 @@
-"""Each method at `sparsity="auto"`, with the reason for the size."""
+"""`sparsity="auto"`: let the evidence settle the size, and say why."""
 
-from dataclasses import replace
-from functools import partial
+from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
-from .._evidence.auto import MOST, STRICT_LEVEL, prune, revise
-from .._evidence.chance import LEVEL
-from .._solver.search import warm_start
+from .._evidence.audit import coverage_notes, findings
+from .._evidence.judgement import carried, confirm, scarcity
+from .._evidence.search import likeliest
+from .._evidence.stepwise import Stepwise
 from .._table.labels import counted, listing
 from .._types import Array
-from .catalogue import JOINT, Choice, at_size, fitted, joint, scope
+from .choice import Choice
 from .problem import Problem
+from .scope import exchanged, fitted, scope
 
-ENTANGLED = 0.03
-"""Two members depend on each other if their normalised HSIC is this far above its chance level."""
-NARROWLY = 1.5
+MOST = 30
+"""Without `fdr`, no automatic selection holds more than this beside the kept features: more are hard to
+read."""
 
 
-def _beyond_chance(problem: Problem) -> Array:
-    """Grow HSIC-SCOPE while every pick that is not kept beats chance. Return the weakest first."""
-    quadratic, remember, size = problem.quadratic, problem.memory(problem.hsic.key), len(problem.kept)
-    while size < len(problem.kept) + MOST:
-        columns = quadratic.ids[warm_start(quadratic, size + 1, remember).members]
-        sound = problem.confirmed(columns, problem.refit(columns)) | np.isin(columns, problem.kept)
-        if len(columns) <= size or not sound.all():
+class Decision(NamedTuple):
+    """A choice, the reason for its size, the `steps` that settled it and the features they `added`."""
+
+    choice: Choice
+    reason: str = ""
+    steps: Stepwise | None = None
+    added: frozenset[int] = frozenset()
+
+
+def _beats_chance(problem: Problem, column: int, size: int) -> bool:
+    search = problem.search
+    return bool(problem.rule.passes(search.adjusted(search.test([column], [])["p"][0]), size))
+
+
+def _start(problem: Problem) -> Array:
+    """Grow HSIC-SCOPE while each of its picks beats chance alone."""
+    start = problem.kept
+    for size in range(len(start) + 1, len(start) + MOST + 1):
+        columns = exchanged(problem, size)
+        new = np.setdiff1d(columns, np.union1d(start, problem.kept)).tolist()
+        if len(columns) < size or not all(_beats_chance(problem, column, size) for column in new):
             break
-        size += 1
-    if size == len(problem.kept):
-        return problem.kept
-    choice = scope(problem, size)
-    return choice.columns[np.argsort(choice.gains, kind="stable")]
+        start = columns
+    return np.sort(start)
 
 
-def _doubts(problem: Problem, members: list[int]) -> dict[int, float]:
-    """Return the level at which to test each member that may be luck (it is weak) or another's stand-in.
-
-    Any other member depends on the target and on no other member, so it is needed.
-    """
-    columns = np.array(members, dtype=np.intp)
-    excess = problem.hsic.among(columns) - problem.hsic.chance_redundancy(columns, columns)
-    np.fill_diagonal(excess, 0)
-    levels = dict.fromkeys(columns[(excess > ENTANGLED).any(axis=1)].tolist(), LEVEL)
-    if problem.auditor.rows == problem.table.n:  # On a sample, the audit cannot see a weak feature.
-        weak = problem.relevance[columns] < NARROWLY * problem.needed(columns)
-        levels |= dict.fromkeys(columns[weak].tolist(), STRICT_LEVEL)
-    return levels
+def _unsettled(problem: Problem, steps: Stepwise, columns: Array) -> tuple[Array, Array]:
+    """Part the unconfirmed columns that beat chance alone: those that may add something, and the rest."""
+    search, columns = problem.search, np.setdiff1d(columns, [*steps.confirmed, *problem.kept]).astype(np.intp)
+    alone, given = search.scan(columns, []), search.scan(columns, steps.confirmed)
+    order = likeliest(given)
+    order = order[problem.rule.passes(search.adjusted(alone["p"][order]), len(steps.confirmed))]
+    needless = carried(alone[order], given[order])
+    return columns[order[~needless]], columns[order[needless]]
 
 
-def _scope(problem: Problem) -> Choice:
-    auditor, start, table = problem.auditor, _beyond_chance(problem).tolist(), problem.table
-    members, complete = revise(auditor, start, problem.kept.tolist(), partial(_doubts, problem))
-    added, dropped = [j for j in members if j not in start], [j for j in start if j not in members]
-    if start and not added and not dropped:
-        choice = scope(problem, len(start))
-    else:
-        choice = fitted(problem, np.array(sorted(members), dtype=np.intp), "exchange+audit")
-    count = len(start) - len(problem.kept)
-    steps = [f"{counted(count, 'feature') if count else 'no single feature'} beat{'s' * (count < 2)} chance"]
-    if len(problem.kept):
-        steps[0] = f"{len(problem.kept)} kept, and beside them {steps[0]}"
-    if added:
-        steps.append(f"the audit added {listing(table.names(added))}")
-    if dropped:
-        steps.append(f"the audit dropped {listing(table.names(dropped))}, as needless beside the others")
-    if auditor.low_power:
-        steps.append(f"with {auditor.rows} rows the audit has little power, so chance decided")
-    elif complete:
-        steps.append("the audit found nothing else")
-    notes = auditor.limits(members)
-    if not complete or len(members) == len(problem.kept) + MOST:
-        notes.append(
-            f"sparsity='auto' stops at {MOST} features, and more may matter. Give a larger sparsity."
+def _what_is_left(problem: Problem, members: Array) -> str:
+    search, given, few = problem.search, members.tolist(), scarcity(problem.search)
+    if given and search.determines(given):
+        return "together they leave nothing of the target to explain"
+    if found := findings(search, given, problem.options.level):
+        return f"the audit still flags {listing(found[0].labels)}{' and more' * (len(found) > 1)}"
+    found_none = f"the audit found nothing{' else' * bool(given)}"
+    return f"{found_none}, but with {few} it has little power" if few else found_none
+
+
+def _reason(problem: Problem, steps: Stepwise, middle: list[str], unsettled: Array, members: Array) -> str:
+    confirmed = len(steps.confirmed)
+    count = counted(confirmed, "feature") if confirmed else "no feature"
+    parts = [f"{len(problem.kept)} kept"] * bool(len(problem.kept))
+    parts += [f"{count} {'is' if confirmed < 2 else 'are'} confirmed at {problem.rule}", *middle]
+    if len(unsettled):
+        parts.append(
+            f"{len(unsettled)} more beat chance alone and stay, unconfirmed, since nothing shows that the "
+            "others carry their information"
         )
-    return replace(
-        choice,
-        confirmed=choice.confirmed | np.isin(choice.columns, np.setdiff1d(members, problem.kept)),
-        audited=frozenset(added),
-        notes=tuple(notes),
-        reason=f"Automatic size: {'; '.join(steps)}.",
+    return f"Automatic size: {'; '.join([*parts, _what_is_left(problem, members)])}."
+
+
+def from_scope(problem: Problem) -> Decision:
+    """Start from HSIC-SCOPE, add what the picks leave unexplained, and drop what the others carry."""
+    names, start, most = problem.design.names, _start(problem), np.inf if problem.rule.is_fdr else MOST
+    steps = Stepwise(problem.search, problem.rule, problem.columns, problem.kept.tolist(), most)
+    unsettled, dropped = _unsettled(problem, steps.run(start.tolist()), start)
+    notes = []
+    if steps.room < max(1, len(unsettled)):
+        unsettled = unsettled[: int(steps.room)]
+        notes.append(
+            f"sparsity='auto' stops at {MOST} features, and more may matter. Give fdr, or a larger sparsity."
+        )
+    members = np.unique([*problem.kept, *steps.confirmed, *unsettled]).astype(np.intp)
+    added = [column for column in steps.confirmed if column not in start]
+    choice = fitted(problem, members, "exchange+audit")
+    if len(members) and np.array_equal(members, start):  # The full search may prove it the best of its size.
+        searched = scope(problem, len(members))
+        choice = searched if np.array_equal(np.sort(searched.columns), members) else choice
+    middle = [f"the audit added {listing(names(added))}"] * bool(added)
+    middle += [f"the others carry the information of {listing(names(dropped))}"] * bool(len(dropped))
+    choice = choice._replace(notes=(*coverage_notes(problem.search, members.tolist()), *notes))
+    return Decision(choice, _reason(problem, steps, middle, unsettled, members), steps, frozenset(added))
+
+
+def scope_size(at_size: Callable[[Problem, int], Choice], problem: Problem) -> Decision:
+    """Take as many features as HSIC-SCOPE's automatic selection has."""
+    choice = from_scope(problem).choice
+    size = len(choice.columns)
+    reason = (
+        f"Automatic size, taken from HSIC-SCOPE, which selects {counted(size, 'feature')} at {problem.rule}."
     )
+    return Decision(at_size(problem, size) if size else choice, reason)
 
 
-def _pruned(problem: Problem, choice: Choice) -> Choice:
-    """Keep what the audit flags given the rest or, where it has little power, what beats chance."""
-    auditor, order = problem.auditor, np.argsort(-choice.weights, kind="stable")
-    stays = np.isin(choice.columns, prune(auditor, choice.columns[order].tolist(), problem.kept.tolist()))
-    confirmed = choice.confirmed | (stays & ~np.isin(choice.columns, problem.kept))
-    rule = f"the audit flags {{}} given the others, at level {LEVEL:g}"
-    if auditor.low_power:
-        stays |= choice.confirmed
-        rule = f"{{}} beat chance; with {auditor.rows} rows the audit has little power"
-    reason = f"Automatic size: of {counted(len(stays), 'feature')} with weight, {rule.format(stays.sum())}."
-    columns, weights, gains = choice.columns[stays], choice.weights[stays], choice.gains[stays]
-    return replace(
-        choice, columns=columns, weights=weights, gains=gains, confirmed=confirmed[stays], reason=reason
+def sifted(choose: Callable[[Problem, int], Choice], problem: Problem) -> Decision:
+    """Keep those of a method's leading features that the evidence supports. `fdr` may need more."""
+    size = len(problem.kept) + MOST
+    while True:
+        choice = choose(problem, min(size, len(problem.columns)))
+        steps = confirm(problem.search, problem.rule, choice.columns, problem.kept.tolist())
+        if not problem.rule.is_fdr or 2 * len(steps.confirmed) <= size or len(choice.columns) < size:
+            break
+        size *= 2
+    unsettled, _ = _unsettled(problem, steps, choice.columns)
+    stays = np.isin(choice.columns, [*problem.kept, *steps.confirmed, *unsettled])
+    middle = [f"{problem.options.method} offered {len(stays)}"]
+    choice = choice._replace(
+        columns=choice.columns[stays], weights=choice.weights[stays], gains=choice.gains[stays]
     )
+    return Decision(choice, _reason(problem, steps, middle, unsettled, choice.columns), steps)
 
 
-def _maximised(problem: Problem, choice: Choice) -> Choice:
-    """The maximisers return their own answer: the audit adds a note, never a feature."""
-    given, notes = choice.columns.tolist(), list(choice.notes)
-    if missed := [ends[0] for ends, _ in problem.auditor.flagged(given, LEVEL)[0]]:
-        notes.append(f"The audit finds information left in {listing(problem.table.names(missed))}.")
-    return replace(
-        choice, notes=tuple(notes), reason="Automatic size: the size at which joint HSIC is largest."
-    )
-
-
-def automatic(problem: Problem) -> Choice:
-    method = problem.options.method
-    if method in JOINT:
-        return (_pruned if method == "conditional" else _maximised)(problem, joint(problem, None))
-    choice = _scope(problem)
-    if method == "scope":
-        return choice
-    reason = choice.reason.replace("Automatic size:", "Automatic size, taken from HSIC-SCOPE:")
-    return replace(at_size(problem, len(choice.columns)) if len(choice.columns) else choice, reason=reason)
+def own_size(choose: Callable[[Problem, None], Choice], problem: Problem) -> Decision:
+    """A maximiser returns its own answer: the audit adds a note, never a feature."""
+    choice = choose(problem, None)
+    found = findings(problem.search, choice.columns.tolist(), problem.options.level)
+    if missed := [one.labels[0] for one in found if len(one.labels) == 1]:
+        choice = choice._replace(
+            notes=(*choice.notes, f"The audit finds information left in {listing(missed)}.")
+        )
+    return Decision(choice, "Automatic size: the size at which joint HSIC is largest.")

@@ -5,7 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from .._design.column_notes import aside_notes
-from .._methods.catalogue import Choice
+from .._evidence.audit import sample_notes
+from .._evidence.judgement import FEW_GROUPS, Evidence
+from .._methods.choice import Choice
 from .._methods.problem import Problem
 from .._table.labels import listing
 from .substitutes import SHORTLIST_ROWS
@@ -14,35 +16,47 @@ LARGE_ERROR = 0.01
 
 
 def _on_kernels(problem: Problem, error: float) -> Iterator[str]:
-    table, hsic, columns = problem.table, problem.hsic, problem.columns
-    if hsic.table is not table:
+    design, hsic, columns = problem.design, problem.hsic, problem.columns
+    if hsic.table is not design:
         yield "Laplace HSIC values come from columns quantised to 255 levels; error includes that."
-    if len(vanished := columns[(hsic.norms(columns) == np.inf) & table.coded.varies[columns]]):
+    if len(vanished := columns[(hsic.norms(columns) == np.inf) & design.coded.varies[columns]]):
         cause = (
-            "the covariates determine them" if table.covariates else "gamma_x makes their kernels constant"
+            "the covariates determine them" if design.covariates else "gamma_x makes their kernels constant"
         )
-        yield f"Set aside, since {cause}: {listing(table.data.labels[vanished])}."
+        yield f"Set aside, since {cause}: {listing(design.data.labels[vanished])}."
     narrow, narrow_target = hsic.too_narrow(columns)
-    sides = {"gamma_x": table.data.labels[narrow], "gamma_y": table.target.labels if narrow_target else []}
+    sides = {"gamma_x": design.data.labels[narrow], "gamma_y": design.target.labels if narrow_target else []}
     for gamma, names in sides.items():
         if len(names):
             yield (
                 f"The kernel of {listing(names)} is so narrow that most rows resemble no other. "
-                f"Use a smaller {gamma}{'' if table.coded.scale else ', or a scale'}."
+                f"Use a smaller {gamma}{'' if design.coded.scale else ', or a scale'}."
             )
     if error > LARGE_ERROR:
-        remedies = ["a smaller gamma"] + ["scale='rank'"] * (table.coded.scale != "rank")
-        remedies += ["quantise=False"] * (table.held is not None)
+        remedies = ["a smaller gamma"] + ["scale='rank'"] * (design.coded.scale != "rank")
+        remedies += ["quantise=False"] * (design.held is not None)
         yield f"HSIC values may be off by {error:.2g}. Try {' or '.join(remedies)}."
 
 
-def notes(problem: Problem, choice: Choice, error: float) -> Iterator[str]:
-    table = problem.table
-    yield from table.notes
-    yield from aside_notes(table, {*problem.kept.tolist(), *problem.excluded.tolist()})
-    if table.held is not None and table.n > SHORTLIST_ROWS:
+def _on_evidence(problem: Problem, evidence: Evidence) -> Iterator[str]:
+    groups = problem.design.rows.n_groups
+    yield from sample_notes(problem.search)
+    if groups is not None and groups < FEW_GROUPS:
+        yield (
+            f"With only {groups} groups, too few to compare, only a strong effect can be confirmed: above "
+            "all for a feature that is constant within each."
+        )
+    if not evidence.confirmed.any():
+        among = " among these picks" if len(evidence.columns) else ""
+        yield f"Nothing beats chance{among}: unrelated features would score as high."
+
+
+def notes(problem: Problem, choice: Choice, evidence: Evidence, error: float) -> Iterator[str]:
+    design = problem.design
+    yield from design.notes
+    yield from aside_notes(design, {*problem.kept.tolist(), *problem.excluded.tolist()})
+    if design.held is not None and design.n > SHORTLIST_ROWS:
         yield f"Substitutes were shortlisted on {SHORTLIST_ROWS:,} rows, then compared on all."
     yield from _on_kernels(problem, error)
     yield from choice.notes
-    if not choice.confirmed.any():
-        yield "Nothing beats chance: unrelated features would score as high as these."
+    yield from _on_evidence(problem, evidence)

@@ -6,24 +6,36 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._methods.automatic import automatic
-from .._methods.catalogue import Choice, at_size, with_kept_checked
+from .._evidence.judgement import Evidence, confirm, judge
+from .._evidence.readings import other_reading
+from .._methods.automatic import Decision
+from .._methods.catalogue import decide
 from .._methods.problem import Problem
 from .._options import Sparsity, TableOptions
 from .._results import Pick, Selection
 from .._table.labels import At, index_of, matches
 from .._types import Array
+from .directions import Directions
 from .notes import notes
+from .samples import plotted
 from .score import unit_weights
 from .substitutes import substitutes
 
 SHOWN = 3
-PLOTTED_ROWS = 5000
+"""With fewer automatic picks than this, runners-up fill the list."""
 COMPARED_SUBSTITUTES = 24
 
 
-def solve(problem: Problem, sparsity: Sparsity) -> Choice:
-    return automatic(problem) if sparsity == "auto" else at_size(problem, int(sparsity))
+def solve(problem: Problem, sparsity: Sparsity) -> Decision:
+    return decide(problem, sparsity)
+
+
+def evidence_for(problem: Problem, decision: Decision, columns: Array) -> Evidence:
+    """Judge some columns by the tests that settled the size, or else by tests among the picks."""
+    steps = decision.steps or confirm(
+        problem.search, problem.rule, decision.choice.columns, problem.kept.tolist()
+    )
+    return judge(steps, columns)
 
 
 def _candidates(problem: Problem, chosen: Array, count: int) -> tuple[Array, Array]:
@@ -37,31 +49,25 @@ def _candidates(problem: Problem, chosen: Array, count: int) -> tuple[Array, Arr
 
 
 def _settings(problem: Problem, sparsity: Sparsity, options: TableOptions) -> dict[str, Any]:
-    table, classes = problem.table, set(problem.hsic.classes)
+    design, classes = problem.design, set(problem.hsic.classes)
 
     def named(columns: Array) -> list[Any]:
-        pairs = zip(columns.tolist(), table.names(columns), strict=True)
+        pairs = zip(columns.tolist(), design.names(columns), strict=True)
         return [
-            label if matches(table.data.labels, label) == [column] else At(column) for column, label in pairs
+            label if matches(design.data.labels, label) == [column] else At(column) for column, label in pairs
         ]
 
     settings = {"sparsity": sparsity, **vars(problem.options), **vars(options)}
     settings |= {"keep": named(problem.kept), "exclude": named(problem.excluded)}
-    if table.covariates is None:
+    if design.covariates is None:
         settings["covariates"] = None
-    if table.target.task != "mixed":
-        settings["task"] = table.target.task
+    if design.target.task != "mixed":
+        settings["task"] = design.target.task
     if settings["kernel_y"] == "auto" and len(classes) == 1:
         settings["kernel_y"] = (
-            "delta" if classes == {True} else "linear" if table.target.event else "gaussian"
+            "delta" if classes == {True} else "linear" if design.target.event else "gaussian"
         )
     return settings
-
-
-def _frame(values: list[Any], labels: Any) -> pd.DataFrame:
-    if values and all(isinstance(column, np.ndarray) for column in values):
-        return pd.DataFrame(np.array(values).T, columns=index_of(labels))
-    return pd.DataFrame(dict(enumerate(values))).set_axis(index_of(labels), axis=1)
 
 
 def _similarity(problem: Problem, picks: list[Pick]) -> pd.DataFrame:
@@ -69,63 +75,80 @@ def _similarity(problem: Problem, picks: list[Pick]) -> pd.DataFrame:
     rounds = zip_longest(*(pick.substitutes for pick in picks))
     rivals = list(dict.fromkeys(one.column for turn in rounds for one in turn if one))[:COMPARED_SUBSTITUTES]
     columns = np.array([*(pick.column for pick in picks), *rivals], dtype=np.intp)
-    labels = index_of(problem.table.names(columns))
+    labels = index_of(problem.design.names(columns))
     return pd.DataFrame(problem.hsic.among(columns).clip(0, 1), labels, labels)
 
 
-def _picks(problem: Problem, choice: Choice, order: Array, shown: int) -> list[Pick]:
-    """Return the picks in this order, then enough runners-up to make `shown`."""
-    table, columns = problem.table, choice.columns[order]
-    sources = dict.fromkeys(choice.audited, "audit") | dict.fromkeys(problem.kept.tolist(), "keep")
-    rows = [
-        (choice.weights[k], choice.gains[k], choice.confirmed[k], sources.get(j, problem.options.method))
-        for k, j in zip(order, columns.tolist(), strict=True)
+def _picks(
+    problem: Problem, decision: Decision, evidence: Evidence, weights: Array, gains: Array, shares: Array
+) -> list[Pick]:
+    """Return a pick for each of the evidence's columns. One that was not chosen is a candidate."""
+    design, directions, columns = problem.design, Directions(problem.search), evidence.columns
+    sources = dict.fromkeys(decision.choice.columns.tolist(), problem.options.method)
+    sources |= dict.fromkeys(decision.added, "audit") | dict.fromkeys(problem.kept.tolist(), "keep")
+    nearest = substitutes(problem, columns, decision.choice.columns)
+    return [
+        Pick(
+            design.data.label(j),
+            int(design.features.searchsorted(j)),
+            j,
+            float(weights[k]),
+            float(problem.relevance[j]),
+            float(gains[k]),
+            bool(evidence.confirmed[k]) and j in sources,
+            sources.get(j, "candidate"),
+            nearest[k],
+            float(evidence.p_values[k]),
+            float(shares[k]),
+            *directions.of_pick(evidence, k),
+        )
+        for k, j in enumerate(columns.tolist())
     ]
-    if len(columns) < shown:
-        runners_up, gains = _candidates(problem, columns, shown - len(columns))
-        columns = np.append(columns, runners_up)
-        rows += [(0.0, gain, False, "candidate") for gain in gains]
-    picks = []
-    for j, row, nearest in zip(
-        columns.tolist(), rows, substitutes(problem, columns, choice.columns), strict=True
-    ):
-        weight, gain, confirmed, source = row
-        place = table.data.label(j), int(table.features.searchsorted(j)), j
-        sizes = float(weight), float(problem.relevance[j]), float(gain)
-        picks.append(Pick(*place, *sizes, bool(confirmed), source, nearest))
-    return picks
 
 
 def report(problem: Problem, sparsity: Sparsity, options: TableOptions) -> Selection:
-    table, choice = problem.table, with_kept_checked(problem, solve(problem, sparsity))
-    order = np.lexsort([choice.columns, -problem.relevance[choice.columns], -choice.gains])
-    picks = _picks(problem, choice, order, SHOWN if sparsity == "auto" else 0)
-    columns = np.array([pick.column for pick in picks], dtype=np.intp)
-    coef = np.zeros(len(table.features))
-    coef[table.features.searchsorted(choice.columns)] = choice.weights
-    error = problem.hsic.error(problem.columns)
-    values, target_values = table.values(columns, PLOTTED_ROWS)
+    design, decision = problem.design, solve(problem, sparsity)
+    choice = decision.choice
+    evidence = evidence_for(problem, decision, choice.columns)
+    strength = evidence.shares if decision.steps else choice.gains
+    order = np.lexsort([choice.columns, -problem.relevance[choice.columns], -strength])
+    evidence = evidence.take(order)
+    picks = _picks(problem, decision, evidence, choice.weights[order], choice.gains[order], evidence.shares)
+    candidates = []
+    if sparsity == "auto" and len(picks) < SHOWN:
+        columns, gains = _candidates(problem, evidence.columns, SHOWN - len(picks))
+        zeros = np.zeros(len(columns))
+        candidates = _picks(problem, decision, evidence_for(problem, decision, columns), zeros, gains, zeros)
+    coef = np.zeros(len(design.features))
+    coef[design.features.searchsorted(choice.columns)] = choice.weights
+    error, suggested = problem.hsic.error(problem.columns), []
+    if options.task == "auto":
+        suggested = other_reading(
+            problem.search, problem.rule, evidence.columns[evidence.confirmed].tolist(), problem.cache
+        )
+    values, target_values, row_weights = plotted(
+        design, np.array([one.column for one in picks + candidates], np.intp)
+    )
     return Selection(
-        picks=tuple(picks[: len(order)]),
+        picks=tuple(picks),
         coef=coef,
-        relevance=problem.relevance[table.features],
-        labels=table.labels,
-        candidates=tuple(picks[len(order) :]),
-        notes=list(notes(problem, choice, error)),
+        relevance=problem.relevance[design.features],
+        labels=design.labels,
+        candidates=tuple(candidates),
+        notes=[*(one.note for one in suggested), *notes(problem, choice, evidence, error)],
         settings=_settings(problem, sparsity, options),
         explained=problem.refit(choice.columns).gain if choice.explained is None else choice.explained,
         error=error,
         optimal=bool(choice.optimal),
         solver=choice.solver,
-        reason=choice.reason,
-        tasks=table.target.tasks,
-        n_rows=table.n,
-        similarity=_similarity(problem, picks[: len(order)]),
-        values=_frame(values, (pick.label for pick in picks)),
-        target_values=_frame(
-            target_values, [*table.target.labels, *(table.target.event.labels if table.target.event else [])]
-        ),
-        n_groups=table.rows.n_groups,
-        suggestions=table.suggestions,
+        reason=decision.reason,
+        tasks=design.target.tasks,
+        n_rows=design.n,
+        similarity=_similarity(problem, picks),
+        values=values,
+        target_values=target_values,
         _unit_weights=unit_weights(problem, choice)[order],
+        n_groups=design.rows.n_groups,
+        suggestions=(*design.suggestions, *suggested),
+        row_weights=row_weights,
     )

@@ -6,13 +6,14 @@ each pick's rivals, whatever the kernel, and only those get their exact normalis
 
 import numpy as np
 
-from .._evidence.functions import BLOCK_CELLS, Member, orthonormal, tested
+from .._evidence.functions import COSINES, Functions
 from .._gram.cache import digest
 from .._methods.problem import Problem
 from .._results import Substitute
 from .._types import Array
 from .._work import spans, spread
 
+BLOCK_CELLS = 2**16
 MOST = 5
 LEAST_SIMILARITY = 0.1
 SHORTLIST = 48
@@ -21,20 +22,21 @@ HELD_CELLS = 2**22
 
 
 def _shortlists(problem: Problem, columns: Array) -> list[Array]:
-    table = problem.table if problem.table.held is None else problem.table.sample(SHORTLIST_ROWS)
-    coded, covariates, rivals = table.ranked, table.coded_covariates, problem.scored
+    table = problem.design if problem.design.held is None else problem.design.sample(SHORTLIST_ROWS)
+    coded, covariates, rivals = table.ranked, table.adjustment, problem.scored
     key = ("shortlist", coded.key, covariates and covariates.key, digest(rivals))
 
     def compute(_: list[int], picks: Array) -> list[Array]:
-        basis = np.empty((0, table.n), dtype=np.float32)
-        if table.covariates:
-            given = [Member.of(covariates, j, table.n).span(3) for j in range(len(table.covariates))]
-            basis = orthonormal(np.vstack([np.ones(table.n), *given])).astype(np.float32)
-
         def functions(block: Array) -> tuple[Array, Array, Array]:
-            rows, owners = tested(coded, block)
-            if len(basis):
-                rows -= rows @ basis.T @ basis
+            source = Functions(coded, None)
+            kinds = list(source.blocks(block, COSINES))
+            rows = np.vstack([source.tested(block, kind).reshape(-1, table.n) for kind in kinds])
+            owners = np.concatenate([np.repeat(kind.places, kind.width) for kind in kinds])
+            rows = (
+                table.adjustment.project(rows)
+                if table.adjustment
+                else rows - rows.mean(axis=1, keepdims=True)
+            )
             return rows, owners, np.maximum(np.bincount(owners, np.vecdot(rows, rows), len(block)), 1e-3)
 
         def scores(part: slice) -> Array:
@@ -62,7 +64,7 @@ def substitutes(problem: Problem, columns: Array, selected: Array) -> list[tuple
     if not len(columns):
         return []
     hsic, few = problem.hsic, len(problem.scored) <= SHORTLIST
-    eligible = np.ones(len(problem.table.data), dtype=bool)
+    eligible = np.ones(len(problem.design.data), dtype=bool)
     eligible[selected] = eligible[problem.excluded] = False
     least = np.clip(25 / hsic.freedom, LEAST_SIMILARITY, 0.7)
 
@@ -74,7 +76,7 @@ def substitutes(problem: Problem, columns: Array, selected: Array) -> list[tuple
         places = np.flatnonzero(similarity > chance + least * (1 - chance))
         places = places[np.argsort(-similarity[places], kind="stable")[:MOST]]
         pairs = zip(rivals[places].tolist(), similarity[places].tolist(), strict=True)
-        return tuple(Substitute(problem.table.data.label(j), j, min(value, 1.0)) for j, value in pairs)
+        return tuple(Substitute(problem.design.data.label(j), j, min(value, 1.0)) for j, value in pairs)
 
     shortlists = [problem.scored] * len(columns) if few else _shortlists(problem, columns)
     return [closest(column, rivals) for column, rivals in zip(columns.tolist(), shortlists, strict=True)]

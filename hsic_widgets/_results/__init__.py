@@ -1,14 +1,20 @@
 """What an analysis returns: frozen records with a table, a text form and an HTML form."""
 
-from .checks import Audit, Finding, Stability
+from .checks import Audit, Finding, NullCheck, Stability
+from .evaluation import Evaluation
 from .paths import GammaPath, SelectionPath
+from .ranking import Inquiry, Ranking
 from .selection import Pick, Selection, Substitute, Suggestion
 
 __all__ = [
     "Audit",
+    "Evaluation",
     "Finding",
     "GammaPath",
+    "Inquiry",
+    "NullCheck",
     "Pick",
+    "Ranking",
     "Selection",
     "SelectionPath",
     "Stability",

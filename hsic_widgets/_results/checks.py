@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy.special import betaincinv
 
 from .._table.labels import counted, index_of
 from .._types import Label
@@ -31,13 +32,13 @@ class Audit(Shown):
     findings : tuple of Finding
         The flagged features, strongest first, then the flagged pairs. `missed` and `pairs` list their labels.
     scores : pandas.Series
-        Each feature column's largest z-score, or NaN where it was not tested.
+        Each feature column's p-value as a z-score, or NaN where it was not tested.
     threshold, pair_threshold : float
         The z-scores above which a feature and a pair are flagged.
     level : float
         The chance of any false alarm that the thresholds aim at.
     low_power : bool
-        Whether there are too few rows for "nothing found" to mean much.
+        Whether there are too few rows, cases or groups for "nothing found" to mean much.
     """
 
     given: list[Label]
@@ -120,3 +121,55 @@ class Stability(Shown):
         return pd.DataFrame(
             rows, index_of(labels, "feature"), ["frequency", "selected", "group_frequency", "substitutes"]
         )
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class NullCheck(Shown):
+    """How often anything is confirmed when the target is shuffled, so that nothing should be.
+
+    Attributes
+    ----------
+    confirmed : tuple of list
+        The labels confirmed in each draw. `draws` counts the draws, and `rate` is the share with any.
+    level : float
+        The level or false discovery rate, which `rate` should not clearly exceed.
+    """
+
+    confirmed: tuple[list[Label], ...]
+    level: float
+    notes: list[str]
+
+    @property
+    def draws(self) -> int:
+        return len(self.confirmed)
+
+    @property
+    def rate(self) -> float:
+        return sum(map(bool, self.confirmed)) / self.draws
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        """Clopper and Pearson's 95% confidence interval for `rate`."""
+        alarms = sum(map(bool, self.confirmed))
+        quiet = self.draws - alarms
+        low, high = betaincinv(alarms, quiet + 1, 0.025), betaincinv(alarms + 1, quiet, 0.975)
+        return float(low) if alarms else 0.0, float(high) if quiet else 1.0
+
+    @property
+    def summary(self) -> str:
+        low, high = self.interval
+        verdict = "which is more than" if low > self.level else "in line with"
+        return (
+            f"With the target shuffled, {round(self.rate * self.draws)} of {counted(self.draws, 'draw')} "
+            f"confirmed anything: {self.rate:.0%} (95% interval {low:.0%} to {high:.0%}), {verdict} the "
+            f"{100 * self.level:g}% allowed."
+        )
+
+    def to_frame(self) -> pd.DataFrame:
+        """Return a row for each draw."""
+        rows = [(len(labels), labels) for labels in self.confirmed]
+        return pd.DataFrame(rows, pd.RangeIndex(self.draws, name="draw"), ["confirmed", "features"])
+
+    def _shown(self) -> pd.DataFrame:
+        frame = super()._shown()
+        return frame[frame.confirmed > 0]

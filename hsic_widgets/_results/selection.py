@@ -35,7 +35,8 @@ class Pick:
     Attributes
     ----------
     label, position, column
-        Its label, its position among the feature columns, and its position in the input (see `At`).
+        Its label; its position among the feature columns, which indexes `coef`; and its position in the
+        input, which is what `At` takes. The two differ when the target or a covariate comes before it.
     weight
         Its entry in `Selection.coef`.
     relevance
@@ -43,11 +44,19 @@ class Pick:
     gain
         How much the method's objective worsens without it.
     confirmed
-        Whether it beats chance, allowing for the number of features searched.
+        Whether `p_value` is at most the selection's `fdr` or, without one, its `level`.
     source
         The method that chose it, "keep", "audit", or "candidate" for a runner-up.
     substitutes
         The unselected features closest to it by normalised HSIC, closest first.
+    p_value
+        The chance of evidence this strong if it added nothing to the other confirmed picks and the
+        covariates. It is adjusted for the number of features searched: by Bonferroni, or with `fdr` by
+        Benjamini- Hochberg.
+    share
+        Its part of what the picks explain. The shares sum to 1.
+    direction, marks, partner
+        How it relates to the target, in words; the class that it marks; the feature that it interacts with.
     """
 
     label: Label
@@ -73,7 +82,8 @@ class Selection(Shown):
     Attributes
     ----------
     picks : tuple of Pick
-        Strongest first. `features` lists their labels and `support` their sorted positions.
+        Strongest first: by `gain`, or for "auto" by `share`. `features` lists their labels, and
+        `support` their sorted positions.
     coef, relevance : ndarray of shape (n_features,)
         Each feature column's non-negative weight, and its normalised HSIC with the target.
     labels : pandas.Index
@@ -95,12 +105,16 @@ class Selection(Shown):
         What ran, and why "auto" chose this size.
     tasks : tuple of str
         "regression" or "classification" for each target. `task` is the one that they share, or "mixed".
-    n_rows : int
-        The rows used.
+    n_rows, n_groups : int
+        The rows used, and their groups or None.
+    suggestions : tuple of Suggestion
+        The options that the table seems to need, such as `groups`. Each is also one of `notes`.
     similarity : pandas.DataFrame
         Normalised HSIC among the picks, then their substitutes.
     values, target_values : pandas.DataFrame
         The picks (then the candidates) and the targets on at most 5,000 rows, for plots.
+    row_weights : ndarray or None
+        How much of the table each of those rows stands for, if they are unequal.
     """
 
     picks: tuple[Pick, ...]
@@ -123,6 +137,7 @@ class Selection(Shown):
     _unit_weights: Array
     n_groups: int | None = None
     suggestions: tuple[Suggestion, ...] = ()
+    row_weights: Array | None = None
 
     @property
     def features(self) -> list[Label]:
@@ -138,19 +153,32 @@ class Selection(Shown):
 
     @property
     def summary(self) -> str:
-        proven = ", proven optimal" if self.optimal and self.picks else ""
+        fdr, level = self.settings.get("fdr"), self.settings.get("level", 0.05)
+        rule = f"level {level:g}" if fdr is None else f"a false discovery rate of {fdr:g}"
+        confirmed = f", {sum(pick.confirmed for pick in self.picks):,} confirmed at {rule}" * (
+            not self.reason
+        )
+        groups = "" if self.n_groups is None else f" in {counted(self.n_groups, 'group')}"
         return (
             f"{len(self.picks):,} of {counted(len(self.labels), 'feature')} by {self.settings['method']}"
-            f"{proven}; {self.task} on {self.n_rows:,} rows; explains {self.explained:.1%} of the target "
-            f"kernel. {self.reason}"
+            f"{confirmed}; {self.task} on {self.n_rows:,} rows{groups}. {self.reason}"
         ).strip()
 
     def to_frame(self) -> pd.DataFrame:
         """Return a row for each pick, strongest first."""
         kinds = {"weight": float, "relevance": float, "gain": float, "confirmed": bool, "source": object}
+        kinds |= {"share": float, "direction": object, "p_value": float}
         columns = {
             name: np.array([getattr(pick, name) for pick in self.picks], kind) for name, kind in kinds.items()
         }
         frame = pd.DataFrame(columns, index=index_of(self.features, "feature"))
         labels = [[one.label for one in pick.substitutes] for pick in self.picks]
-        return frame.assign(substitutes=pd.Series(labels, dtype=object).to_numpy())
+        frame.insert(len(kinds) - 3, "substitutes", pd.Series(labels, dtype=object).to_numpy())
+        return frame
+
+    def _shown(self) -> pd.DataFrame:
+        """Show what people read. A weight says little of a pick that acts through an interaction."""
+        frame = super()._shown()
+        if frame.share.isna().any():  # It was stored by a version without p-values.
+            return frame.dropna(axis=1).drop(columns="direction")
+        return frame[["share", "direction", "p_value", "confirmed", "source", "substitutes"]]

@@ -6,7 +6,6 @@ import pytest
 
 import hsic_widgets as hw
 from hsic_widgets._evidence import pairs
-from hsic_widgets._evidence.residuals import residuals
 from hsic_widgets.datasets import additive, counterexample, non_additive, xor
 
 
@@ -49,22 +48,6 @@ def test_a_complete_set_rarely_raises_an_alarm_and_a_gap_is_flagged_first(name):
         left_out = truth.pop(seed % len(truth))
         assert analysis.audit(truth).missed[0] == left_out
     assert alarms <= 2
-
-
-def test_scores_match_the_formula():
-    X, y, _ = non_additive(300, 12)
-    analysis = hw.Analysis(X, y)
-    audit, left = analysis.audit([0, 3]), residuals(analysis._design, np.array([0, 3]))
-    shares = (X.argsort(axis=0).argsort(axis=0) + 0.5) / 300
-    for column in (1, 9):
-        waves = np.cos(np.pi * np.outer([1, 2, 3], shares[:, column]))
-        waves -= waves @ left.basis.T @ left.basis
-        squares = left.weights**2 / left.freedom
-        variances = np.maximum(squares @ waves.T**2, np.outer(squares.mean(axis=1), (waves**2).sum(axis=1)))
-        assert audit.scores[column] == pytest.approx(
-            np.max(np.abs(left.weights @ waves.T) / variances**0.5), 1e-3
-        )
-    assert audit.scores[[0, 3]].isna().all()
 
 
 @pytest.mark.parametrize("seed", range(4))

@@ -4,30 +4,7 @@ import numpy as np
 import pytest
 
 import hsic_widgets as hw
-from hsic_widgets._evidence import chance
 from hsic_widgets.datasets import additive, non_additive, xor
-from tests.reference import gram
-
-
-@pytest.mark.parametrize("kind", ["numbers", "rare"])
-def test_the_chance_threshold_holds_under_permutations(kind):
-    rng = np.random.default_rng(0)
-    x, y = rng.normal(size=(2, 100))
-    if kind == "rare":
-        x, y = (x > 1.2) * x, (y > 1.2) * 1.0
-    analysis = hw.Analysis(x, y)
-    problem = analysis._problem(hw._options.SolveOptions(debias=False))
-    threshold = chance.thresholds(problem.hsic, np.array([0]), tests=5)[0]
-    centre = np.eye(100) - 0.01
-    K, L = (
-        centre @ gram(v, k, 0.7, "rank") @ centre
-        for v, k in ((x, "gaussian"), (y, "classes" if kind == "rare" else "gaussian"))
-    )
-    orders = (rng.permutation(100) for _ in range(4000))
-    null = (
-        np.array([np.vdot(K, L[order][:, order]) for order in orders]) / np.linalg.norm(K) / np.linalg.norm(L)
-    )
-    assert 0.003 < np.mean(null > threshold) < 0.016
 
 
 def test_picks_that_do_not_beat_chance_are_marked():

@@ -1,0 +1,90 @@
+"""The evidence for each pick of a selection, and how far the design lets it be trusted."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from .._table.labels import counted
+from .._types import Array
+from .scores import RESULT
+from .search import Search
+from .stepwise import Rule, Stepwise
+
+CARRIED = 0.25
+"""Others carry a feature's information if, with 95% confidence, they leave it less than this part of its
+effect."""
+FEW_ROWS = 200
+"""At 200 rows, a feature among 1,000 needs a tenth of the target's variance for an even chance of being
+found."""
+FEW_GROUPS = 20
+"""The same share for a feature that varies only between groups is then over a half."""
+
+
+class Evidence(NamedTuple):
+    """Each column's test `alone`, and its test `given` the other confirmed ones, with its p-value."""
+
+    columns: Array
+    alone: Array
+    given: Array
+    p_values: Array
+    rule: Rule
+
+    @property
+    def confirmed(self) -> Array:
+        return self.p_values <= self.rule.level
+
+    @property
+    def shares(self) -> Array:
+        """Average what each explains first and last, which for two features is their Shapley value."""
+        effects = self.alone["effect"].astype(np.float64) + self.given["effect"]
+        effects = effects if effects.any() else np.ones(len(effects))
+        return effects / effects.sum()
+
+    def take(self, places: Array) -> "Evidence":
+        return Evidence(
+            self.columns[places], self.alone[places], self.given[places], self.p_values[places], self.rule
+        )
+
+
+def confirm(search: Search, rule: Rule, columns: Array, kept: Sequence[int]) -> Stepwise:
+    """Apply the rule among the columns that a method chose."""
+    return Stepwise(search, rule, np.sort(columns), kept, np.inf).run()
+
+
+def judge(steps: Stepwise, columns: Array) -> Evidence:
+    """Return the evidence for some columns, given those that `steps` confirmed."""
+    search, size, order = steps.search, len(steps.confirmed), np.argsort(columns)
+    alone, given, p_values = (
+        np.empty(len(columns), RESULT),
+        np.empty(len(columns), RESULT),
+        np.empty(len(columns)),
+    )
+    alone[order] = search.scan(columns[order], [])
+    others = order[~np.isin(columns[order], steps.confirmed)]
+    given[others] = search.scan(columns[others], steps.confirmed)
+    p_values[others] = steps.rule.p_value(search.adjusted(given["p"][others]), size + 1)
+    for place in np.setdiff1d(order, others):
+        given[place], p = steps.evidence(int(columns[place]))
+        p_values[place] = steps.rule.p_value(p, size)
+    return Evidence(columns, alone, given, p_values, steps.rule)
+
+
+def carried(alone: Array, given: Array) -> Array:
+    """Mark the features shown to add little. A test that lacks power has a wide bound, and shows nothing."""
+    return np.isnan(given["p"]) | (given["bound"] < CARRIED * alone["alone"])
+
+
+def scarcity(search: Search) -> str:
+    """Name what the design has too few of for a powerful test, or return ""."""
+    rows, target = search.design.rows, search.design.target
+    if rows.n_groups is not None and rows.n_groups < FEW_GROUPS:
+        return counted(rows.n_groups, "group")
+    if rows.effective_size < FEW_ROWS:
+        return f"{counted(round(rows.effective_size), 'row')}{'' if rows.weights is None else ' in effect'}"
+    if rows.classes is None:
+        return ""
+    events = target.events
+    cases = rows.n - int(np.bincount(rows.classes).max()) if events is None else int(events.sum())
+    # A rare case is worth about four rows of a balanced table.
+    return counted(cases, "case" if events is None else "event") if 4 * cases < FEW_ROWS else ""

@@ -1,0 +1,133 @@
+"""Tests among all the features that were searched, with p-values that allow for their number."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from .._codes.remote import RemoteSource
+from .._design.design import Design
+from .._design.encoding import held_size
+from .._design.rows import numbered
+from .._gram.cache import Cache
+from .._table.sources import ALL
+from .._types import Array
+from .tester import LISTED_PAIRS, Pairs, Tester
+
+CLOSE_ROWS = 2**18
+"""A few features are tested on up to this many rows, which shows an effect of 0.01% of the variance."""
+FETCHED_ROWS = 2**15
+"""The same for a table on a cluster, whose rows must first be brought here."""
+SCANNED_CELLS = 2**24
+"""All features are scanned on as many rows as make this many cells, which takes about a quarter of a
+second."""
+SHORTLIST = 32
+PAIR_SHARE = 0.1
+"""The part of the level that goes to pairs. They are so many that a larger part would hardly help them."""
+SMALLEST = 1e-300
+
+
+def likeliest(results: Array) -> Array:
+    """Order results by p-value, and by effect where that is too small to tell."""
+    return np.lexsort([-results["effect"], np.nan_to_num(np.maximum(results["p"], SMALLEST), nan=2)])
+
+
+class Search:
+    """Tests of `columns`. P-values allow for all usable features, so excluding one helps no other."""
+
+    def __init__(self, design: Design, columns: Array, cache: Cache) -> None:
+        self.design, self.columns, self._cache = design, columns, cache
+        self.count = max(len(design.usable), len(columns), 1)
+        scanned = max(held_size((design.n, len(design.data))), SCANNED_CELLS // len(design.data))
+        remote = isinstance(design.data.source, RemoteSource)
+        self._close_rows = min(design.n, min(FETCHED_ROWS, scanned) if remote else CLOSE_ROWS)
+        self._scanned_rows = self._close_rows if design.held is None else min(self._close_rows, scanned)
+        self._determined: dict[tuple[int, ...], bool] = {}
+
+    @cached_property
+    def close(self) -> Tester:
+        return Tester(self.design, self._close_rows, self._cache)
+
+    @cached_property
+    def broad(self) -> Tester:
+        same = self._scanned_rows == self._close_rows
+        return self.close if same else Tester(self.design, self._scanned_rows, self._cache)
+
+    def adjusted(self, p: Array | float) -> Array:
+        """Allow for the search, by Bonferroni. The result can exceed 1, and is infinite if untested."""
+        return np.nan_to_num(np.maximum(p, SMALLEST) * self.count / (1 - PAIR_SHARE), nan=np.inf)
+
+    def adjusted_pairs(self, p: Array | float) -> Array:
+        return np.maximum(p, SMALLEST) * max(1, self.count * (self.count - 1) / 2) / PAIR_SHARE
+
+    def others(self, given: Sequence[int]) -> Array:
+        return self.columns[~np.isin(self.columns, given)]
+
+    def determines(self, given: Sequence[int]) -> bool:
+        """Say whether these features leave nothing of the target to explain."""
+        key = tuple(sorted(given))
+        if key not in self._determined:
+            fits = self.close.residuals(key)
+            nearly = bool(key) and all(fit.unexplained < 0.75 for fit in fits)
+            self._determined[key] = not fits or (
+                nearly and _is_function_of(self.design, np.array(key), self.close)
+            )
+        return self._determined[key]
+
+    def _unless_determined(self, results: Array, given: Sequence[int]) -> Array:
+        results = results.copy()
+        if self.determines(given):
+            results["p"], results["effect"], results["bound"] = np.nan, 0, 0
+        return results
+
+    def test(self, columns: Sequence[int] | Array, given: Sequence[int]) -> Array:
+        """Test a few features closely."""
+        return self._unless_determined(self.close.test(np.array(columns, dtype=np.intp), given, True), given)
+
+    def scan(self, columns: Array, given: Sequence[int], tester: Tester | None = None) -> Array:
+        """Test any number of features, and then the likeliest closely."""
+        if len(columns) <= SHORTLIST:
+            return self.test(columns, given)
+        results = self._unless_determined((tester or self.broad).test(columns, given, False), given)
+        best = np.sort(likeliest(results)[:SHORTLIST])
+        results[best] = self.test(columns[best], given)
+        return results
+
+    def covered(self, columns: Array, given: Sequence[int]) -> Array:
+        """Return the columns whose pairs are scanned: all, or else the likeliest alone."""
+        most = self.broad.reach(given)
+        return (
+            columns if len(columns) <= most else np.sort(columns[likeliest(self.scan(columns, given))[:most]])
+        )
+
+    def pairs(self, columns: Array, given: Sequence[int], most: int = LISTED_PAIRS) -> Pairs:
+        return self.broad.pairs(
+            columns[:0] if self.determines(given) else self.covered(columns, given), given, most
+        )
+
+
+def _is_function_of(design: Design, given: Array, tester: Tester) -> bool:
+    """Look for exact relations that the regression misses: a table of values, or a weighted sum."""
+    if design.target.event:
+        return False
+
+    def tabulated() -> bool:
+        cells = numbered(*tester.functions.codes(given))
+        repeats = len(cells) - 1 - int(cells.max())
+        return 2 * repeats > len(cells) and numbered(cells, *tester.target.values).max() == cells.max()
+
+    ordered = given[design.coded.levels[given] == 0]
+    is_discrete = design.held is not None or (design.ranked.distinct[given] < design.n / 2).all()
+    if bool(is_discrete) and tester.remember(("tabulated", given.tobytes()), tabulated):
+        return True
+    _, data, target = design.in_memory
+    rows = slice(None, None, max(1, data.shape[0] // (8 * len(given) + 64)))
+    if any(design.target.classes) or len(ordered) < 2:
+        return False
+    values = np.column_stack([data.read(ALL, ordered)[rows], target.values.T[rows]])
+    values = values[np.isfinite(values).all(axis=1)]
+    if len(values) < 2 * len(ordered) + 8:
+        return False
+    values = values / np.maximum(np.abs(values).max(axis=0), 1e-300)
+    x, y = np.split(values - values.mean(axis=0), [len(ordered)], axis=1)
+    return bool(np.sum(np.square(y - x @ np.linalg.lstsq(x, y)[0])) < 1e-12 * np.sum(np.square(y)))

@@ -1,0 +1,36 @@
+"""HSIC-SCOPE and HSIC Lasso: two ways to make the same quadratic sparse."""
+
+from .._solver.lasso_path import follow_path
+from .._solver.quadratic import losses
+from .._solver.search import search, warm_start
+from .._types import Array
+from .choice import Choice
+from .problem import Problem
+
+
+def fitted(problem: Problem, columns: Array, solver: str, optimal: bool = False) -> Choice:
+    """Give a set of columns its exact HSIC-SCOPE weights."""
+    refit = problem.refit(columns)
+    weights, gains = problem.coefficients(columns, refit.weights), losses(refit.q, refit.c, signed=False)
+    return Choice(columns, weights, gains, solver, optimal, refit.gain)
+
+
+def exchanged(problem: Problem, size: int) -> Array:
+    """Return the columns that the exchange search alone finds at this size."""
+    return problem.quadratic.ids[
+        warm_start(problem.quadratic, size, problem.memory(problem.hsic.key)).members
+    ]
+
+
+def scope(problem: Problem, size: int) -> Choice:
+    remember = problem.memory(problem.hsic.key)
+    found = search(problem.quadratic, size, remember, problem.options.solver)
+    return fitted(problem, problem.quadratic.ids[found.fit.members], found.solver, found.optimal)
+
+
+def lasso(problem: Problem, size: int) -> Choice:
+    remember = problem.memory(problem.hsic.key)
+    fit = remember((problem.options.key, size), lambda: follow_path(problem.quadratic, size))
+    columns = problem.quadratic.ids[fit.members]
+    exact = fitted(problem, columns, "lasso path")
+    return exact._replace(weights=problem.coefficients(columns, fit.weights), explained=fit.gain)

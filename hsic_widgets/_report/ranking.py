@@ -1,0 +1,128 @@
+"""Any feature's own evidence, and why it is in or out of a selection."""
+
+import numpy as np
+import pandas as pd
+
+from .._evidence.audit import sample_notes
+from .._evidence.judgement import carried
+from .._evidence.search import SMALLEST, likeliest
+from .._methods.problem import Problem
+from .._results import Inquiry, Ranking, Selection
+from .._types import Array
+from .directions import Directions
+from .samples import plotted
+
+
+def benjamini_hochberg(p: Array) -> Array:
+    """Return q-values. An untested feature has none, and does not count."""
+    order, q = np.argsort(p, kind="stable")[: np.count_nonzero(p >= 0)], np.full(len(p), np.nan)
+    q[order] = np.minimum.accumulate((p[order] * len(order) / np.arange(1, len(order) + 1))[::-1])[::-1]
+    return q
+
+
+def _statuses(
+    problem: Problem,
+    selection: Selection,
+    picks: Array,
+    columns: Array,
+    alone: Array,
+    given: Array,
+    real: Array,
+) -> Array:
+    """Say why each tested column is in or out. `real` marks those that beat chance alone."""
+    names, statuses = problem.design.names, np.full(len(columns), "no evidence", dtype=object)
+    confirmed = picks[[pick.confirmed for pick in selection.picks]]
+    statuses[real] = "matters alone; unclear given the picks" if len(confirmed) else "matters alone"
+    same = np.flatnonzero(real & carried(alone, given) & ~np.isin(columns, picks))
+    if len(same) and len(confirmed):
+        closest = problem.hsic.redundancy(confirmed.tolist(), columns[same]).argmax(axis=0)
+        phrases = [
+            f"carries the same as {'column ' * isinstance(name, int)}{name}" for name in names(confirmed)
+        ]
+        statuses[same] = np.array(phrases, dtype=object)[closest]
+    statuses[problem.rule.passes(problem.search.adjusted(given["p"]), len(confirmed) + 1)] = (
+        "adds to the picks"
+    )
+    statuses[np.isnan(alone["p"])] = "cannot be tested in this design"
+    statuses[np.isin(columns, problem.excluded)] = "excluded"
+    for column, pick in zip(picks.tolist(), selection.picks, strict=True):
+        statuses[columns == column] = ("kept" if pick.source == "keep" else "selected") + ", unconfirmed" * (
+            not pick.confirmed
+        )
+    return statuses
+
+
+def _untested(problem: Problem, column: int) -> str:
+    why = problem.design.aside.get(column) if problem.design.coded.varies[column] else "is constant"
+    return f"set aside: it {why}"
+
+
+def ranking(problem: Problem, selection: Selection, picks: Array) -> Ranking:
+    """`picks` are the selection's columns in this design."""
+    design, search, columns = problem.design, problem.search, np.union1d(problem.scored, picks)
+    confirmed = picks[[pick.confirmed for pick in selection.picks]].tolist()
+    alone = search.scan(columns, [], search.close)
+    given, others = alone.copy(), ~np.isin(columns, confirmed)
+    if confirmed:
+        given[others] = search.scan(columns[others], confirmed)
+    p = np.maximum(alone["p"], SMALLEST)
+    q = benjamini_hochberg(p)
+    frame = pd.DataFrame(
+        {
+            "relevance": problem.relevance[columns],
+            "p_value": p,
+            "q_value": q,
+            "direction": Directions(search).words(columns, alone),
+            "selected": np.isin(columns, picks),
+            "status": _statuses(problem, selection, picks, columns, alone, given, q <= problem.rule.level),
+        },
+        columns,
+    ).iloc[likeliest(alone)]
+    if len(rest := np.setdiff1d(design.features, columns)):
+        reasons = [_untested(problem, column) for column in rest.tolist()]
+        aside = pd.DataFrame(
+            {"relevance": 0.0, "direction": "not tested", "selected": False, "status": reasons}, rest
+        )
+        frame = pd.concat([frame, aside])
+    frame.index = design.data.labels[frame.index].rename("feature")
+    return Ranking(frame, selection, problem.rule.level, [*design.notes, *sample_notes(search)])
+
+
+def inquire(problem: Problem, selection: Selection, picks: Array, column: int) -> Inquiry:
+    design, search, columns = problem.design, problem.search, np.array([column])
+    confirmed = [
+        j for j, pick in zip(picks.tolist(), selection.picks, strict=True) if pick.confirmed and j != column
+    ]
+    alone, given = search.test(columns, []), search.test(columns, confirmed)
+    real = problem.rule.passes(search.adjusted(alone["p"]), len(confirmed) + 1)
+    status = _statuses(problem, selection, picks, columns, alone, given, real)[0]
+    p_given = float(problem.rule.p_value(search.adjusted(given["p"]), len(confirmed) + 1)[0])
+    direction = (
+        Directions(search)
+        .of(column, given[0] if status == "adds to the picks" and not real[0] else alone[0])
+        .words
+    )
+    if column in picks:
+        pick = selection.picks[picks.tolist().index(column)]
+        p_given, direction = pick.p_value, pick.direction
+    elif column not in problem.scored:
+        status = _untested(problem, column)
+    relevance = float(problem.relevance[column])
+    p_value = float(np.maximum(alone["p"][0], SMALLEST))
+    values, target_values, row_weights = plotted(design, columns)
+    label, tasks = design.data.label(column), design.target.tasks
+    return Inquiry(
+        label,
+        column,
+        relevance,
+        p_value,
+        p_given,
+        direction,
+        column in picks,
+        status,
+        values,
+        target_values,
+        tasks,
+        [],
+        row_weights,
+    )

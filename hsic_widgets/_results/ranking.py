@@ -1,0 +1,90 @@
+"""The evidence for features whether or not they were picked: all of them, or one."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+
+from .._table.labels import counted, index_of
+from .._types import Array, Label
+from .selection import Selection
+from .shown import Shown
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Ranking(Shown):
+    """Every feature's own evidence. `to_frame` has a row for each, smallest p-value first.
+
+    Its columns are `relevance`; `p_value`, for the feature alone given the covariates, not adjusted for the
+    search; `q_value`, Benjamini and Hochberg's; `direction`; `selected`; and `status`, why it is in or out.
+
+    Attributes
+    ----------
+    selection : Selection
+        What `selected` and `status` refer to.
+    level : float
+        The q-value up to which `status` takes a feature to matter alone.
+    """
+
+    _frame: pd.DataFrame
+    selection: Selection
+    level: float
+    notes: list[str]
+
+    @property
+    def summary(self) -> str:
+        passed = int((self._frame.q_value <= self.level).sum())
+        return (
+            f"{counted(len(self._frame), 'feature')}, each tested alone: {passed:,} with a q-value of at "
+            f"most {self.level:g}, and {len(self.selection.picks):,} selected."
+        )
+
+    def to_frame(self) -> pd.DataFrame:
+        """Return a row for every feature."""
+        return self._frame.copy()
+
+    def _shown(self) -> pd.DataFrame:
+        return self._frame
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Inquiry(Shown):
+    """One feature's evidence, and why it is in or out of a selection.
+
+    Attributes
+    ----------
+    label, column, relevance, direction
+        As on a `Pick`.
+    p_value : float
+        For the feature alone, given the covariates, and not adjusted for the search.
+    p_value_given : float
+        Given the confirmed picks, and adjusted for the search, as a pick's is.
+    selected, status
+        As in a `Ranking`.
+    values, target_values, tasks, row_weights
+        As on a `Selection`, for `plots.feature`.
+    """
+
+    label: Label
+    column: int
+    relevance: float
+    p_value: float
+    p_value_given: float
+    direction: str
+    selected: bool
+    status: str
+    values: pd.DataFrame
+    target_values: pd.DataFrame
+    tasks: tuple[str, ...]
+    notes: list[str]
+    row_weights: Array | None = None
+
+    @property
+    def summary(self) -> str:
+        return f"{self.label!r}: {self.status}."
+
+    def to_frame(self) -> pd.DataFrame:
+        """Return one row."""
+        names = ("relevance", "p_value", "p_value_given", "direction", "selected", "status")
+        return pd.DataFrame(
+            {name: [getattr(self, name)] for name in names}, index_of([self.label], "feature")
+        )
