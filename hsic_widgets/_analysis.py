@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ._compat import analysis_state
 from ._design.column_notes import aside_notes
 from ._design.describe import describe
 from ._design.design import Design
@@ -132,6 +133,7 @@ class Analysis:
         return {"version": PICKLE_VERSION, "options": options, "columns": self._columns, "inputs": inputs}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
+        state = state if "version" in state else analysis_state(state)
         self._options, self._columns = TableOptions(**state["options"]), state["columns"]
         self._cache, self._device = Cache(self._options.cache_bytes), _device(self._options, None)
         self._inputs = Inputs(**state["inputs"])

@@ -45,6 +45,13 @@ def check_sparsity(value: Any) -> Sparsity:
     return whole("sparsity", value, 1, "'auto', 'cv' or ")
 
 
+def _seed(name: str, value: Any) -> int:
+    """A generator gives a new seed each time, as in scikit-learn. A result records the one that it got."""
+    if isinstance(value, np.random.RandomState | np.random.Generator):
+        return int.from_bytes(value.bytes(4))
+    return whole(name, value, 0, "a NumPy RandomState or Generator, or ")
+
+
 def _requiring(wanted: str, holds: Callable[[Any], bool]) -> Callable[[str, Any], Any]:
     def check(name: str, value: Any) -> Any:
         if not holds(value):
@@ -142,7 +149,7 @@ class TableOptions:
         check=_requiring("True, False or a function", lambda v: isinstance(v, bool) or callable(v)),
         changes="nothing",
     )
-    random_state: int = _option(0, "seeds every sample of rows", check=partial(whole, least=0))
+    random_state: int = _option(0, "seeds every sample of rows", check=_seed)
 
     def __post_init__(self) -> None:
         _check_all(self)

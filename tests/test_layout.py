@@ -13,6 +13,7 @@ LAYERS = [
     {"_types", "_work"},
     {"_options", "_kernels"},
     {"_table", "datasets"},
+    {"_compat"},
     {"_codes", "_results", "_solver"},
     {"_cluster"},
     {"_design"},

@@ -260,6 +260,15 @@ def test_inverse_transform_keeps_missing_values(data):
     assert not restored.iloc[:, 3:].to_numpy().any()
 
 
+def test_a_random_state_may_be_an_instance():
+    def seed(state):
+        return hw.HSICSelector(3, random_state=state).fit(X, y).selection_.settings["random_state"]
+
+    shared = np.random.RandomState(0)
+    assert seed(shared) == seed(np.random.RandomState(0)) != seed(shared)
+    assert isinstance(seed(np.random.default_rng(0)), int)
+
+
 @pytest.mark.parametrize("form", [scipy.sparse.csr_matrix, scipy.sparse.csc_array, scipy.sparse.coo_array])
 def test_sparse_stays_sparse(form):
     dense = (4 * X.to_numpy()).astype(np.int16)

@@ -29,8 +29,10 @@ def read_table(
     data: Any, argument: str = "data", categorical: Any = None, layer: str | None = None
 ) -> Columns:
     """Read any input. Dask's stays where it lies."""
-    if library(data) != "dask" or layer is not None:
-        return read(data, argument, categorical)
+    return read(data, argument, categorical, layer, _read_dask)
+
+
+def _read_dask(data: Any, categorical: Any) -> Columns:
     from .._cluster.blocks import read_dask
 
     return read_dask(data, categorical)

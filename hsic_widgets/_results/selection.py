@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from .._compat import with_new_options
 from .._table.labels import counted, index_of
 from .._types import Array, Label
 from .shown import Shown
@@ -138,6 +139,9 @@ class Selection(Shown):
     n_groups: int | None = None
     suggestions: tuple[Suggestion, ...] = ()
     row_weights: Array | None = None
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, settings=with_new_options(state["settings"]))
 
     @property
     def features(self) -> list[Label]:

@@ -37,15 +37,7 @@ def column_labels(data: Any) -> pd.Index | None:
     return labels if isinstance(labels, pd.Index | None) else pd.Index(labels)
 
 
-def _read_dask(data: Any, categorical: Any) -> Columns:
-    from .._cluster.blocks import read_dask
-
-    return read_dask(data, categorical)
-
-
-def read(
-    data: Any, argument: str, categorical: Any, layer: str | None = None, read_dask: DaskReader = _read_dask
-) -> Columns:
+def read(data: Any, argument: str, categorical: Any, layer: str | None, read_dask: DaskReader) -> Columns:
     """Read a table or matrix, with the columns that `categorical` names as unordered categories."""
     if hasattr(type(data), "var_names"):
         return _anndata(data, categorical, layer, read_dask)

@@ -54,6 +54,36 @@ def test_annotations_and_views(store):
 
 
 @pytest.mark.parametrize("store", STORES[:2])
+def test_a_layer(store):
+    cells = cells_of(VALUES[::-1].copy(), layers={"counts": store(VALUES)})
+    selection = hw.select(cells, "y", 3, layer="counts")
+    assert_same(selection)
+    assert_same(hw.select(cells, "y", **selection.settings))
+    assert_same(hw.select(cells_of(None, layers={"counts": store(VALUES)}), "y", 3, layer="counts"))
+
+
+@pytest.mark.parametrize(
+    ("data", "layer", "message"),
+    [
+        (lambda cells: cells, "count", "no layer 'count'. Its layers are 'counts'"),
+        (lambda cells: cells, "raw", "pass adata.raw"),
+        (lambda cells: cells.raw, "counts", "It has no layers"),
+        (lambda cells: cells_of(None, layers={"counts": VALUES}), None, "no X. .* layers are 'counts'"),
+        (
+            lambda cells: TABLE,
+            "counts",
+            "layer='counts' names a layer of an AnnData, but data is a DataFrame",
+        ),
+    ],
+)
+def test_a_layer_that_is_not_there(data, layer, message):
+    cells = cells_of(VALUES, layers={"counts": VALUES})
+    cells.raw = cells
+    with pytest.raises(ValueError, match=message):
+        hw.select(data(cells), "y", layer=layer)
+
+
+@pytest.mark.parametrize("store", STORES[:2])
 def test_raw_has_its_own_columns_and_its_parents_annotations(store, backed):
     cells = cells_of(store(VALUES))
     cells.raw = cells

@@ -1,0 +1,81 @@
+"""Opening what version 0.1.0 pickled. Importing this module makes that version's module paths known again.
+
+An `Analysis` of that version stored its whole engine. Those classes load as bare records, and the analysis is
+built again from its columns, its target, its covariates and its options.
+"""
+
+import sys
+from dataclasses import replace
+from functools import partial
+from importlib import import_module
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+from ._options import SolveOptions, TableOptions
+from ._table.columns import Columns
+from ._table.sources import Dense, Sparse, owned
+
+
+class Record:
+    """Takes the attributes of an object whose class is gone."""
+
+
+RETIRED = {
+    "_table.table": ("Table", "_RowsOf"),
+    "_table.ranked": ("Ranked",),
+    "_table.binned": ("Binned",),
+    "_table.levels": ("Levels",),
+    "_table.nonzeros": ("SparseCodes",),
+    "_table.remote": ("RemoteCodes",),
+}
+"""Classes that load as records, by their old module."""
+MOVED = {"_table.cluster": "_cluster.blocks", "_table.remote": "_cluster.scheduling"}
+"""Modules whose functions a Dask table's graph calls, and where they are now. They load only when named."""
+
+
+def _find(old: str, name: str) -> Any:
+    if name in RETIRED.get(old, ()):
+        return Record
+    if old in MOVED and not name.startswith("__"):
+        return getattr(import_module(f".{MOVED[old]}", __package__), name)
+    raise AttributeError(f"module '{__package__}.{old}' has no attribute {name!r}")
+
+
+def _register() -> None:
+    for old in RETIRED | MOVED:
+        module = ModuleType(f"{__package__}.{old}")
+        vars(module)["__getattr__"] = partial(_find, old)
+        sys.modules[module.__name__] = module
+
+
+_register()
+
+
+def with_new_options(settings: dict[str, Any]) -> dict[str, Any]:
+    """Give a selection's settings each option that has been added since they were saved, at its default."""
+    defaults = vars(SolveOptions()) | vars(TableOptions())
+    return settings | {name: value for name, value in defaults.items() if name not in settings}
+
+
+def analysis_state(old: dict[str, Any]) -> dict[str, Any]:
+    """Turn the attributes of an old `Analysis` into the state that `Analysis.__getstate__` gives."""
+    columns, table = old["_columns"], old["_table"]
+    sides = {name: side for name in ("target", "covariates") if (side := getattr(table, name)) is not None}
+    if isinstance(columns.source, Dense | Sparse):
+        data, sides, notes = columns, {name: _with_all_rows(side) for name, side in sides.items()}, ()
+    else:  # A Dask table kept only the rows that it used, so they will not be dropped and noted again.
+        data, notes = table.data, tuple(note for note in table.notes if note.startswith("Dropped "))
+    roles = {
+        column: "target" if columns.labels[column] in table.target.labels else "covariates"
+        for column in np.delete(columns.positions, table.features).tolist()
+    }
+    options = vars(old["_options"]) | ({"task": table.tasks[0]} if len(set(table.tasks)) == 1 else {})
+    inputs = {"data": data, "sides": sides, "roles": roles, "notes": notes}
+    return {"version": 2, "options": options, "columns": columns, "inputs": inputs}
+
+
+def _with_all_rows(side: Any) -> Columns:
+    """Undo the dropping of rows, which hid them and did not delete them."""
+    return replace(side, source=owned(side.source.reader.array))
