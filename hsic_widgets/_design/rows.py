@@ -1,9 +1,9 @@
 """How the rows relate to each other. This is the only code that samples, splits or shuffles them."""
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -84,6 +84,11 @@ class Rows:
             return np.arange(self.n)
         return np.sort(np.random.default_rng(self.seed).choice(self.n, size, replace=False))
 
+    @property
+    def draws(self) -> Callable[[int, int], Array]:
+        """Gives each row of a range a fixed number on [0, 1), to sample rows alike however they are cut."""
+        return partial(_draws, self.seed)
+
     def sample(self, size: int) -> Array:
         """Choose at most `size` rows, in increasing order, with more of any class that would be scarce.
 
@@ -163,6 +168,11 @@ class Rows:
             else:
                 moved = rng.permutation(self.n)
             yield sequence[moved][np.argsort(sequence)]
+
+
+def _draws(seed: int, start: int, stop: int) -> Array:
+    step = np.uint32(2654435769)  # 2^32 over the golden ratio, whose multiples spread most evenly.
+    return (np.arange(start, stop, dtype=np.uint32) * step + np.uint32(seed * 2246822519 % 2**32)) / 2.0**32
 
 
 def places_within(codes: Array) -> Array:
