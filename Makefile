@@ -1,5 +1,10 @@
+ifeq ($(OS),Windows_NT)
+PYTHON ?= python
+BIN := .venv/Scripts
+else
 PYTHON ?= python3
 BIN := .venv/bin
+endif
 INSTALL ?= $(BIN)/pip install
 QUICK_START := example_notebooks/1_quick_start.ipynb
 
@@ -8,8 +13,9 @@ QUICK_START := example_notebooks/1_quick_start.ipynb
 lab: .venv/has-lab
 	$(BIN)/jupyter lab --allow-root --LabApp.default_url=/lab/tree/$(QUICK_START)
 
+demo: export MPLBACKEND = agg
 demo: .venv/has-lab
-	MPLBACKEND=agg $(BIN)/ipython --quick $(QUICK_START)
+	$(BIN)/ipython --quick $(QUICK_START)
 
 test: .venv/has-test
 	$(BIN)/pytest -n 2 --dist loadfile
@@ -22,9 +28,9 @@ lint: .venv/has-test
 # Run the example notebooks again, and save them with their pictures.
 notebooks: .venv/has-test
 	$(BIN)/jupyter nbconvert --execute --inplace --ExecutePreprocessor.store_widget_state=False \
-		--ExecutePreprocessor.record_timing=False example_notebooks/*.ipynb
+		--ExecutePreprocessor.record_timing=False $(wildcard example_notebooks/*.ipynb)
 
 .venv/has-%: pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(INSTALL) --quiet --editable '.[$*]'
-	touch $@
+	$(INSTALL) --quiet --editable ".[$*]"
+	$(BIN)/python -c "open('$@', 'w').close()"
