@@ -5,6 +5,7 @@ from collections.abc import Container, Iterator
 
 from .._table.labels import listing
 from .design import Design
+from .suspects import COUNTER
 
 PARTICULARS = re.compile(r"such as .*|[\d,]+")
 
@@ -19,21 +20,21 @@ def _alike(reasons: dict[int, str]) -> Iterator[tuple[list[int], str, list[int]]
         yield [j for j in columns if reasons[j] == why], why, [j for j in columns if reasons[j] != why]
 
 
-def _likewise(table: Design, columns: list[int]) -> str:
-    return f" The same goes for {listing(table.data.labels[columns])}." if columns else ""
+def _likewise(design: Design, columns: list[int]) -> str:
+    return f" The same goes for {listing(design.data.labels[columns])}." if columns else ""
 
 
-def column_notes(table: Design) -> list[str]:
+def column_notes(design: Design) -> list[str]:
     """Say which features are constant, and what was guessed about the ones that take part."""
-    data, coded = table.data, table.coded
-    flat = table.features[~coded.varies[table.features]]
+    data, coded = design.data, design.coded
+    flat = design.features[~coded.varies[design.features]]
     constant, absent = flat[coded.observed[flat] > 0], flat[coded.observed[flat] == 0]
     notes = [
         f"Set aside as {state}: {listing(data.labels[columns])}."
         for columns, state in ((constant, "constant"), (absent, "all missing"))
         if len(columns)
     ]
-    usable = set(table.usable.tolist()) if data.readings else set()
+    usable = set(design.usable.tolist()) if data.readings else set()
     guessed = {j: reading.note for j, reading in data.readings.items() if reading.note and j in usable}
     pooled = {
         j: f"has too many levels, so its {levels.pooled:,} rarest were pooled"
@@ -42,29 +43,35 @@ def column_notes(table: Design) -> list[str]:
     }
     for same, why, similar in (*_alike(guessed), *_alike(pooled)):
         notes.append(
-            f"{'Each of ' * (len(same) > 1)}{listing(data.labels[same])} {why}.{_likewise(table, similar)}"
+            f"{'Each of ' * (len(same) > 1)}{listing(data.labels[same])} {why}.{_likewise(design, similar)}"
         )
-    if table.held is not None:
+    if design.held is not None:
         notes.append(
-            f"HSIC values come from all {table.n:,} rows, quantised to 255 levels; error includes that."
+            f"HSIC values come from all {design.n:,} rows, quantised to 255 levels; error includes that."
         )
     return notes
 
 
-def aside_notes(table: Design, settled: Container[int] = ()) -> list[str]:
+def aside_notes(design: Design, settled: Container[int] = ()) -> list[str]:
     """Name the leaks and the columns set aside, apart from those that the user has kept or excluded."""
-    notes = [
-        f"Possible leak: {'each of ' * (len(same) > 1)}{listing(table.data.labels[same])} {why}. "
-        "Exclude it unless that is meant."
-        for same, why, _ in _alike({j: why for j, why in table.leaks.items() if j not in settled})
-    ]
-    reasons = {j: why for j, why in table.aside.items() if j not in settled and table.coded.varies[j]}
+    leaks: dict[str, list[int]] = {}
+    for column, why in design.leaks.items():
+        if column not in settled:
+            leaks.setdefault(why, []).append(column)
+    notes = []
+    for why, same in leaks.items():
+        each, them = ("each of ", "them") if len(same) > 1 else ("", "it")
+        opening = each.capitalize() if why == COUNTER else f"Possible leak: {each}"
+        notes.append(
+            f"{opening}{listing(design.data.labels[same])} {why}. Exclude {them} unless that is meant."
+        )
+    reasons = {j: why for j, why in design.aside.items() if j not in settled and design.coded.varies[j]}
     for same, why, similar in _alike(reasons):
         remedy = (
-            "" if table.data.reading(same[0]).kind == "unreadable" else " List it in keep to use it anyway."
+            "" if design.data.reading(same[0]).kind == "unreadable" else " List it in keep to use it anyway."
         )
         notes.append(
-            f"Set aside {listing(table.data.labels[same])}: {'each' if len(same) > 1 else 'it'} {why}."
-            f"{remedy}{_likewise(table, similar)}"
+            f"Set aside {listing(design.data.labels[same])}: {'each' if len(same) > 1 else 'it'} {why}."
+            f"{remedy}{_likewise(design, similar)}"
         )
     return notes

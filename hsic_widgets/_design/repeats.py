@@ -29,8 +29,8 @@ def _repeated(prints: Array) -> int:
     return int(np.count_nonzero(np.bincount(pd.factorize(prints)[0]) > 1))
 
 
-def _copies(codes: Array, columns: Array) -> int:
-    """Count the rows that repeat an earlier one, or return 0 if they are few or may agree by chance.
+def _copies(codes: Array, columns: Array, groups: Array | None) -> int:
+    """Count the rows that repeat one of another group, or return 0 if they are few or may agree by chance.
 
     Rows that agree by chance in all columns agree far more often in half of them.
     """
@@ -39,18 +39,26 @@ def _copies(codes: Array, columns: Array) -> int:
             return 0
     halves = _fingerprints(codes, columns[::2]), _fingerprints(codes, columns[1::2])
     whole = halves[0] ^ (halves[1] >> np.uint64(1))
+    if groups is not None:
+        whole = whole[~pd.MultiIndex.from_arrays([groups, whole]).duplicated()]
     distinct = len(pd.unique(whole))
     if distinct < LEAST_DISTINCT or _repeated(whole) < max(LEAST_REPEATED, LEAST_SHARE * distinct):
         return 0
     return len(whole) - distinct if all(len(pd.unique(one)) > TELLING * distinct for one in halves) else 0
 
 
-def repeat_notes(table: Design) -> list[str]:
-    """Warn of copies. Codes that are sparse, or on a cluster, are not checked."""
-    codes = table.coded.codes
-    if not isinstance(codes, np.ndarray) or not (copies := _copies(codes, table.usable)):
+def repeat_notes(design: Design) -> list[str]:
+    """Warn of copies that `groups` does not allow for. Sparse or remote codes are not checked."""
+    codes, groups = design.coded.codes, design.rows.groups
+    if not isinstance(codes, np.ndarray) or not (copies := _copies(codes, design.usable, groups)):
         return []
+    if groups is not None:
+        return [
+            f"{copies:,} of the {design.n:,} rows repeat the features of a row in another group. If they are "
+            "copies, noise will seem to beat chance: keep one of each, or put them in one group."
+        ]
     return [
-        f"{copies:,} of the {table.n:,} rows repeat another row's features. If they are copies, or visits of "
-        "one subject, noise will seem to beat chance: keep one row of each, as drop_duplicates does."
+        f"{copies:,} of the {design.n:,} rows repeat another row's features, so noise may seem to beat "
+        "chance. If they are copies, keep one of each, as drop_duplicates does. If they are visits of one "
+        "subject, pass its ID as groups."
     ]

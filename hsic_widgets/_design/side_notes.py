@@ -1,20 +1,43 @@
-"""Sentences about the target and the covariates."""
+"""Sentences about the columns that are not features: the target, the covariates, the groups and the order."""
 
+import re
+from collections.abc import Iterator
+
+import numpy as np
+
+from .._codes import codebook, ranked
 from .._table.columns import Columns
-from .._table.inference import BLANKS
+from .._table.inference import BLANKS, FEW_LEVELS
 from .._table.labels import listing
+from .._table.sources import ALL
+from . import adjustment
+from .dependence import CHANCE, is_named_as_id, likeness
+from .design import Design
+from .glance import Glance, Outcome, are_whole
+from .rows import numbered
+
+MISSING_CODE = re.compile(r"-?(?:9+[6-8]?|8{2,}|7{2,})(?:\.9+)?|-1")
+BATCH_NAME = re.compile(
+    r"(?:batch|site|cent(?:er|re)|hospital|clinic|plate|lane|run|lab|chip|slide|cluster|cohort)"
+    r"(?:[ _.]?(?:no|nr|num|number|code))?",
+    re.IGNORECASE,
+)
+JUMPS = 0.7
+"""The share of a covariate's effect that lies in jumps between neighbouring values: 1 for labels, and up to
+0.5 for the years and lengths of the Ames houses."""
 
 
-def side_notes(target: Columns, covariates: Columns | None = None) -> list[str]:
-    """Say what was guessed about the targets and the covariates."""
+def side_notes(target: Columns, *others: Columns | None) -> list[str]:
+    """Say what was guessed in reading the targets and the columns of the other options."""
     notes = []
-    for side in filter(None, (target, covariates)):
+    for side in filter(None, (target, *others)):
         if side.realigned:
             notes.append(
                 f"The rows of {listing(side.labels)} were in another order than those of data, and were "
                 "matched by index label. Pass .to_numpy() to match them by position."
             )
-        notes += [f"{side.label(j)!r} {how.note}." for j, how in side.readings.items() if how.note]
+        guessed = {j: how.note for j, how in side.readings.items() if how.note and how.kind != "id"}
+        notes += [f"{side.label(j)!r} {note}." for j, note in guessed.items()]
     for column, reading in target.readings.items():
         levels = reading.categories if reading.unordered and reading.categories is not None else ()
         if blanks := [level for level in levels if level.casefold() in BLANKS - {"none", "-"}]:
@@ -22,4 +45,80 @@ def side_notes(target: Columns, covariates: Columns | None = None) -> list[str]:
                 f"{blanks[0]!r} counts as a class of the target {target.label(column)!r}. "
                 "If it means missing, replace it with NaN."
             )
-    return notes
+    return list(dict.fromkeys(notes))
+
+
+def study_notes(design: Design, glance: Glance) -> Iterator[str]:
+    """Say what is odd in the values of the target, the covariates and the groups."""
+    target = design.target.columns
+    for column, y in enumerate(glance.outcomes[: len(target)]):
+        if target.reading(column).kind in ("number", "text number") and (codes := _missing_codes(y)):
+            share = np.isin(y.values, codes).mean()
+            rows = f"{share:.0%} of the rows" if share >= 0.01 and glance.n == design.n else "some rows"
+            yield (
+                f"The target {target.label(column)!r} is {' or '.join(f'{code:.15g}' for code in codes)} in "
+                f"{rows}, far from its other values. If that means missing, replace it with NaN."
+            )
+    yield from _pooled_classes(design)
+    yield from _numbered_batches(design, glance)
+    if design.rows.n_groups == design.n:
+        yield "Each row is a group of its own, so groups changes nothing. Pass the ID that rows share."
+
+
+def _missing_codes(y: Outcome) -> list[float]:
+    """Find values at either end that stand apart, and that look like a code or are shared by many rows."""
+    values = np.empty(len(y.counts))
+    values[y.codes] = y.values
+    ends = sorted({k % len(values) for k in range(-3, 3)})
+    coded = [k for k in ends if MISSING_CODE.fullmatch(f"{values[k]:.15g}")]
+    if len(values) > FEW_LEVELS:  # Zero is a real value even where it stands apart, as in a dose or a claim.
+        coded += [k for k in (0, len(values) - 1) if values[k] and y.counts[k] >= 3 and k not in coded]
+    if not coded or len(rest := np.delete(values, coded)) < 2:
+        return []
+    with np.errstate(over="ignore"):
+        width = 2 * np.ptp(rest)
+        apart = [k for k in coded if not rest[0] - width <= values[k] <= rest[-1] + width]
+    if rest[0] >= 0 and len(rest) > FEW_LEVELS:  # A negative code, beside amounts of any size.
+        apart += [
+            k for k in coded if values[k] <= -9 or (values[k] < 0 and y.counts[k] > 2 * y.counts[k + 1])
+        ]
+    return values[sorted(set(apart))].tolist()
+
+
+def _pooled_classes(design: Design) -> Iterator[str]:
+    most = ranked.MAX_LEVELS if design.held is None else codebook.MAX_LEVELS
+    if not any(design.target.classes) or design.rows.classes is None or design.rows.classes.max() < most:
+        return
+    for column in np.flatnonzero(design.target.classes).tolist():
+        if (count := len(np.unique(design.target.values[column]))) > most + 1:
+            remedy = (
+                "" if design.held is None else f" quantise=False keeps up to {ranked.MAX_LEVELS:,} apart."
+            )
+            yield (
+                f"The target {design.target.columns.label(column)!r} has {count:,} classes, so its "
+                f"{count - most:,} rarest were pooled into one.{remedy}"
+            )
+
+
+def _numbered_batches(design: Design, glance: Glance) -> Iterator[str]:
+    """Name the covariates that get a smooth curve, though their whole numbers seem to be mere labels."""
+    covariates = design.covariates
+    if covariates is None:
+        return
+    for column, values in enumerate(covariates.source.read(glance.positions, ALL).T):
+        label, codes = covariates.label(column), numbered(values)
+        if covariates.reading(column).kind not in ("number", "text number") or not are_whole(values):
+            continue
+        groups = design.rows.groups
+        size = design.n if groups is None else int(numbered(groups[glance.positions], codes).max()) + 1
+        if codes.max() < min(adjustment.FEW_LEVELS, max(2, size // 10)) or codes.max() + 1 == len(codes):
+            continue
+        if not (is_named_as_id(label) or BATCH_NAME.fullmatch(str(label).strip())):
+            scores = np.vstack([y.scores for y in glance.outcomes])
+            (jumps, chance), (effect, _) = (likeness(codes, scores, ordered) for ordered in (True, False))
+            if groups is not None or not ((jumps > JUMPS * effect) & (chance < CHANCE / len(chance))).any():
+                continue
+        yield (
+            f"The covariate {label!r} holds whole numbers, and was adjusted for as a smooth curve. If they "
+            "only name batches or subjects, that removes little: list it in categorical, or make it text."
+        )

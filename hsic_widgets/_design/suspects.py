@@ -1,4 +1,4 @@
-"""What gives the target away or does not belong in the table: IDs, copies of the target, a row of totals.
+"""What does not belong in a table: IDs in whole numbers, row numbers, and a row of totals.
 
 Nothing is set aside for the order of the rows, so that sorting a table cannot change its selection.
 """
@@ -11,17 +11,16 @@ import pandas as pd
 
 from .._table.sources import ALL, Source
 from .._types import Array
+from .._work import spans
+from .glance import LEAST_ROWS, Glance, Outcome
 
 SCREEN_ROWS = 24
-LEAST_ROWS = 10
-LEAST_STEPS = 7
-"""A column that follows the target through this many steps is a rounded copy, not a threshold on it."""
+BLOCK_COLUMNS = 2**13
 ID_NAME = re.compile(
     r"(?i:unnamed: ?\d+|index|idx|#|no\.|row(?:[ _.]?(?:nr|no|num|number|id))?|__index_level_\d+__"
     r"|(?:.*[ _.])?id)|.*[a-z]I[dD]"
 )
 ROW_NUMBER = "looks like a row number in a table sorted by the target"
-COPY = "is a copy or monotone transform of the target"
 COUNTER = "counts the rows, so it carries any order that they are in"
 NUMERIC_ID = "looks like a row number or an ID, with a different whole number in every row"
 
@@ -33,58 +32,35 @@ class Suspects(NamedTuple):
     leaks: dict[int, str]
 
 
-def find_suspects(
-    data: Source, labels: pd.Index, target: Source, classes: list[bool], candidates: Array, length: int
-) -> Suspects:
-    """Judge `candidates` on the rows of `data`, which may be a sample from a table of `length` rows.
-
-    A few rows screen all the columns, and only those that pass are read whole.
-    """
-    found = Suspects({}, {})
+def find_suspects(glance: Glance, labels: pd.Index, candidates: Array, length: int) -> Suspects:
+    """Judge `candidates` in a table of `length` rows. A few rows screen them, and the rest are read whole."""
+    found, rows = Suspects({}, {}), np.unique(np.linspace(0, glance.n - 1, SCREEN_ROWS).astype(int))
     with np.errstate(invalid="ignore", over="ignore"):
-        for y, as_classes in zip(target.read(ALL, ALL).T, classes, strict=True):
-            known = np.flatnonzero(np.isfinite(y))
-            if len(known) < LEAST_ROWS:
-                continue
-            order = known[np.argsort(y[known], kind="stable")]
-            rows = np.sort(order[np.unique(np.linspace(0, len(order) - 1, SCREEN_ROWS).astype(int))])
-            block = data.read(rows, ALL)[:, candidates]
-            serial = np.flatnonzero(_serial(block))
-            for column, label in zip(candidates[serial].tolist(), labels[candidates[serial]], strict=True):
-                if ID_NAME.fullmatch(str(label).strip()) and _serial(_column(data, column)[known])[0]:
-                    found.aside[column] = NUMERIC_ID
-            for column in candidates[serial[_sorts(block[:, serial], rows, False)]].tolist():
-                x = _column(data, column)[known]
-                if _serial(x)[0] and _dense(x[:, 0], length) and _sorts(x, known, False)[0]:
-                    found.leaks.setdefault(column, COUNTER)
-            passed = _copies(block, y[rows], as_classes)
-            passed[serial] |= _sorts(block[:, serial], y[rows], as_classes)
-            for column in candidates[passed].tolist():
-                x = _column(data, column)[known]
-                if _serial(x)[0] and _dense(x[:, 0], length) and _sorts(x, y[known], as_classes)[0]:
-                    found.aside[column] = ROW_NUMBER
-                if _copies(x, y[known], as_classes)[0] and 2 * np.isfinite(x).sum() >= len(x):
-                    found.leaks[column] = COPY
+        first, second = glance.data.read(rows[:2], ALL)[:, candidates]
+        candidates = candidates[(first == np.round(first)) & (first != second)]
+        for part in spans(len(candidates), BLOCK_COLUMNS):
+            block = glance.data.read(rows, candidates[part])
+            serial = _serial(block)
+            block, columns = block[:, serial], candidates[part][serial]
+            named = np.array([bool(ID_NAME.fullmatch(str(one).strip())) for one in labels[columns]], bool)
+            passed = named | _sorts(block, rows, False)
+            for y in glance.outcomes:
+                passed |= _sorts(block, y.codes[rows], y.as_classes)
+            for column, is_named in zip(columns[passed].tolist(), named[passed], strict=True):
+                _judge(found, column, glance.columns(np.array([column])).T, is_named, glance.outcomes, length)
     return found
 
 
-def _column(data: Source, column: int) -> Array:
-    return data.read(ALL, np.array([column])).astype(np.float64)
-
-
-def _copies(block: Array, y: Array, as_classes: bool) -> Array:
-    """Mark the columns that are a monotone function of y or, for classes, any function of it."""
-    order = np.argsort(y, kind="stable")
-    ordered, tied = block[order], np.diff(y[order]) == 0
-    if block.shape[1] == 1:  # Read whole, so step over its gaps.
-        present = np.isfinite(ordered[:, 0])
-        ordered, tied = ordered[present], np.diff(y[order][present]) == 0
-    steps = np.diff(ordered, axis=0)
-    rises, falls = steps > 0, steps < 0
-    moves = rises | falls
-    monotone = True if as_classes else ~rises.any(axis=0) | ~falls.any(axis=0)
-    enough = min(LEAST_STEPS, (np.count_nonzero(~tied) + 2) // 2)
-    return monotone & ~moves[tied].any(axis=0) & (moves[~tied].sum(axis=0) >= enough)
+def _judge(found: Suspects, column: int, x: Array, named: bool, targets: list[Outcome], length: int) -> None:
+    if not _serial(x)[0]:
+        return
+    if named:
+        found.aside[column] = NUMERIC_ID
+    if _dense(x[:, 0], length):
+        if _sorts(x, np.arange(len(x)), False)[0]:
+            found.leaks[column] = COUNTER
+        if any(len(y.counts) > 1 and _sorts(x, y.codes, y.as_classes)[0] for y in targets):
+            found.aside[column] = ROW_NUMBER
 
 
 def _serial(block: Array) -> Array:

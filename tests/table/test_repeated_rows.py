@@ -8,7 +8,7 @@ import hsic_widgets as hw
 
 def repeats(X, **options):
     y = np.random.default_rng(1).normal(size=len(X))
-    return [note for note in hw.Analysis(X, y, **options).notes if "repeat another" in note]
+    return [note for note in hw.Analysis(X, y, **options).notes if "rows repeat" in note]
 
 
 @pytest.mark.parametrize("quantise", [False, True])
@@ -42,3 +42,11 @@ def test_rows_that_agree_by_chance_are_not_called_copies(seed):
 @pytest.mark.parametrize("name", ["iris", "wine", "digits", "diabetes", "breast_cancer"])
 def test_real_tables_get_no_such_note(name):
     assert not repeats(getattr(datasets, f"load_{name}")().data)
+
+
+def test_copies_within_a_group_are_allowed_for():
+    X = np.repeat(np.random.default_rng(0).normal(size=(60, 8)), 4, axis=0)
+    assert "as groups" in repeats(X)[0]
+    assert not repeats(X, groups=np.arange(240) // 4)
+    (note,) = repeats(X, groups=np.arange(240) // 2)
+    assert note.startswith("60 of the 240 rows repeat the features of a row in another group")

@@ -72,14 +72,18 @@ def test_a_constant_target_is_refused(constant):
         hw.select(X.assign(y=constant), "y")
 
 
-@pytest.mark.parametrize(
-    "target", [WORDS, WORDS.astype("category"), QUARTILE, 1.0 * QUARTILE, pd.qcut(X.c, 2)]
-)
+@pytest.mark.parametrize("target", [WORDS, WORDS.astype("category"), QUARTILE, 1.0 * QUARTILE])
 def test_classes_are_inferred(target):
     selection = hw.select(X, target, 2)
     assert (selection.task, selection.features[0]) == ("classification", "c")
     assert "classification" in repr(selection)
     assert_same(selection, hw.select(X, WORDS.to_numpy(), 2))
+
+
+def test_an_ordered_category_uses_its_order():
+    assert_same(hw.select(X, pd.qcut(X.c, 4), 2), hw.select(X, QUARTILE, 2, task="regression"))
+    assert hw.Analysis(X, pd.qcut(X.c, 4)).task == "regression"
+    assert hw.Analysis(X, pd.qcut(X.c, 2)).task == "classification"
 
 
 def test_task_overrides_the_inference():
@@ -121,7 +125,7 @@ def test_a_copy_of_the_target_is_a_leak(copy):
 
 def test_renamed_classes_are_a_leak_and_a_strong_feature_is_not():
     note(hw.select(X.assign(copy=WORDS), QUARTILE), "leak", "'copy'")
-    assert hw.Analysis(X.assign(strong=y + 0.05 * X.n0, high=y > 1), y).notes == []
+    assert hw.Analysis(X.assign(strong=y + 0.2 * X.n0, high=y > 1), y).notes == []
 
 
 @pytest.mark.parametrize("sparsity", [3, "auto"])

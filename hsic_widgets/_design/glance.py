@@ -1,0 +1,115 @@
+"""The few thousand rows on which a table is checked, and its target as the checks see it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from .._table.inference import FEW_LEVELS
+from .._table.sources import ALL, Source
+from .._types import Array
+from .design import Design
+from .encoding import SAMPLE_ROWS
+from .rows import numbered
+from .target import Target
+
+LEAST_ROWS = 10
+"""Fewer rows than this fall into patterns by accident, and are not checked."""
+
+
+def are_whole(values: Array) -> bool:
+    """Say whether all the values that are present are whole numbers."""
+    return not (np.floor(values) < values).any()
+
+
+def codes_of(values: Array) -> Array:
+    """Do as `numbered` does for one column, with text too. Small whole numbers need no sort."""
+    if values.dtype.kind not in "fiub":
+        return pd.factorize(values, use_na_sentinel=False)[0]
+    values, low, high = values.astype(np.float64, copy=False), np.fmin.reduce(values), np.fmax.reduce(values)
+    if not (float(high) - float(low) <= 4 * len(values) and are_whole(values)):
+        return numbered(values)
+    places = np.fmin(values - low, float(high) - float(low) + 1).astype(np.intp)
+    return (np.cumsum(np.bincount(places) > 0) - 1)[places]
+
+
+def shares_below(codes: Array) -> Array:
+    """Return the share of the rows below each one, with half of its ties, given codes from `numbered`."""
+    counts = np.bincount(codes)
+    return ((np.cumsum(counts) - counts / 2) / len(codes))[codes]
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    """One column of the target, or the event. `name` is what a note calls it."""
+
+    name: str
+    values: Array
+    as_classes: bool
+
+    @cached_property
+    def codes(self) -> Array:
+        return codes_of(self.values)
+
+    @cached_property
+    def counts(self) -> Array:
+        return np.bincount(self.codes)
+
+    @cached_property
+    def ranks(self) -> Array:
+        return shares_below(self.codes)
+
+    @cached_property
+    def discrete(self) -> bool:
+        """Whether it is right or wrong in each row, rather than near or far: classes, or a short scale."""
+        return self.as_classes or len(self.counts) <= min(FEW_LEVELS, len(self.values) // 2)
+
+    @cached_property
+    def scores(self) -> Array:
+        """A row of ranks or, for classes, an indicator of each of the largest."""
+        if not self.as_classes or len(self.counts) == 2:
+            return self.ranks[None]
+        return 1.0 * (self.codes == np.argsort(-self.counts, kind="stable")[:FEW_LEVELS, None])
+
+    def take(self, rows: Array) -> "Outcome":
+        return Outcome(self.name, self.values[rows], self.as_classes)
+
+
+def outcomes(target: Target) -> list[Outcome]:
+    if target.events is not None:
+        return [Outcome("the target", target.values[0], False), Outcome("the event", target.events, True)]
+    several = len(target.tasks) > 1
+    names = [
+        f"the target {target.columns.label(j)!r}" if several else "the target"
+        for j in target.columns.positions
+    ]
+    return list(map(Outcome, names, target.values, target.classes))
+
+
+@dataclass(frozen=True, eq=False)
+class Glance:
+    """Some rows in memory, in the table's order: their `positions` in the design, `data` and `outcomes`."""
+
+    positions: Array
+    data: Source
+    outcomes: list[Outcome]
+
+    @classmethod
+    def at(cls, design: Design) -> "Glance":
+        if design.held is not None:
+            return cls(design.held.positions, design.held.data, outcomes(design.held.target))
+        rows, data, target = design.rows.sample(SAMPLE_ROWS), design.data.source, design.target
+        if len(rows) < design.n:
+            data, target = data.where(np.bincount(rows, minlength=design.n) > 0), target.take(rows)
+        return cls(rows, data, outcomes(target))
+
+    @property
+    def n(self) -> int:
+        return len(self.positions)
+
+    def columns(self, columns: Array) -> Array:
+        """Return these columns as rows of float64, with NaN wherever they are missing."""
+        block = self.data.read(ALL, columns).T.astype(np.float64, order="C")
+        block[np.isinf(block)] = np.nan
+        return block
