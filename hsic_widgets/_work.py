@@ -27,6 +27,8 @@ Listener = Callable[[str, int, int], None]
 QUIET_SECONDS = 2.0
 """Work that ends sooner shows no progress. A matter of taste, as is the pause between drawings."""
 REDRAW_SECONDS = 0.1
+RETRY_SECONDS = 0.1
+"""Too short a time for a person to notice that BLAS was slow."""
 AHEAD = 2
 """Tasks queued for each thread: one that runs, and one to start as soon as it ends."""
 NEED_LESS_MEMORY = "Pass fewer rows or columns, a sparse matrix, or a Dask array on a cluster."
@@ -103,29 +105,54 @@ def _limit_this_thread() -> Any:
     return _blas(True).limit(limits=1)
 
 
+def _is_serial() -> bool:
+    return all(library["num_threads"] == 1 for library in _blas(False).info())
+
+
 class _ProcessLimit:
-    """Limits BLAS in the whole process, from when the first job starts until the last one ends."""
+    """Limits BLAS in the whole process, from when the first job starts until the last one ends.
+
+    threadpoolctl ignores every thread but the one that set a limit, until that thread ends a `with`. So this
+    ends one at once, and checks that each change took effect: the user's own code may have the say.
+    """
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._jobs = 0
         self._limit: Any = None
+        self._retry: threading.Timer | None = None
 
     def __enter__(self) -> None:
         with self._lock:
-            if not self._jobs:
-                self._limit = _blas(False).limit(limits=1)
-                # threadpoolctl ignores all other threads until the one that set a limit ends a `with`.
-                with _blas(False).limit(limits=None):
+            if not self._jobs and not _is_serial():
+                limit = _blas(False).limit(limits=1)
+                if _is_serial():
+                    self._limit, limit = limit, _blas(False).limit(limits=None)
+                with limit:
                     pass
             self._jobs += 1
 
     def __exit__(self, *_: object) -> None:
         with self._lock:
             self._jobs -= 1
-            if not self._jobs:
+        self._lift()
+
+    def _lift(self) -> None:
+        """A limit that the user's code began during a job puts back our one thread. Outwait it."""
+        with self._lock:
+            if self._jobs or self._limit is None:
+                return
+            if _is_serial():
                 with self._limit:
                     pass
+                if not _is_serial():
+                    self._limit = None
+                    return
+            if self._retry is not None:
+                self._retry.cancel()
+            self._retry = threading.Timer(RETRY_SECONDS, self._lift)
+            self._retry.daemon = True
+            self._retry.start()
 
 
 _process_limit = _ProcessLimit()

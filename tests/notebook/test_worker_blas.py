@@ -1,6 +1,7 @@
 """BLAS has one thread wherever a job computes, and is as it was everywhere else and afterwards."""
 
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -63,6 +64,27 @@ def test_jobs_that_overlap_leave_every_thread_as_it_was(threads, starts, ends):
         assert on[other[ends]](threads) == {1}
         on[other[ends]](jobs[other[ends]].__exit__, None, None, None)
         assert {name: on[name](threads) for name in on} == before
+
+
+@pytest.mark.parametrize("theirs", [1, 3])
+@pytest.mark.parametrize("first", ["cell", "panel"])
+def test_a_limit_of_the_users_that_overlaps_a_job_leaves_no_trace(threads, first, theirs):
+    """scikit-learn's KMeans sets one, and at its end puts back what it found."""
+    before, blas, panel = threads(), _work.ThreadpoolController(), job(1, False)
+    with ThreadPoolExecutor(1) as worker:
+        if first == "panel":
+            worker.submit(panel.__enter__).result()
+        with blas.limit(limits=theirs):
+            worker.submit(
+                *((panel.__exit__, None, None, None) if first == "panel" else [panel.__enter__])
+            ).result()
+            assert threads() == {theirs}
+        if first == "cell":
+            worker.submit(panel.__exit__, None, None, None).result()
+    deadline = time.monotonic() + 30
+    while threads() != before and time.monotonic() < deadline:
+        time.sleep(0.01)
+    assert threads() == before
 
 
 def test_a_panel_at_rest_limits_nothing(threads):
