@@ -1,5 +1,7 @@
 """The seeded tables and calls whose answers are on record. Only names of version 0.1.0 may be used here."""
 
+from unittest import mock
+
 import numpy as np
 import pandas as pd
 import scipy.sparse
@@ -85,6 +87,12 @@ def _mixed():
     return hw.Analysis(table.drop(columns="y"), table.y[::-1], covariates=["n2", "n5"], missing="drop")
 
 
+def _uncopied():
+    """A frame that is too large to copy is held as it is."""
+    with mock.patch("hsic_widgets._table.sources.SNAPSHOT_CELLS", 0):
+        return hw.Analysis(mixed()[["a", "b", "c", "n1", "n2", "y"]].iloc[:60], "y")
+
+
 def _quantised():
     table = classes().iloc[:80][["y", *PLANTED, "n0"]]
     return hw.Analysis(table.assign(n0=(table.n0 > 0) * 1), "y", quantise=True, categorical="n0")
@@ -119,6 +127,7 @@ def _used():
 ANALYSES = {
     "array": _array,
     "mixed": _mixed,
+    "uncopied": _uncopied,
     "quantised": _quantised,
     "sparse": _sparse,
     "anndata": _anndata,

@@ -92,7 +92,10 @@ def saved(folder):
     folder.mkdir(exist_ok=True)
     analyses = {}
     for name, make in cases.ANALYSES.items():
-        save(folder / f"analysis_{name}", analysis := make())
+        analysis = make()
+        if name == "used":
+            analysis._table.sample(30)  # What the audit leaves behind in a table of many thousand rows.
+        save(folder / f"analysis_{name}", analysis)
         analyses[name] = {
             "task": analysis.task,
             "shape": analysis.shape,
