@@ -125,7 +125,8 @@ def test_a_copy_of_the_target_is_a_leak(copy):
 
 def test_renamed_classes_are_a_leak_and_a_strong_feature_is_not():
     note(hw.select(X.assign(copy=WORDS), QUARTILE), "leak", "'copy'")
-    assert hw.Analysis(X.assign(strong=y + 0.2 * X.n0, high=y > 1), y).notes == []
+    strong = y + 0.2 * np.random.default_rng(1).normal(size=N)
+    assert hw.Analysis(X.assign(strong=strong, high=y > 1), y).notes == []
 
 
 @pytest.mark.parametrize("sparsity", [3, "auto"])
