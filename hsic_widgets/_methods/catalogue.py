@@ -6,9 +6,11 @@ from typing import NamedTuple
 
 from .._options import Sparsity
 from .._table.labels import counted
+from .._types import Array
 from . import automatic
 from .automatic import Decision
 from .choice import Choice
+from .joint.choose import choose_jointly, conditional_ranking
 from .linear import linear
 from .problem import Problem
 from .scope import lasso, scope
@@ -19,21 +21,15 @@ EVERY_DESIGN = frozenset({"groups", "order", "sample_weight", "event"})
 class Method(NamedTuple):
     """How it chooses at a given size and at "auto", and the design options that it `honours`.
 
-    If it `fills` its size, it returns fewer features only when no other lowers its loss.
+    If it `fills` its size, it returns fewer features only when no other lowers its loss. A method with a
+    `ranking` chooses the first of those columns at every size.
     """
 
     choose: Callable[[Problem, int], Choice]
     automatic: Callable[[Problem], Decision]
     honours: frozenset[str] = EVERY_DESIGN
     fills: bool = True
-
-
-def _joint(problem: Problem, size: int | None) -> Choice:
-    from .joint.choose import choose
-
-    design, options = problem.design, problem.options
-    fit = choose(design, problem.columns, problem.kept, size, options, problem.cache, problem.device)
-    return Choice(fit.columns, fit.weights, fit.gains, fit.solver, fit.optimal, notes=tuple(fit.notes))
+    ranking: Callable[[Problem], Array] | None = None
 
 
 def at_size(problem: Problem, sparsity: int) -> Choice:
@@ -55,14 +51,21 @@ def at_size(problem: Problem, sparsity: int) -> Choice:
     return choice._replace(notes=(*choice.notes, *notes))
 
 
-_MAXIMISER = Method(_joint, partial(automatic.own_size, _joint), frozenset(), fills=False)
+_MAXIMISER = Method(
+    choose_jointly,
+    partial(automatic.own_size, choose_jointly),
+    frozenset({"sample_weight", "event"}),
+    fills=False,
+)
 METHODS = {
     "scope": Method(scope, automatic.from_scope),
     "lasso": Method(lasso, partial(automatic.scope_size, at_size)),
     "linear": Method(linear, partial(automatic.scope_size, at_size)),
     "max_hsic": _MAXIMISER,
     "max_hsic_weights": _MAXIMISER,
-    "conditional": Method(_joint, partial(automatic.sifted, _joint), frozenset(), fills=False),
+    "conditional": Method(
+        choose_jointly, partial(automatic.sifted, choose_jointly), fills=False, ranking=conditional_ranking
+    ),
 }
 
 
@@ -75,6 +78,12 @@ def _method(problem: Problem) -> Method:
             f"method={name!r} cannot honour {' or '.join(lacking)}. Use method={' or '.join(able)}."
         )
     return METHODS[name]
+
+
+def support(problem: Problem, size: int) -> Array:
+    """Return the columns that `at_size` chooses, without their weights and gains where that is quicker."""
+    ranking = _method(problem).ranking
+    return ranking(problem)[:size] if ranking else at_size(problem, size).columns
 
 
 def decide(problem: Problem, sparsity: Sparsity) -> Decision:

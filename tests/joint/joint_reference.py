@@ -55,9 +55,10 @@ def hsic(K, L, groups=None):
     return np.trace(free.T @ K @ free @ free.T @ L @ free) / len(K) ** 2
 
 
-def conditional(K, L, groups=None, epsilon=0.003):
+def conditional(K, L, groups=None):
+    """`K` includes the noise."""
     free = free_space(len(K), groups)
-    M, L = free.T @ K @ free + len(K) * epsilon * np.eye(free.shape[1]), free.T @ L @ free
+    M, L = free.T @ K @ free, free.T @ L @ free
     return np.trace(np.linalg.solve(M, L)) / np.trace(L) * np.exp(np.log(np.linalg.eigvalsh(M)).mean())
 
 

@@ -85,10 +85,18 @@ def test_a_tall_table_is_sampled_and_says_so(method):
     assert not said(result, "rarest class")
 
 
-def test_a_class_that_the_sample_nearly_misses_is_named(method):
+def test_a_class_that_is_scarce_in_the_sample_is_named(method):
     X = np.random.default_rng(0).normal(size=(20_000, 2))
-    y = np.where(np.arange(20_000) % 1000, np.sign(X[:, 0]), 0)
-    assert said(hw.select(X, y, 1, method=method), "rarest class")
+    y = np.where(np.arange(20_000) % 2000, np.sign(X[:, 0]), 0)
+    assert said(hw.select(X, y, 1, method=method), "rarest class has only 10 rows")
+
+
+def test_weights_decide_whose_feature_is_chosen(method):
+    X = np.random.default_rng(0).normal(size=(200, 4))
+    first = np.arange(200) < 100
+    for column, heavy in enumerate([first, ~first]):
+        y, weights = np.where(first, X[:, 0], X[:, 1]), np.where(heavy, 10, 1)
+        assert hw.select(X, y, 1, method=method, sample_weight=weights).features == [column]
 
 
 def test_a_wide_table_is_screened_and_says_so(method):

@@ -1,69 +1,59 @@
 """What a joint method works on: which rows, which candidates, and in what order.
 
-Rows and columns are put in an order that follows from their content. Mini-batches, ties and rounding then
-cannot depend on how the table happened to be arranged.
+Rows and columns are put in an order that follows from their content. Batches, ties and rounding then cannot
+depend on how the table happened to be arranged. A "place" is a candidate's position in that order.
 """
 
 from collections.abc import Callable, Hashable
+from dataclasses import replace
 from functools import cached_property
-from typing import Any, NamedTuple, TypeVar
+from typing import TypeVar
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from ..._design.design import Design
+from ..._design.rows import numbered
+from ..._evidence.pairs import scan_pairs
 from ..._gram.cache import Cache, digest
-from ..._gram.objective import target_kernel
+from ..._gram.objective import Hsic
 from ..._options import SolveOptions
 from ..._table.labels import counted
+from ..._table.sources import ALL
 from ..._types import Array
 from ..._work import spans
-from .points import ONE_HOT_LEVELS, Points, embed, minus_one
-from .residual import squared_distances
-from .screen import marginal_order, strongest_pairs
-from .target_gram import Target
+from .points import ONE_HOT_LEVELS, Points, embed, minus_one, squared_distances
+from .target_side import components, target_factor
 
 T = TypeVar("T")
 WIDEST = 4096
-"""A table with more candidates is first screened one column at a time."""
-PAIRS = 16
-PROBED_ROWS = 256
+"""More candidates are first screened one at a time. The pairs of this many take about a second to scan."""
+PAIRS, PAIR_COMPONENTS = 128, 3
+"""The pairs that a scan reports, and how many of the target's components it tries: a cost in each."""
+SCAN_WORK, LEAST_SCAN_ROWS = 2 * 10**10, 2048
+"""The scan samples rows until columns^2 x rows is about a second's work, but no further than this."""
+TARGET_RANK = 64
+"""A Gaussian kernel at the default gamma needs about 20 functions, and each class one."""
 SCARCE = 20
+"""A class with fewer rows than this in a sample gets a note."""
 
 
-class Solution(NamedTuple):
-    """What a method found. `places` are among the problem's candidates."""
-
-    places: Array
-    weights: Array
-    gains: Array
-    notes: tuple[str, ...]
-    solver: str
-    exhaustive: bool = False
-
-
-def content_key(table: Design, sample: Design, columns: Array, options: SolveOptions) -> Hashable:
+def content_key(design: Design, sample: Design, columns: Array, options: SolveOptions) -> Hashable:
     """Return a cache key for all that the joint kernels of these columns can see."""
-    kernel, classes = target_kernel(table, options)
-    return (
-        table.n,
-        sample.ranked.key,
-        sample.coded_target(classes).key,
-        sample.coded_covariates.key if sample.covariates else None,
-        digest(columns),
-        (kernel, options.kernel_x, options.gamma_x),
-    )
+    study = sample.target.key, sample.rows.key, sample.rows.seed, sample.adjustment and sample.adjustment.key
+    return design.n, sample.ranked.key, study, digest(columns), options.key
 
 
 def _mix(keys: Array) -> Array:
-    for odd in (0xBF58476D1CE4E5B9, 0x94D049BB133111EB):
+    for odd in (0xBF58476D1CE4E5B9, 0x94D049BB133111EB):  # The multipliers of SplitMix64.
         keys = (keys ^ keys >> np.uint64(31)) * np.uint64(odd) + np.uint64(1)
     return keys ^ keys >> np.uint64(31)
 
 
-def canonical_order(codes: Array, sides: Array) -> tuple[Array, Array]:
+def canonical_order(codes: Array, study: Array) -> tuple[Array, Array]:
     """Order the columns (the rows of `codes`) and the table's rows by hashes, each refined from the other."""
-    hashes = _mix(np.arange(1, int(max(codes.max(), sides.max())) + 2, dtype=np.uint64))
-    row_keys = hashes[sides].sum(axis=0)
+    hashes = _mix(np.arange(1, int(max(codes.max(), study.max())) + 2, dtype=np.uint64))
+    row_keys = hashes[study].sum(axis=0)
     column_keys = np.zeros(len(codes), np.uint64)
     for _ in range(2):
         before = _mix(row_keys)
@@ -75,123 +65,122 @@ def canonical_order(codes: Array, sides: Array) -> tuple[Array, Array]:
     return np.argsort(column_keys, kind="stable"), np.argsort(row_keys, kind="stable")
 
 
-class Problem:
-    """At most `most_rows` rows and `WIDEST` free candidates. Nothing is computed until it is needed."""
+class Candidates:
+    """At most `most_rows` rows, and the kept columns followed by at most `WIDEST` others.
+
+    `order` lists the rows of `sample` in the order that every array here uses.
+    """
 
     def __init__(
-        self,
-        table: Design,
-        columns: Array,
-        kept: Array,
-        options: SolveOptions,
-        cache: Cache,
-        most_rows: int,
-        widest: int = WIDEST,
+        self, design: Design, columns: Array, kept: Array, options: SolveOptions, cache: Cache, most_rows: int
     ) -> None:
-        self.table, self.options, self._cache = table, options, cache
-        self.sample = table.sample(most_rows)
-        self.n, self.offered = self.sample.n, len(columns)
-        content = content_key(table, self.sample, columns, options)
-        self._key = ("joint", content, tuple(sorted(kept.tolist())), table.rows.seed, widest)
-        self.columns, self._rows = self.remember("order", lambda: self._arrange(columns, kept, widest))
-        self.kept = np.arange(len(kept))
-        """The kept columns come first."""
+        self.design, self.options, self._cache = design, options, cache
+        self.sample = design.sample(most_rows)
+        self.n, self.offered, self.kept = self.sample.n, len(columns), np.arange(len(kept))
+        self._key = ("joint", content_key(design, self.sample, columns, options), kept.tobytes())
+        self.columns, self.order = self.remember("order", lambda: self._arrange(columns, kept))
 
     def remember(self, name: Hashable, compute: Callable[[], T]) -> T:
         return self._cache.get((self._key, name), compute)
 
-    def _arrange(self, columns: Array, kept: Array, widest: int) -> tuple[Array, Array]:
+    def relevance(self, columns: Array) -> Array:
+        """Return each column's normalised HSIC alone. The Gaussian kernel's is much the quicker."""
+        return Hsic(self.sample, replace(self.options, kernel_x="gaussian"), self._cache).relevance(columns)
+
+    def _strongest(self, columns: Array) -> Array:
+        # Rounding lets equal values tie, where the order of summation would otherwise part them.
+        return np.argsort(-self.relevance(columns).round(5), kind="stable")
+
+    def _arrange(self, columns: Array, kept: Array) -> tuple[Array, Array]:
         sample, free = self.sample, np.setdiff1d(columns, kept)
-        if len(free) > widest:
-            free = np.sort(free[marginal_order(sample, free, self.options, self._cache)[:widest]])
+        if len(free) > WIDEST:
+            free = np.sort(free[self._strongest(free)[:WIDEST]])
         columns = np.concatenate([kept, free]).astype(np.intp)
-        sides = [sample.coded_target(target_kernel(self.table, self.options)[1]).codes]
-        if sample.covariates:
-            sides.append(sample.coded_covariates.codes)
-        order, rows = canonical_order(sample.ranked.codes[columns], np.concatenate(sides))
+        covariates = sample.covariates.source.read(ALL, ALL).T if sample.covariates else ()
+        study = np.array([numbered(values) for values in (*sample.target.values, *covariates)])
+        order, rows = canonical_order(sample.ranked.codes[columns], study)
         return columns[order[np.argsort(order >= len(kept), kind="stable")]], rows
 
     @cached_property
-    def target(self) -> Target:
-        return Target(self.table, self.sample, self.options, self._cache, self._rows)
+    def target(self) -> Array:
+        """The target's components, a row each."""
 
-    @cached_property
-    def target_features(self) -> Array:
-        return self.remember("target features", self.target.features)
+        def compute() -> Array:
+            return components(target_factor(self.design, self.sample, self.options, TARGET_RANK))
+
+        return self.remember("target", compute)[:, self.order]
 
     @cached_property
     def target_gram(self) -> Array:
-        """P L P / n^2, whose product with a kernel sums to HSIC."""
+        """The matrix whose product with a kernel sums to HSIC: P L P / n^2, times the rows' weights."""
 
         def compute() -> Array:
-            gram = self.target.gram()
-            gram /= self.n**2
-            return gram
+            factor, weights = target_factor(self.design, self.sample, self.options), self.sample.rows.weights
+            factor = (factor if weights is None else factor * weights)[:, self.order] / self.n
+            return factor.T @ factor
 
         return self.remember("target gram", compute)
 
-    def points(self, places: Array, dtype: Any = np.float64, one_hot: int = ONE_HOT_LEVELS) -> Points:
-        return embed(self.sample, self.columns[places], self._rows, dtype, one_hot)
+    def points(self, places: Array, dtype: DTypeLike = np.float64, one_hot: int = ONE_HOT_LEVELS) -> Points:
+        return embed(self.sample, self.columns[places], self.order, dtype, one_hot)
+
+    def _scan_pairs(self) -> tuple[Array, Array]:
+        """Multiply standardised ranks. A category is split in two, with alternate levels on each side."""
+        ranked, rows, count = self.sample.ranked, self.sample.rows.take(self.order), len(self.columns)
+        used = rows.sample(max(LEAST_SCAN_ROWS, SCAN_WORK // count**2))
+        functions = np.empty((count, len(used)), np.float32)
+        for part in spans(count, 2**18 // self.n):
+            block = self.columns[part]
+            values = np.nan_to_num(ranked.quantiles(block), nan=0.5)
+            values[ranked.levels[block] > 0] = ranked.codes[block[ranked.levels[block] > 0]] % 2
+            values = values[:, self.order[used]]
+            values -= values.mean(axis=1, keepdims=True)
+            functions[part] = values / np.maximum(values.std(axis=1, keepdims=True), 1e-9)
+        leading = (self.target[:PAIR_COMPONENTS] * (1 if rows.weights is None else rows.weights))[:, used]
+        return scan_pairs(functions, np.arange(count), leading - leading.mean(axis=1, keepdims=True), PAIRS)
 
     @cached_property
     def pairs(self) -> tuple[Array, Array]:
         """The pairs of places that look most like interactions, and their z-scores."""
-        return self.remember(
-            "pairs",
-            lambda: strongest_pairs(
-                self.sample.ranked, self.columns, self._rows, self.target_features, PAIRS
-            ),
-        )
+        return self.remember("pairs", self._scan_pairs)
 
-    @cached_property
-    def strongest_alone(self) -> Array:
-        """The free places, by falling HSIC of that feature alone."""
-        free = self.columns[len(self.kept) :]
-        order = self.remember("alone", lambda: marginal_order(self.sample, free, self.options, self._cache))
-        return len(self.kept) + order
+    @property
+    def _leading_pairs(self) -> Array:
+        """The best 16, each place with one later partner only, so that no one feature fills the list."""
+        pairs = self.pairs[0]
+        return pairs[np.sort(np.unique(pairs[:, 0], return_index=True)[1])[:16]]
 
     def shortlist(self, count: int) -> Array:
         """Return the kept places and `count` others: the best in pairs (up to half), then the best alone."""
-        if len(self.columns) <= len(self.kept) + count:
+        fixed = len(self.kept)
+        if len(self.columns) <= fixed + count:
             return np.arange(len(self.columns))
-        listed = np.concatenate(
-            [self.kept, self.pairs[0][: count // 4].ravel(), self.strongest_alone[:count]]
-        )
-        return np.sort(list(dict.fromkeys(listed.tolist()))[: len(self.kept) + count])
-
-    def contrast(self, places: Array, weights: Array) -> float:
-        """Return the mean of 1 - k over pairs of rows, with these weights on the squared distances."""
-
-        def compute() -> float:
-            rows = self._rows[:: -(-self.n // PROBED_ROWS)]
-            squared = squared_distances(embed(self.sample, self.columns[places], rows), weights)
-            apart = squared[np.triu_indices(len(rows), 1)].astype(float)
-            return -float(minus_one(apart, self.options.kernel_x, self.options.gamma_x).mean())
-
-        return self.remember(("contrast", digest(places), digest(weights)), compute)
-
-    def _rarest_class(self) -> int:
-        """Return the fewest rows that the sample has of any class of the table, or n without classes."""
-        classes = target_kernel(self.table, self.options)[1]
-        levels, codes = self.table.coded_target(classes).levels, self.sample.coded_target(classes).codes
-        counts = [np.bincount(codes[j], minlength=levels[j]).min() for j in np.flatnonzero(classes)]
-        return int(min(counts, default=self.n))
+        alone = fixed + self.remember("alone", lambda: self._strongest(self.columns[fixed:]))
+        listed = np.concatenate([self.kept, self._leading_pairs[: count // 4].ravel(), alone[:count]])
+        return np.sort(list(dict.fromkeys(listed.tolist()))[: fixed + count])
 
     def pairs_among(self, places: Array) -> Array:
         """Return the promising pairs that lie within the sorted `places`, numbered as those are."""
-        pairs = self.pairs[0]
+        pairs = self._leading_pairs
         return places.searchsorted(pairs[np.isin(pairs, places).all(axis=1)])
+
+    def contrast(self, columns: Array, weights: Array) -> float:
+        """Return the mean of 1 - k over some pairs of rows, with these weights on the squared distances."""
+
+        def compute() -> float:
+            rows = self.order[self.sample.rows.uniform_sample(256)]
+            squared = squared_distances(embed(self.sample, columns, rows), weights)
+            return -float(minus_one(squared[np.triu_indices(len(rows), 1)], self.options).mean())
+
+        return self.remember(("contrast", digest(columns), digest(weights)), compute)
 
     def notes(self, searched: int) -> list[str]:
         """Say which rows and candidates a search of `searched` candidates left out."""
-        notes = []
-        if self.n < self.table.n:
-            notes.append(f"{self.options.method} used a random {self.n:,} of the {self.table.n:,} rows.")
-            if (rarest := self._rarest_class()) < SCARCE:
-                notes.append(
-                    f"The rarest class has only {counted(rarest, 'row')} in that sample. Pass a subset in "
-                    "which it is commoner, or use method='scope', which reads every row."
-                )
+        notes, classes = [], self.sample.rows.classes
+        if self.n < self.design.n:
+            notes.append(f"{self.options.method} used a random {self.n:,} of the {self.design.n:,} rows.")
+            if classes is not None and (rarest := int(np.bincount(classes).min())) < SCARCE:
+                notes.append(f"The rarest class has only {counted(rarest, 'row')} in that sample.")
         if len(self.columns) < self.offered:
             notes.append(
                 f"The {self.offered:,} candidates were first screened to {len(self.columns):,} by their HSIC "

@@ -1,186 +1,195 @@
-"""conditional: Adam on softmax weights over mini-batches, then backward elimination to the size asked."""
+"""conditional: one run ranks every candidate, and each sparsity takes the first of that ranking.
+
+The run reweights the features of one joint kernel and drops the lightest, round by round. It then drops the
+finalists one at a time, measuring how much the objective needs each.
+"""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import cached_property, partial
-from itertools import islice, repeat
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import ndtri, softmax
+from scipy.special import ndtri
 
+from ..._options import LEVEL
 from ..._types import Array
 from ..._work import spread, track
-from . import residual
-from .candidates import Problem, Solution
+from ..choice import Choice
+from .candidates import Candidates
 from .points import Points
-from .residual import Batch, make_batch
+from .residual import Batch, Fit, Multiply, Terms, make_batch
 
-BATCH_ROWS, WHOLE_ROWS = 400, 520
-"""The rows in a mini-batch, and the most that are taken as one batch."""
-JUDGING_BATCHES = 4
-STEPS, RATE = 120, 0.15
-REFIT_STEPS, REFIT_RATE = 30, 0.075
-KEPT_FLOOR = 0.05
-"""The least weight of a kept feature, so that the others are chosen given it."""
-LEADERS, LEAD = 16, 0.3
-"""So many features, the strongest alone, start with about this weight between them."""
-PAIR_LEVEL = 0.05
-FIRST_CUT, CUT_EVERY, LEAST_ACTIVE, FADED = 20, 5, 64, 0.01
-"""At each cut the lightest features leave the descent, up to a total weight of `FADED`."""
-JUMPS, JUMP = 3, 0.25
-NON_TRIVIAL, DOUBTFUL = 0.01, 4
-"""A weight above this makes a candidate, and so many of the next heaviest are judged by their gain."""
-MOST_CANDIDATES, MOST_COMPARED = 40, 20
-WEIGHT_CREDIT = 0.2
+BATCH_ROWS, BATCHES = 500, 3
+"""A fit costs the cube of its rows, about 2 ms at this many. Finalists are judged on so many batches."""
+ROUNDS, STEP = 12, 0.3
+"""Each round multiplies a weight by its evidence to this power. Powers of 0.1 to 0.6 did about as well."""
+RIDGE = 0.3
+"""The least variance of a row's own noise, where the kernel's is 1. From 0.05 to 1 did about as well."""
+PAIRED_SHARE = 0.15
+"""The weight that real pairs share, so that one shows in the kernel however many columns there are."""
+FINALISTS = 48
+"""Exact elimination costs three or four fits for each. It gained a point of accuracy in simulations."""
 
 
-class _Fit:
-    """Places are always sorted and include the kept ones, which therefore come first."""
+class Run(NamedTuple):
+    """All the places, best first, with their weights; and the variances of the noise."""
 
-    def __init__(self, problem: Problem, device: Any) -> None:
-        self.problem, self._device, self.fixed = problem, device, len(problem.kept)
+    places: Array
+    weights: Array
+    variances: Array
 
-    def _batches(self) -> Iterator[Batch]:
-        """Yield batches for ever, from one shuffle of the rows after another."""
-        n, target, basis = self.problem.n, self.problem.target_features, self.problem.target.basis
-        size = max(BATCH_ROWS, 3 * len(basis))
-        if n <= max(size, WHOLE_ROWS):
-            yield from repeat(make_batch(np.arange(n), target, basis))
-        rng = np.random.default_rng(self.problem.table.rows.seed)
-        while True:
-            for rows in rng.permutation(n)[: n // size * size].reshape(-1, size):
-                yield make_batch(rows, target, basis)
+
+def _multiply_on(device: Any, a: Array, b: Array) -> Array:
+    import jax
+
+    return np.array(jax.numpy.matmul(*jax.device_put((a, b), device), precision="highest"))
+
+
+class Elimination:
+    """Sets of places are always sorted and include the kept ones, which therefore come first."""
+
+    def __init__(self, candidates: Candidates, device: Any) -> None:
+        self._candidates, self._fixed = candidates, len(candidates.kept)
+        self._rows, self._name = candidates.sample.rows.take(candidates.order), str(device)
+        self._multiply: Multiply = np.matmul if device is None else partial(_multiply_on, device)
+
+    def _samples(self) -> Iterator[list[Batch]]:
+        """Yield samples of the rows for ever, each split into batches that keep a stratum's rows together."""
+        candidates, adjustment = self._candidates, self._candidates.sample.adjustment
+        size = max(BATCH_ROWS, 3 * len(adjustment.basis) if adjustment else 0)
+        strata = None if not adjustment or adjustment.strata is None else adjustment.strata[candidates.order]
+        rows = replace(self._rows, groups=strata, times=None)
+        for used in rows.batches(BATCHES * size):
+            own = rows.take(used)
+            count = min(-(-own.n // size), own.n_groups or own.n)
+            parts = [used[part] for _, part in own.folds(count)]
+            yield [
+                make_batch(part, candidates.target, self._rows, adjustment, candidates.order)
+                for part in parts
+            ]
 
     @cached_property
     def _judges(self) -> list[Batch]:
-        """The batches, which share no row, on which weightings are compared."""
-        size = len(next(self._batches()).rows)
-        return list(islice(self._batches(), min(JUDGING_BATCHES, self.problem.n // size)))
+        return next(self._samples())
 
-    @property
-    def _chance(self) -> float:
-        """About the factor by which a useless feature can lower the objective."""
-        return 1 + 2 / sum(len(batch.rows) for batch in self._judges)
+    def _fit(self, points: Points, batch: Batch, weights: Array, variances: Array) -> Fit:
+        return Fit(points, weights, variances, batch, self._candidates.options, self._multiply)
 
-    def _losses(self, places: Array, trials: Array) -> Array:
-        """Return the objective for each row of weights, once that is scaled to sum to 1."""
-        points, options = self.problem.points(places, np.float32), self.problem.options
-        trials = trials / np.maximum(trials.sum(axis=1, keepdims=True), 1e-300)
+    def _start(self) -> Array:
+        """Weigh each feature by its HSIC alone, since a flat kernel on many features misses curved effects.
 
-        def work(batch: Batch) -> list[float]:
-            local = points.on(batch.rows)
-            return [residual.residual(local, weights, batch, options) for weights in trials]
+        HSIC counts in whole units of its spread under chance. A pair whose product beats chance counts for
+        half its squared z-score, as a straight effect of that z-score would.
+        """
+        candidates, rows = self._candidates, self._rows
+        independent = rows.effective_size if rows.units is None else rows.units.max() + 1
+        alone, (pairs, z) = candidates.relevance(candidates.columns), candidates.pairs
+        paired, real = np.zeros(len(alone)), z > -ndtri(LEVEL / len(alone) ** 2)
+        np.maximum.at(paired, pairs[real], z[real, None] ** 2 / 2 / rows.effective_size)
+        weights = 1 + np.rint(independent * np.maximum(alone, paired))
+        if len(members := np.unique(pairs[real])):
+            weights[members] += PAIRED_SHARE * weights.sum() / len(members)
+        weights[: self._fixed] = weights.max()
+        return weights / weights.sum()
 
-        return np.mean(spread(work, self._judges, "Comparing features"), axis=0)
+    def _reweigh(self) -> Run:
+        """Multiply each weight by how much more its feature explains than chance would (MacKay's rule)."""
+        weights, fixed = self._start(), self._fixed
+        places, free = np.arange(len(weights)), len(weights) - fixed
+        dropped: list[Array] = []
+        points = self._candidates.points(places, np.float32)
+        variances = np.append(RIDGE, np.ones(len(self._judges[0].shared)))
+        sizes = np.geomspace(max(free, 1), np.clip(free, 1, FINALISTS), ROUNDS + 1)[1:].round().astype(int)
+        batches = (batch for sample in self._samples() for batch in sample)
+        for size, batch in track(zip(sizes, batches, strict=False), "Weighing features", ROUNDS):
+            fit = self._fit(points.on(batch.rows), batch, weights[places], variances)
+            if fit.terms.trace > 1e-9:  # Otherwise the target is constant on these rows.
+                explained, expected = fit.slopes()
+                ratios = (
+                    explained.clip(0)
+                    * fit.terms.freedom
+                    / fit.terms.trace
+                    / expected.clip(1e-6 * expected.max() + 1e-30)
+                )
+                own, shared = ratios[: len(places)], ratios[len(places) :]
+                variances[1:] = (variances[1:] * shared).clip(1e-3, 1e3)
+                # Averaging with the mean ratio keeps one unlucky batch from wiping a feature out.
+                factors = (own + own @ weights[places] + 1e-30) ** STEP
+                weights[places] *= factors / (factors @ weights[places])
+            heaviest = fixed + np.argsort(-weights[places[fixed:]], kind="stable")
+            dropped.insert(0, places[heaviest[size:]])
+            staying = np.union1d(self._candidates.kept, heaviest[:size])
+            places, points = places[staying], points.only(staying)
+            weights /= weights[places].sum()
+        ranking = np.concatenate([places, *dropped])
+        return Run(ranking, weights[ranking], variances)
 
-    def _losses_without(self, places: Array, weights: Array) -> tuple[Array, float]:
-        losses = self._losses(places, weights * (1 - np.eye(len(places) + 1, len(places))))
-        return losses[:-1], float(losses[-1])
+    def _judge(self, places: Array, variances: Array) -> Callable[[Array], float]:
+        """Return the objective as a function of weights on these places, which it scales to sum to 1."""
+        points = self._candidates.points(places, np.float32)
+        parts = [(points.on(batch.rows), batch) for batch in self._judges]
 
-    def _gradient(self, points: Points, count: int) -> Callable[[Array, Array, Batch], Array]:
-        """Return a function from the active features, their weights and a batch to their gradient."""
-        options, narrowed = self.problem.options, (count, points)
+        def judge(weights: Array) -> float:
+            shares = weights / (weights.sum() or 1)
+            terms = spread(lambda one: self._fit(*one, shares, variances).terms, parts, "Comparing features")
+            return Terms(*np.sum(terms, axis=0)).objective
 
-        def on_cpu(active: Array, weights: Array, batch: Batch) -> Array:
-            nonlocal narrowed
-            if narrowed[0] != len(active):
-                narrowed = len(active), points.only(active)
-            return residual.residual_gradient(narrowed[1].on(batch.rows), weights, batch, options)
+        return judge
 
-        def on_device(active: Array, weights: Array, batch: Batch) -> Array:
-            from .gradients import residual_gradient
+    def _with_noise_fitted(self, run: Run, count: int) -> Run:
+        """Raise the noise while that helps. Too little would favour any feature that hardly varies."""
 
-            padded = np.bincount(active, weights, count)  # One shape, so one compilation.
-            return residual_gradient(points.on(batch.rows), padded, batch, options, self._device)[active]
+        def loss(variances: Array) -> float:
+            return self._judge(run.places[:count], variances)(run.weights[:count])
 
-        return on_cpu if self._device is None else on_device
+        least = loss(run.variances)
+        while run.variances[0] < BATCH_ROWS and (trial := loss(4 * run.variances)) < least:
+            least, run = trial, run._replace(variances=4 * run.variances)
+        return run
 
-    def _descend(self, places: Array, start: Array, steps: int, rate: float) -> Array:
-        """Return weights that sum to 1."""
-        gradient_of = self._gradient(self.problem.points(places, np.float32), len(places))
-        logits, active, batches = np.log(start), np.arange(len(places)), self._batches()
-        floors = min(KEPT_FLOOR, 0.5 / max(self.fixed, 1)) * (active < self.fixed)
-        mean, square = np.zeros((2, len(places)))
-        for step in track(range(1, steps + 1 if len(places) > 1 else 0), "Fitting weights", steps):
-            shares = softmax(logits[active])
-            gradient = gradient_of(active, floors[active] + (1 - floors.sum()) * shares, next(batches))
-            gradient = shares * (gradient - shares @ gradient)
-            mean = 0.9 * mean + 0.1 * gradient
-            square = 0.999 * square + 0.001 * gradient**2
-            logits[active] -= rate * mean / (1 - 0.9**step) / (np.sqrt(square / (1 - 0.999**step)) + 1e-12)
-            if step >= FIRST_CUT and step % CUT_EVERY == 0 and len(active) > self.fixed + LEAST_ACTIVE:
-                order = self.fixed + np.argsort(shares[self.fixed :], kind="stable")
-                faded = order[np.cumsum(shares[order]) < FADED][: len(order) - LEAST_ACTIVE]
-                active, mean, square = (np.delete(one, faded) for one in (active, mean, square))
-        return floors + (1 - floors.sum()) * softmax(logits)
+    def _eliminate(self) -> Run:
+        """Drop the lightest finalist that the others can replace or, once all are needed, the least needed.
 
-    def heaviest(self, weights: Array, count: int) -> Array:
-        """Return the kept places and the `count` heaviest others."""
-        others = self.fixed + np.argsort(-weights[self.fixed :], kind="stable")[:count]
-        return np.union1d(self.problem.kept, others)
+        Going by the objective alone would drop a strong feature's near-copies before mere noise. A feature
+        seldom matters less once another has gone, so only the next to go is measured anew.
+        """
+        fixed, count = self._fixed, min(len(self._candidates.columns), self._fixed + FINALISTS)
+        run = self._with_noise_fitted(self._reweigh(), count)
+        judge, weights = self._judge(run.places[:count], run.variances), run.weights[:count].copy()
+        rows = sum(len(batch.rows) for batch in self._judges)
+        # What the Bayesian information criterion asks of a parameter, for so many target components.
+        chance = np.log(rows) / rows * np.sum(self._candidates.target.var(axis=1) ** 2)
+        worth = np.where(np.arange(count) < fixed, np.inf, weights - 1)  # Below zero: not known to be needed.
+        loss, dropped = judge(weights), []
+        for _ in track(range(fixed, count), "Comparing features", count - fixed):
+            losses: dict[int, float] = {}
+            while (least := int(worth.argmin())) not in losses:
+                losses[least] = judge(weights * (np.arange(count) != least))
+                rise = losses[least] / max(loss, 1e-300) - 1
+                worth[least] = rise if rise > chance else weights[least] - 1
+            loss, worth[least], weights[least] = losses[least], np.inf, 0
+            dropped.append(least)
+        order = [*range(fixed), *dropped[::-1], *range(count, len(run.places))]
+        return Run(run.places[order], run.weights[order], run.variances)
 
-    def weights(self) -> Array:
-        """Give a head start to what a flat, wide kernel is slow to see: curved effects and interactions."""
-        problem, count = self.problem, len(self.problem.columns)
-        start, leaders = np.ones(count), np.arange(self.fixed, count)
-        if len(leaders) > LEADERS:
-            leaders = problem.strongest_alone[:LEADERS]
-            start[leaders] = max(1, LEAD * count / LEADERS)
-        pairs, z = problem.pairs
-        favoured = np.union1d(problem.kept, pairs[z > -ndtri(PAIR_LEVEL / count**2)])
-        start[favoured] = np.maximum(start[favoured], count / (4 + len(favoured)))
-        weights = self._descend(np.arange(count), start, STEPS, RATE)
-        # An effect that only a narrow kernel resolves gives no slope at a small weight, so try a large one.
-        places = np.union1d(self.heaviest(weights, LEAST_ACTIVE), leaders)
-        for _ in range(JUMPS):
-            now = weights[places] / weights[places].sum()
-            light = np.isin(places, leaders) & (now < JUMP / 4)
-            trials = np.vstack([now, (1 - JUMP) * now + JUMP * np.eye(len(places))[light]])
-            losses = self._losses(places, trials)
-            if losses.min() * self._chance >= losses[0]:
-                break
-            refitted = self._descend(places, trials[losses.argmin()], REFIT_STEPS, RATE)
-            weights[places] = refitted * weights[places].sum()
-        return weights
+    @cached_property
+    def run(self) -> Run:
+        return self._candidates.remember(("run", self._name), self._eliminate)
 
-    def candidates(self, weights: Array) -> Array:
-        """Return the places with a non-trivial weight or gain. A binary feature needs very little weight."""
-        places = self.heaviest(weights, MOST_CANDIDATES)
-        chosen = (weights[places] > NON_TRIVIAL) | np.isin(places, self.heaviest(weights, 1))
-        doubtful = ~chosen & np.isin(places, self.heaviest(weights, int(chosen.sum()) + DOUBTFUL))
-        masks = np.vstack([np.ones(len(places)), 1 - np.eye(len(places))[doubtful]])
-        losses = self._losses(places, weights[places] * masks)
-        chosen[doubtful] = losses[1:] > losses[0] * self._chance
-        return places[chosen]
+    def choice(self, size: int) -> Choice:
+        """Return the best `size` features, with how much the objective rises without each."""
+        candidates, places, weights = self._candidates, self.run.places[:size], self.run.weights[:size]
 
-    def least_needed(self, places: Array, weights: Array) -> int:
-        """Return the free place whose loss hurts least. A near tie goes against the lighter feature."""
-        without, loss = self._losses_without(places, weights)
-        costs = without + WEIGHT_CREDIT * max(0, 1 - loss) * weights / weights.sum()
-        return int(places[self.fixed + costs[self.fixed :].argmin()])
+        def gains() -> Array:
+            judge, each = self._judge(places, self.run.variances), np.arange(len(places))
+            without = [judge(weights * (each != one)) for one in track(each, "Comparing features", len(each))]
+            return np.array(without) - judge(weights)
 
-    def finish(self, places: Array, weights: Array, refit: bool) -> tuple[Array, Array]:
-        """Return the members' final weights, and how much the objective rises without each."""
-        if refit:
-            weights = self._descend(places, weights, REFIT_STEPS, REFIT_RATE)
-        without, loss = self._losses_without(places, weights)
-        return weights, without - loss
-
-
-def least_conditional(problem: Problem, size: int | None, device: Any) -> Solution:
-    """Return `size` features, or with None, the candidates that are worth a test."""
-    fit, name = _Fit(problem, device), ("conditional", str(device))
-    weights = problem.remember(name, fit.weights)
-    places = problem.remember((name, "candidates"), partial(fit.candidates, weights))
-    if size is not None:
-        # Near-copies share their weight, so the heaviest few may all say the same thing.
-        compared = min(len(places) - fit.fixed, MOST_COMPARED)
-        ranking = weights + np.isin(np.arange(len(weights)), places)
-        places = fit.heaviest(ranking, max(size - fit.fixed, compared))
-        for count in track(range(len(places), size, -1), "Comparing features", len(places) - size):
-            drop = partial(fit.least_needed, places, weights[places])
-            places = places[places != problem.remember((name, "drop", count), drop)]
-    finish = partial(fit.finish, places, weights[places], size is not None)
-    final, gains = problem.remember((name, size), finish)
-    solver = "Adam" if problem.n <= WHOLE_ROWS else "Adam on mini-batches"
-    return Solution(places, final, gains, tuple(problem.notes(len(problem.columns))), solver)
+        return Choice(
+            candidates.columns[places],
+            weights / weights.sum(),
+            candidates.remember(("gains", self._name, size), gains),
+            "reweighting and elimination",
+            notes=tuple(candidates.notes(len(candidates.columns))),
+        )

@@ -1,6 +1,6 @@
-"""The two smooth objectives in JAX, as functions of the weights on squared distances. This imports JAX.
+"""Joint HSIC in JAX, as a function of the weights on squared distances. This imports JAX.
 
-They run in float64, which a scoped setting allows, so a GPU never uses TF32 for them.
+It runs in float64, which a scoped setting allows, so a GPU never uses TF32 for it.
 """
 
 from collections.abc import Callable
@@ -15,14 +15,13 @@ from ..._options import SolveOptions
 from ..._types import Array
 from ..._work import spans, spread
 from .points import MISMATCH, Points
-from .residual import Batch
 
 GUARD = 1e-12
 """Added under the Laplace kernel's root, whose slope at distance zero is infinite."""
 TILE = 256
 
 
-def _gram(weights: jax.Array, a: Any, b: Any, gamma: float, kernel: str) -> jax.Array:
+def _gram(weights: jax.Array, a: Points, b: Points, gamma: float, kernel: str) -> jax.Array:
     """Return the kernel between two sets of points."""
     by_axis, left, right = weights[a.owners], a.coordinates.astype(float), b.coordinates.astype(float)
     squared = (by_axis @ left**2)[:, None] + by_axis @ right**2 - 2 * (left.T * by_axis) @ right
@@ -40,24 +39,14 @@ def _gram(weights: jax.Array, a: Any, b: Any, gamma: float, kernel: str) -> jax.
 
 
 @partial(jax.jit, static_argnames="kernel")
-def _hsic_tile(weights: jax.Array, a: Any, b: Any, target: jax.Array, gamma: float, kernel: str) -> jax.Array:
+def _hsic_tile(
+    weights: jax.Array, a: Points, b: Points, target: jax.Array, gamma: float, kernel: str
+) -> jax.Array:
     """Return the gradient of one tile's sum, followed by that sum."""
     value, gradient = jax.value_and_grad(lambda w: jnp.sum((_gram(w, a, b, gamma, kernel) - 1) * target))(
         weights
     )
     return jnp.append(gradient, value)
-
-
-@partial(jax.jit, static_argnames="kernel")
-@jax.grad
-def _residual(weights: jax.Array, points: Any, batch: Any, gamma: float, kernel: str) -> jax.Array:
-    gram, basis = _gram(weights, points, points, gamma, kernel), batch.basis
-    gram -= basis.T @ (basis @ gram)
-    gram -= (gram @ basis.T) @ basis
-    target = batch.target.astype(float)
-    factor = jnp.linalg.cholesky(gram / batch.ridge + jnp.eye(len(gram)))
-    trace = jnp.sum(jax.scipy.linalg.solve_triangular(factor, target, lower=True) ** 2)
-    return trace * jnp.exp(2 * jnp.sum(jnp.log(jnp.diag(factor))) / batch.freedom) / len(gram)
 
 
 def hsic_objective(
@@ -93,12 +82,3 @@ def hsic_objective(
         return float(total[-1]), total[:-1]
 
     return objective
-
-
-def residual_gradient(
-    points: Points, weights: Array, batch: Batch, options: SolveOptions, device: Any
-) -> Array:
-    """Return the gradient of one batch's conditional objective, computed on `device`."""
-    with jax.enable_x64(True):
-        placed = jax.device_put((weights, points, batch), device)
-        return np.asarray(_residual(*placed, options.gamma_x, options.kernel_x))

@@ -32,12 +32,7 @@ def weighted_hsic(points: Points, gram: Array, weights: Array, options: SolveOpt
             np.not_equal(points.codes[:, a, None], points.codes[:, None, b], out=apart[axes:])
             target = gram[a, b].ravel() * (1 if a == b else 2)
             apart = apart.reshape(-1, len(target))
-            total += np.concatenate(
-                [
-                    minus_one(chunk @ apart, options.kernel_x, options.gamma_x) @ target
-                    for chunk in chunks[part]
-                ]
-            )
+            total += np.concatenate([minus_one(chunk @ apart, options) @ target for chunk in chunks[part]])
         return total
 
     tasks = [(part, i) for part in spans(len(chunks), TASK // CHUNK) for i in range(len(tiles))]

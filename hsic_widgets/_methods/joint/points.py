@@ -4,12 +4,16 @@ A category is one-hot coded. A missing number sits at its column's centre, and i
 distance that separates two levels.
 """
 
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from ..._design.design import Design
+from ..._options import SolveOptions
 from ..._table.limits import require_memory
+from ..._table.sources import ALL, Index
 from ..._types import Array
 from ..._work import spans, track
 
@@ -17,6 +21,7 @@ MISMATCH = 2.0
 """The squared distance between two levels. It is also the mean for a standardised column."""
 ONE_HOT_LEVELS = 16
 LARGEST = 1e15
+"""Sums of squares of larger values would overflow float32."""
 
 
 class Points(NamedTuple):
@@ -49,31 +54,31 @@ class Points(NamedTuple):
         return spreads + MISMATCH * np.bincount(self.code_owners, minlength=count)
 
 
-def _centred(table: Design, columns: Array) -> Array:
-    values = table.ranked.scaled(columns)
-    if table.ranked.scale is None:
-        middle = np.maximum(table.ranked.observed[columns, None] - 1, 0) // 2
+def _centred(design: Design, columns: Array) -> Array:
+    values = design.ranked.scaled(columns)
+    if design.ranked.scale is None:
+        middle = np.maximum(design.ranked.observed[columns, None] - 1, 0) // 2
         values = values - np.take_along_axis(np.sort(values, axis=1), middle, 1)
         if (huge := (np.abs(values) > LARGEST).any(axis=1)).any():
             raise ValueError(
-                f"{table.names(columns[huge])[0]!r} spans more than {LARGEST:g}, which is too wide for joint "
-                "distances with scale=None. Use scale='rank' or 'standard'."
+                f"{design.names(columns[huge])[0]!r} spans more than {LARGEST:g}, which is too wide for "
+                "joint distances with scale=None. Use scale='rank' or 'standard'."
             )
     return values
 
 
 def embed(
-    table: Design,
+    design: Design,
     columns: Array,
-    rows: Any = slice(None),
-    dtype: Any = np.float64,
+    rows: Index = ALL,
+    dtype: DTypeLike = np.float64,
     one_hot: int = ONE_HOT_LEVELS,
 ) -> Points:
-    """Place these rows of an exactly coded table. Features are numbered as in `columns`."""
-    ranked, rows = table.ranked, np.arange(table.n)[rows]
+    """Place these rows of an exactly coded design. Features are numbered as in `columns`."""
+    ranked, rows = design.ranked, np.arange(design.n)[rows]
     levels = ranked.levels[columns]
     ordered, coded = np.flatnonzero(levels == 0), np.flatnonzero(levels > one_hot)
-    gappy = ordered[ranked.observed[columns[ordered]] < table.n]
+    gappy = ordered[ranked.observed[columns[ordered]] < design.n]
     expanded = np.flatnonzero((levels > 0) & (levels <= one_hot))
     owners = np.concatenate([ordered, gappy, np.repeat(expanded, levels[expanded])])
     require_memory(
@@ -82,13 +87,13 @@ def embed(
         "Use fewer features.",
     )
     coordinates = np.empty((len(owners), len(rows)), dtype)
-    parts = spans(len(ordered), 2**18 // table.n)
+    parts = spans(len(ordered), 2**18 // design.n)
     start = len(ordered)
     for part in track(parts, "Reading columns", len(parts)):
-        values = _centred(table, columns[ordered[part]])[:, rows]
+        values = _centred(design, columns[ordered[part]])[:, rows]
         absent = np.isnan(values)
         coordinates[part] = np.where(absent, 0, values)
-        absent = absent[ranked.observed[columns[ordered[part]]] < table.n]
+        absent = absent[ranked.observed[columns[ordered[part]]] < design.n]
         coordinates[start : start + len(absent)] = absent * MISMATCH**0.5
         start += len(absent)
     for column in columns[expanded]:
@@ -98,10 +103,25 @@ def embed(
     return Points(coordinates, owners, ranked.codes[columns[coded]][:, rows], coded)
 
 
-def minus_one(squared: Array, kernel: str, gamma: float) -> Array:
+def squared_distances(
+    points: Points, weights: Array, multiply: Callable[[Array, Array], Array] = np.matmul
+) -> Array:
+    """Return the squared distance between each two rows, with a weight on each feature."""
+    scaled = points.coordinates * np.sqrt(weights[points.owners, None]).astype(points.coordinates.dtype)
+    sizes = np.einsum("ji,ji->i", scaled, scaled)
+    ones = np.ones_like(sizes)
+    squared = multiply(np.vstack([scaled, sizes, ones]).T, np.vstack([-2 * scaled, ones, sizes]))
+    np.fill_diagonal(squared, 0)
+    for codes, weight in zip(points.codes, weights[points.code_owners], strict=True):
+        if weight:
+            squared += np.float32(MISMATCH * weight) * (codes[:, None] != codes)
+    return np.maximum(squared, 0, out=squared)
+
+
+def minus_one(squared: Array, options: SolveOptions) -> Array:
     """Turn squared distances into k - 1, in place. That form keeps its digits however small gamma is."""
-    if kernel == "laplace":
+    if options.kernel_x == "laplace":
         np.sqrt(squared, out=squared)
     with np.errstate(over="ignore", under="ignore"):
-        squared *= -gamma
+        squared *= -options.gamma_x
         return np.expm1(squared, out=squared)

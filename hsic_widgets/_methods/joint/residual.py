@@ -1,124 +1,143 @@
-"""The conditional objective on a batch of b rows, and its gradient.
+"""The conditional objective on one batch of rows, and how each feature's weight moves it.
 
-With M = P K P + b eps I on the range of P, it is tr(T' M^-1 T) times the geometric mean of M's eigenvalues.
-Without that factor, any feature that brings K closer to the identity lowers the trace, and a meaningless
-category with many levels beats a real effect. With it, a kernel that tells nothing about T scores 1.
+The target's components T are taken to have a covariance proportional to M = P (K + noise) P, where P removes
+the constant and the covariates. The objective is tr(T M^-1 T') times the geometric mean of M's eigenvalues,
+which is a Gaussian process's restricted likelihood with its scale profiled out. The trace alone falls
+whenever K comes closer to the identity, so a meaningless category with many levels would beat a real effect.
 """
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
-from scipy.linalg import blas, lapack
+from scipy.linalg import lapack
 
+from ..._design.adjustment import Adjustment
+from ..._design.rows import Rows
 from ..._options import SolveOptions
 from ..._types import Array
-from .points import MISMATCH, Points
+from .points import MISMATCH, Points, minus_one, squared_distances
 
-EPSILON = 0.003
-SHORTEST = 1e-3
-"""The Laplace kernel's slope is capped at this distance, since it is infinite at zero."""
-FARTHEST = 30.0
-"""Exponents are cut here, which changes nothing that float32 can see and avoids slow subnormal numbers."""
+Multiply: TypeAlias = Callable[[Array, Array], Array]
 
 
 class Batch(NamedTuple):
-    """Some rows, an orthonormal basis of their constant and covariates, and T outside its span.
+    """Some rows, an orthonormal basis of their constant and covariates, and the target outside its span.
 
-    The basis is padded with zeros to one shape for all batches. `freedom` is the rank of P.
+    `own` is the relative variance of each row's own noise, and `shared` the kernels of noise that rows share.
     """
 
     rows: Array
     target: Array
     basis: Array
-    ridge: float
+    own: Array
+    shared: list[Array]
+
+
+def _shared_noise(rows: Rows, used: Array) -> list[Array]:
+    """Return a kernel for belonging to one group and, for a series, kernels that fade over time.
+
+    They give the model for free what a feature could otherwise supply just by telling groups or periods
+    apart. The series' memory is unknown, so there is one for each power of 8 up to its length.
+    """
+    together = np.array(True) if rows.groups is None else rows.groups[used, None] == rows.groups[used]
+    kernels: list[Array] = [] if rows.groups is None else [together]
+    if rows.times is not None:
+        lags = np.abs(rows.times[used, None] - rows.times[used])
+        memories = 8.0 ** np.arange(np.log(rows.times.max() + 1) / np.log(8) + 1)
+        kernels += [together * (1 + np.expm1(-lags / memory)) for memory in memories]
+    return [kernel.astype(np.float32) for kernel in kernels]
+
+
+def make_batch(used: Array, target: Array, rows: Rows, adjustment: Adjustment | None, order: Array) -> Batch:
+    """Take the positions `used` of `target` and `rows`, which list the adjustment's rows in this `order`."""
+    functions = np.ones((1, len(used)))
+    if adjustment is not None:
+        if adjustment.strata is not None:
+            strata = adjustment.strata[order[used]]
+            functions = 1.0 * (strata == np.unique(strata)[:, None])
+        functions = np.vstack([functions, adjustment.basis[:, order[used]]])
+    variances, axes = np.linalg.eigh(functions @ functions.T)
+    spanned = variances > 1e-9 * variances[-1]
+    basis = (axes[:, spanned] / np.sqrt(variances[spanned])).T @ functions
+    target = target[:, used] - target[:, used] @ basis.T @ basis
+    target[np.abs(target).max(axis=1) < 1e-9] = 0
+    weights = np.ones(len(used)) if rows.weights is None else rows.weights[used].clip(1e-12)
+    return Batch(used, target, basis, 1 / weights, _shared_noise(rows, used))
+
+
+class Terms(NamedTuple):
+    """tr(T M^-1 T'), the logarithm of M's determinant, and M's rank. Each adds up over batches."""
+
+    trace: float
+    log_volume: float
     freedom: int
 
-
-def make_batch(rows: Array, target: Array, basis: Array) -> Batch:
-    basis, target = basis[:, rows], target[rows]
-    variances, axes = np.linalg.eigh(basis @ basis.T)
-    scales = (variances > 1e-9 * variances[-1]) / np.sqrt(np.maximum(variances, 1e-300))
-    basis = (axes * scales).T @ basis
-    target = target - basis.T @ (basis @ target)
-    target[:, np.abs(target).max(axis=0) < 1e-9] = 0
-    freedom = len(rows) - int(np.count_nonzero(scales))
-    return Batch(rows, target.astype(np.float32), basis.astype(np.float32), EPSILON * len(rows), freedom)
+    @property
+    def objective(self) -> float:
+        """About 1 for a kernel that tells nothing about the target."""
+        return float(self.trace * np.exp(self.log_volume / self.freedom) / self.freedom)
 
 
-def squared_distances(points: Points, weights: Array) -> Array:
-    scaled = points.coordinates * np.sqrt(weights[points.owners, None]).astype(points.coordinates.dtype)
-    squared = scaled.T @ scaled
-    sizes = squared.diagonal().copy()
-    squared *= -2
-    squared += sizes
-    squared += sizes[:, None]
-    for codes, weight in zip(points.codes, weights[points.code_owners], strict=True):
-        squared += np.float32(MISMATCH * weight) * (codes[:, None] != codes)
-    return np.maximum(squared, 0, out=squared).astype(np.float32, copy=False)
+class Fit:
+    """The model of one batch, given the features' weights and the variances of own, then shared noise."""
 
+    def __init__(
+        self,
+        points: Points,
+        weights: Array,
+        variances: Array,
+        batch: Batch,
+        options: SolveOptions,
+        multiply: Multiply = np.matmul,
+    ) -> None:
+        self._points, self._batch, self._options, self._multiply = points, batch, options, multiply
+        self._weights, size = weights, len(batch.basis)
+        system = minus_one(squared_distances(points, weights, multiply), options)
+        system += 1
+        system.ravel()[:: len(system) + 1] += variances[0] * batch.own
+        for variance, kernel in zip(variances[1:].tolist(), batch.shared, strict=True):
+            system += variance * kernel
+        self._factor, failed = lapack.spotrf(system.T, lower=True, overwrite_a=True)
+        if failed:
+            raise ValueError(
+                "Distances between rows lost their precision, as the features' values span too wide a range. "
+                "Use scale='rank', or a smaller gamma_x."
+            )
+        # Whitening by the unprojected system and then projecting is cheaper than forming M.
+        whitened = self._solve(np.vstack([batch.basis, batch.target]).T).astype(np.float64)
+        self._basis, core = np.linalg.qr(whitened[:, :size])
+        self._residual = whitened[:, size:] - self._basis @ (self._basis.T @ whitened[:, size:])
+        pivots = np.abs(np.append(self._factor.diagonal(), core.diagonal()))
+        self.terms = Terms(np.sum(self._residual**2), 2 * np.log(pivots).sum(), len(system) - size)
 
-def _kernel(squared: Array, options: SolveOptions) -> Array:
-    exponent = np.sqrt(squared) if options.kernel_x == "laplace" else squared
-    exponent = np.minimum(exponent, np.float32(min(FARTHEST / options.gamma_x, 1e37)))
-    exponent *= -options.gamma_x
-    return np.exp(exponent, out=exponent)
+    def _solve(self, columns: Array, transposed: bool = False) -> Array:
+        return lapack.strtrs(self._factor, columns, lower=True, trans=transposed)[0]
 
+    def slopes(self) -> Array:
+        """Return two rows: how fast the trace falls, and the log volume rises, with each weight.
 
-class _Solved(NamedTuple):
-    """The objective, M^-1 T, the Cholesky factor of A = K + ridge, and V with M^-1 = A^-1 - V V'."""
+        The variances of shared noise follow the weights. The rows are A dM A' and tr(M^-1 dM), for
+        A = T M^-1. Where a feature tells nothing, their ratio is about that of the trace to the rank.
+        """
+        coefficients, basis = self._solve(self._residual, True), self._solve(self._basis, True)
+        inverse = lapack.spotri(self._factor, lower=True)[0]
+        inverse = inverse + np.tril(inverse, -1).T - basis @ basis.T
+        squared = squared_distances(self._points, self._weights, self._multiply)
+        change = self._options.gamma_x * (1 + minus_one(squared.copy(), self._options))
+        if self._options.kernel_x == "laplace":  # Its slope is infinite at zero, so it is capped.
+            change /= 2 * np.sqrt(squared).clip(1e-3)
+        return np.array([self._against(one, change) for one in (coefficients @ coefficients.T, inverse)])
 
-    value: float
-    coefficients: Array
-    factor: Array
-    correction: Array
-
-
-def _solve(kernel: Array, batch: Batch) -> _Solved:
-    """Solve with K itself, under the constraint of being orthogonal to the basis."""
-    system = kernel.copy()
-    system.ravel()[:: len(system) + 1] += batch.ridge
-    factor, failed = lapack.spotrf(system.T, lower=True, overwrite_a=True)
-    if failed:
-        raise ValueError(
-            "Distances between rows lost their precision, as the features' values span too wide a range. "
-            "Use scale='rank', or a smaller gamma_x."
-        )
-    solved = lapack.spotrs(factor, np.hstack([batch.target, batch.basis.T]), lower=True)[0]
-    free, bound = solved[:, : batch.target.shape[1]], solved[:, batch.target.shape[1] :]
-    core = np.linalg.cholesky(batch.basis @ bound + np.diag(~batch.basis.any(axis=1)))
-    correction = np.linalg.solve(core, bound.T).T
-    coefficients = free - correction @ (correction.T @ batch.target)
-    volume = 2 * np.log(np.concatenate([factor.diagonal(), core.diagonal()]), dtype=float).sum()
-    value = np.sum(batch.target * coefficients, dtype=float) * np.exp(volume / batch.freedom) / len(kernel)
-    return _Solved(float(value), coefficients, factor, correction)
-
-
-def residual(points: Points, weights: Array, batch: Batch, options: SolveOptions) -> float:
-    """Return the objective, for points that are already on the batch's rows."""
-    return _solve(_kernel(squared_distances(points, weights), options), batch).value
-
-
-def residual_gradient(points: Points, weights: Array, batch: Batch, options: SolveOptions) -> Array:
-    """Return the objective's gradient, for points that are already on the batch's rows."""
-    squared = squared_distances(points, weights)
-    kernel = _kernel(squared, options)
-    value, coefficients, factor, correction = _solve(kernel, batch)
-    if not value > 0:  # The target is constant on these rows.
-        return np.zeros(len(weights))
-    # The slope of the objective's logarithm by each squared distance, up to gamma. Only s + s' matters, so
-    # one triangle of the inverse counts twice.
-    trace = float(np.sum(batch.target * coefficients))
-    low_rank = np.hstack([coefficients / trace**0.5, correction / batch.freedom**0.5])
-    inverse = lapack.spotri(factor, lower=True, overwrite_c=True)[0]
-    slopes = blas.sgemm(1, low_rank, low_rank, -2 / batch.freedom, inverse, trans_b=True, overwrite_c=True).T
-    slopes *= kernel
-    if options.kernel_x == "laplace":
-        slopes /= 2 * np.maximum(np.sqrt(squared), SHORTEST)
-    np.fill_diagonal(slopes, 0)
-    gradient = np.zeros(len(weights))
-    for codes, owner in zip(points.codes, points.code_owners, strict=True):
-        gradient[owner] = MISMATCH * np.vdot(slopes, (codes[:, None] != codes).astype(np.float32))
-    # The sum of s_ik (x_i - x_k)^2 is a quadratic form in the Laplacian of s.
-    np.fill_diagonal(slopes, -(slopes.sum(axis=0) + slopes.sum(axis=1)) / 2)
-    by_axis = -2 * np.vecdot(points.coordinates @ slopes, points.coordinates)
-    return value * options.gamma_x * (gradient + np.bincount(points.owners, by_axis, len(weights)))
+    def _against(self, matrix: Array, change: Array) -> Array:
+        """Return sum(matrix * dM) for each weight and variance, where dK is -change times a distance."""
+        points, pairs = self._points, matrix * change
+        np.fill_diagonal(pairs, 0)
+        sums = np.zeros(len(self._weights))
+        for codes, owner in zip(points.codes, points.code_owners, strict=True):
+            sums[owner] = -MISMATCH * np.vdot(pairs, (codes[:, None] != codes).astype(np.float32))
+        # The sum of s_ik (x_i - x_k)^2 is a quadratic form in the graph Laplacian of s.
+        np.fill_diagonal(pairs, -pairs.sum(axis=1))
+        by_axis = 2 * np.vecdot(self._multiply(points.coordinates, pairs), points.coordinates)
+        sums += np.bincount(points.owners, by_axis, len(self._weights))
+        return np.append(sums, [np.vdot(matrix, kernel) for kernel in self._batch.shared])

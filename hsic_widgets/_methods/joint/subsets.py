@@ -9,7 +9,8 @@ import numpy as np
 
 from ..._types import Array
 from ..._work import track
-from .candidates import Problem, Solution
+from ..choice import Choice
+from .candidates import Candidates
 from .pairsums import hsic_gains, weighted_hsic
 from .points import Points
 
@@ -31,18 +32,18 @@ class Level(NamedTuple):
 
 
 class _Search:
-    def __init__(self, problem: Problem) -> None:
-        self.problem, self.fixed = problem, len(problem.kept)
-        row_pairs = problem.n**2 // 2
-        self.pool = problem.shortlist(min(MOST_POOL, max(LEAST_POOL, STEP_WORK // row_pairs)))
+    def __init__(self, candidates: Candidates) -> None:
+        self.candidates, self.fixed = candidates, len(candidates.kept)
+        row_pairs = candidates.n**2 // 2
+        self.pool = candidates.shortlist(min(MOST_POOL, max(LEAST_POOL, STEP_WORK // row_pairs)))
         self.free = range(self.fixed, len(self.pool))
         self._affordable = min(EXHAUSTIVE_SUBSETS, max(len(self.free), EXHAUSTIVE_WORK // row_pairs))
-        if len(self.pool) < len(problem.columns):  # Nothing can be proved, so spend less.
+        if len(self.pool) < len(candidates.columns):  # Nothing can be proved, so spend less.
             self._affordable = max(len(self.free), self._affordable // 8)
 
     @cached_property
     def points(self) -> Points:
-        return self.problem.points(self.pool, one_hot=0)
+        return self.candidates.points(self.pool, one_hot=0)
 
     def is_exhaustive(self, size: int) -> bool:
         return comb(len(self.free), size) <= self._affordable
@@ -54,8 +55,10 @@ class _Search:
         return weights
 
     def _best(self, subsets: list[tuple[int, ...]]) -> Level:
-        problem = self.problem
-        values = weighted_hsic(self.points, problem.target_gram, self._weights(subsets), problem.options)
+        candidates = self.candidates
+        values = weighted_hsic(
+            self.points, candidates.target_gram, self._weights(subsets), candidates.options
+        )
         first = int(np.argmax(values >= values.max() - TIE * abs(values.max())))
         return Level(subsets[first], float(values[first]))
 
@@ -67,7 +70,7 @@ class _Search:
         if self.is_exhaustive(size):
             return self._best(list(combinations(self.free, size)))
         trials = self._grown(earlier[-1].members)
-        for pair in self.problem.pairs_among(self.pool).tolist():
+        for pair in self.candidates.pairs_among(self.pool).tolist():
             if len(joined := {*earlier[-2].members, *pair}) == size and min(pair) >= self.fixed:
                 trials.add(tuple(sorted(joined)))
         found, tried = self._best(sorted(trials)), trials
@@ -80,25 +83,34 @@ class _Search:
         return found
 
     def gains(self, members: tuple[int, ...]) -> Array:
-        weights, problem = self._weights([members])[0], self.problem
-        return hsic_gains(self.points, problem.target_gram, weights, np.flatnonzero(weights), problem.options)
+        weights, candidates = self._weights([members])[0], self.candidates
+        return hsic_gains(
+            self.points, candidates.target_gram, weights, np.flatnonzero(weights), candidates.options
+        )
 
 
-def best_subset(problem: Problem, size: int | None) -> Solution:
+def best_subset(candidates: Candidates, size: int | None) -> Choice:
     """Return the subset of at most `size` with the largest joint HSIC. Of equals, the smallest wins."""
-    search = _Search(problem)
-    room = min(len(search.free), len(search.pool) if size is None else size - search.fixed)
+    search = _Search(candidates)
+    most = min(len(search.free), len(search.pool) if size is None else size - search.fixed)
     levels: list[Level] = []
     best, exhaustive = Level((), 0.0), True
-    for added in track(range(room + 1), "Searching subsets", room + 1):
+    for added in track(range(most + 1), "Searching subsets", most + 1):
         exhaustive &= search.is_exhaustive(added)
         if not exhaustive and added > len(best.members) + PATIENCE:
             break
-        levels.append(problem.remember(("level", added), partial(search.level, added, levels, best)))
+        levels.append(candidates.remember(("level", added), partial(search.level, added, levels, best)))
         if not added or levels[-1].value > best.value * (1 + TIE):
             best = levels[-1]
     places = search.pool[[*range(search.fixed), *best.members]]
-    gains = problem.remember(("subset gains", best.members), partial(search.gains, best.members))
-    notes = problem.notes(len(search.pool))
+    gains = candidates.remember(("subset gains", best.members), partial(search.gains, best.members))
+    notes = candidates.notes(len(search.pool))
     solver = "exhaustive search" if exhaustive else "forward search with exchanges"
-    return Solution(places, np.ones(len(places)), gains, tuple(notes), solver, exhaustive and not notes)
+    return Choice(
+        candidates.columns[places],
+        np.ones(len(places)),
+        gains,
+        solver,
+        exhaustive and not notes,
+        notes=tuple(notes),
+    )

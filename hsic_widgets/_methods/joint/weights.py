@@ -14,7 +14,8 @@ import numpy as np
 
 from ..._types import Array
 from ..._work import track
-from .candidates import Problem, Solution
+from ..choice import Choice
+from .candidates import Candidates
 from .pairsums import hsic_gains, weighted_hsic
 from .points import Points
 
@@ -43,32 +44,32 @@ def project(u: Array, norm: float) -> Array:
 
 
 class _Ascent:
-    def __init__(self, problem: Problem, device: Any) -> None:
-        self.problem, self._device = problem, device
-        self.pool = problem.shortlist(POOL)
-        self._norm, self._radius = problem.options.norm, problem.options.radius
+    def __init__(self, candidates: Candidates, device: Any) -> None:
+        self.candidates, self._device = candidates, device
+        self.pool = candidates.shortlist(POOL)
+        self._norm, self._radius = candidates.options.norm, candidates.options.radius
         self._power = 2 if self._norm == 1 else 1
 
     @cached_property
     def points(self) -> Points:
-        return self.problem.points(self.pool)
+        return self.candidates.points(self.pool)
 
     @cached_property
     def _objective(self) -> Callable[[Array], tuple[float, Array]]:
         from .gradients import hsic_objective
 
-        return hsic_objective(self.points, self.problem.target_gram, self.problem.options, self._device)
+        return hsic_objective(self.points, self.candidates.target_gram, self.candidates.options, self._device)
 
     def squares(self, u: Array) -> Array:
         """Return beta^2."""
         return self._radius**2 * u**self._power
 
     def support(self, u: Array) -> Array:
-        return np.union1d(self.problem.kept, np.flatnonzero(u))
+        return np.union1d(self.candidates.kept, np.flatnonzero(u))
 
     def _trimmed(self, peak: Peak) -> Peak:
         """Zero each negligible beta. One on a column with huge raw values can be tiny, and yet matter."""
-        effect = self.squares(peak.u) * self.points.spreads(len(self.pool)) * self.problem.options.gamma_x
+        effect = self.squares(peak.u) * self.points.spreads(len(self.pool)) * self.candidates.options.gamma_x
         return peak._replace(u=peak.u * ((peak.u**self._power >= ZERO**2) | (effect >= ZERO)))
 
     def _evaluate(self, u: Array, allowed: Array) -> tuple[float, Array]:
@@ -82,10 +83,10 @@ class _Ascent:
         for _ in track(range(STEPS), "Maximising HSIC", STEPS):
             trial = project(u + step * gradient, self._norm)
             move = trial - u
-            if (promised := gradient @ move) <= TOLERANCE * abs(value):
+            if (predicted := gradient @ move) <= TOLERANCE * abs(value):
                 return self._trimmed(Peak(value, u, True))
             reached, slope = self._evaluate(trial, allowed)
-            if reached < value + 1e-4 * promised:
+            if reached < value + 1e-4 * predicted:
                 step = min(step, np.abs(move).max() / np.abs(gradient[move != 0]).min()) / 4
                 continue
             curvature = move @ (gradient - slope)
@@ -95,7 +96,7 @@ class _Ascent:
 
     def _best_start(self, supports: list[Any]) -> tuple[Array, Array]:
         """Spread the radius evenly over each support, or less of it where that would make K the identity."""
-        options, count = self.problem.options, len(self.pool)
+        options, count = self.candidates.options, len(self.pool)
         members = np.zeros((len(supports), count))
         for row, support in zip(members, supports, strict=True):
             row[list(support)] = 1
@@ -104,7 +105,7 @@ class _Ascent:
         reach = options.gamma_x ** (-2 if options.kernel_x == "laplace" else -1)
         widths = 4 * reach / sizes / np.maximum(self.points.spreads(count), 1e-150) / self._radius**2
         starts = np.minimum(even, widths ** (1 / self._power))
-        values = weighted_hsic(self.points, self.problem.target_gram, self.squares(starts), options)
+        values = weighted_hsic(self.points, self.candidates.target_gram, self.squares(starts), options)
         return starts[values.argmax()], values
 
     def starts(self) -> tuple[Array, ...]:
@@ -113,17 +114,17 @@ class _Ascent:
         single, values = self._best_start([[j] for j in range(count)])
         order = np.argsort(-values, kind="stable").tolist()
         groups = [
-            [*combinations(order[:5], 2), *self.problem.pairs_among(self.pool).tolist()],
+            [*combinations(order[:5], 2), *self.candidates.pairs_among(self.pool).tolist()],
             [order[:size] for size in (3, 4, 6, 8, 12) if size < count],
             [order] if count > 2 else [],
         ]
         return single, *(self._best_start(group)[0] for group in groups if group)
 
-    def within(self, u: Array, room: int) -> Peak:
-        """Climb among the kept features and the `room` others that weigh most in u."""
-        fixed = len(self.problem.kept)
+    def within(self, u: Array, most_free: int) -> Peak:
+        """Climb among the kept features and the `most_free` others that weigh most in u."""
+        fixed = len(self.candidates.kept)
         allowed = np.arange(len(u)) < fixed
-        allowed[fixed + np.argsort(-u[fixed:], kind="stable")[:room]] = True
+        allowed[fixed + np.argsort(-u[fixed:], kind="stable")[:most_free]] = True
         start = u * allowed
         return self.climb(start if start.any() else self._best_start([np.flatnonzero(allowed)])[0], allowed)
 
@@ -133,28 +134,36 @@ def _highest(peaks: list[Peak]) -> Peak:
     return next(peak for peak in peaks if peak.value >= top - 100 * TOLERANCE * abs(top))
 
 
-def best_weights(problem: Problem, size: int | None, device: Any) -> Solution:
+def best_weights(candidates: Candidates, size: int | None, device: Any) -> Choice:
     """Return the best beta found with at most `size` features listed. A kept one is listed even at zero."""
-    ascent, options = _Ascent(problem, device), problem.options
-    name = ("weights", options.norm, options.radius, str(device))
-    starts = problem.remember((name, "starts"), ascent.starts)
+    ascent, options = _Ascent(candidates, device), candidates.options
+    name = ("weights", str(device))
+    starts = candidates.remember((name, "starts"), ascent.starts)
     everything = np.ones(len(ascent.pool), dtype=bool)
-    peaks = problem.remember(
+    peaks = candidates.remember(
         (name, "peaks"),
         lambda: tuple(ascent.climb(u, everything) for u in track(starts, "Maximising HSIC", len(starts))),
     )
     peak = _highest(list(peaks))
     if size is not None and len(ascent.support(peak.u)) > size:
-        room = size - len(problem.kept)
+        most_free = size - len(candidates.kept)
         seeds = [peak.u, *starts[:2]]
-        peak = problem.remember((name, size), lambda: _highest([ascent.within(u, room) for u in seeds]))
+        peak = candidates.remember(
+            (name, size), lambda: _highest([ascent.within(u, most_free) for u in seeds])
+        )
     members, squares = ascent.support(peak.u), ascent.squares(peak.u)
-    gains = problem.remember(
+    gains = candidates.remember(
         (name, "gains", peak.u.tobytes()),
-        lambda: hsic_gains(ascent.points, problem.target_gram, squares, members, options),
+        lambda: hsic_gains(ascent.points, candidates.target_gram, squares, members, options),
     )
     beta = np.sqrt(squares[members])
-    notes = problem.notes(len(ascent.pool))
+    notes = candidates.notes(len(ascent.pool))
     if not peak.converged:
         notes.append(f"The weights had not settled after {STEPS} steps. Put the features on one scale.")
-    return Solution(ascent.pool[members], beta, gains, tuple(notes), "projected gradient ascent (JAX)")
+    return Choice(
+        candidates.columns[ascent.pool[members]],
+        beta,
+        gains,
+        "projected gradient ascent (JAX)",
+        notes=tuple(notes),
+    )
