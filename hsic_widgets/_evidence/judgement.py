@@ -11,9 +11,10 @@ from .scores import RESULT
 from .search import Search
 from .stepwise import Rule, Stepwise
 
-CARRIED = 0.25
-"""Others carry a feature's information if, with 95% confidence, they leave it less than this part of its
-effect."""
+CARRIED, NEGLIGIBLE = 0.5, 0.05
+"""Others carry a feature's information if, with 95% confidence, they leave it under half of its own effect
+and
+under a twentieth of what is still unexplained."""
 FEW_ROWS = 200
 """At 200 rows, a feature among 1,000 needs a tenth of the target's variance for an even chance of being
 found."""
@@ -72,7 +73,7 @@ def judge(steps: Stepwise, columns: Array) -> Evidence:
 
 def carried(alone: Array, given: Array) -> Array:
     """Mark the features shown to add little. A test that lacks power has a wide bound, and shows nothing."""
-    return np.isnan(given["p"]) | (given["bound"] < CARRIED * alone["alone"])
+    return np.isnan(given["p"]) | (given["bound"] < np.minimum(CARRIED * alone["alone"], NEGLIGIBLE))
 
 
 def scarcity(search: Search) -> str:

@@ -36,24 +36,45 @@ class Response(NamedTuple):
 
 
 class Residuals(NamedTuple):
-    """All are functions in the contrast, of unit norm, and orthogonal to `basis`, which spans what is given.
+    """Functions in the contrast, of unit norm, in one stack with `cuts` so that one product serves them all.
 
-    `main` is an orthonormal basis of the residuals, and `each` has one for each function of the target.
-    `others` are the further things that a feature may follow, with their `kinds` and, for an interaction, the
-    place of the given feature in `partners`. `unexplained` is the share of the target's variance that is
-    left.
+    `basis` spans what is given, and the rest are orthogonal to it. `main` is an orthonormal basis of the
+    residuals, and is followed by the residual of each function of the target. `others` are the further things
+    that a feature may follow, with their `kinds` and, for an interaction, the place of the given feature in
+    `partners`. `unexplained` is the share of the target's variance that is left.
     """
 
     contrast: Contrast
-    basis: Array
-    freedom: float
-    main: Array
-    each: Array
-    others: Array
+    stacked: Array
+    cuts: Array
     kinds: Array
     partners: Array
+    freedom: float
     unexplained: float
     exchangeable: bool
+
+    @property
+    def basis(self) -> Array:
+        return self.stacked[: self.cuts[0]]
+
+    @property
+    def main(self) -> Array:
+        return self.stacked[self.cuts[0] : self.cuts[1]]
+
+    @property
+    def others(self) -> Array:
+        return self.stacked[self.cuts[2] :]
+
+    @property
+    def independent(self) -> float:
+        """About how many independent observations there are."""
+        if self.contrast.units is not None:
+            return self.contrast.units.shape[0]
+        squares = np.square(self.main).mean(axis=0)  # A rare class leaves its residual on few rows.
+        return min(self.freedom * self.contrast.efficiency, 3 / float(squares @ squares))
+
+    def main_only(self) -> "Residuals":
+        return self._replace(stacked=self.stacked[: self.cuts[2]], kinds=self.kinds[:0])
 
 
 def whitener(functions: Array, least: Array) -> Array:
@@ -124,7 +145,7 @@ def _further_terms(fit: _Fit, given: list[Terms], leading: Array, adjust: Callab
     main = _main(fit)
     index = (fit.target - fit.by_row)[:LEADING] + np.log(fit.risks, dtype=np.float32)
     index = standardised(index).clip(-3, 3)
-    finer = np.vstack([*(terms.finer for terms in given), index**2, index**3 - 3 * index])
+    finer = np.vstack([*(terms.finer for terms in given), index * index, (index * index - 3) * index])
     pulled = fit.contrast.adjoint(main)
     squares = np.square(leading)
     products = np.square(leading * pulled[:LEADING, None] @ leading.T).sum(axis=0)
@@ -176,15 +197,14 @@ def residuals(
     others, kinds, partners = _others(response, fit, given)
     least = EXHAUSTED * np.vecdot(others, others) * (1 if contrast.matrix is None else 1e-4)
     others, alive = _unit(_outside(fit.contrast(adjust(others)), fit.basis), least)
+    parts = [fit.basis, main, _unit(fit.left, EXHAUSTED * fit.total)[0], others[alive]]
     return Residuals(
         fit.contrast,
-        fit.basis,
-        fit.freedom,
-        main,
-        _unit(fit.left, EXHAUSTED * fit.total)[0],
-        others[alive],
+        np.vstack(parts),
+        np.cumsum([len(part) for part in parts[:-1]]),
         kinds[alive],
         partners[alive],
+        fit.freedom,
         float(np.sum(np.square(fit.left)) / max(fit.total.sum(), 1e-300)),
         contrast.matrix is None and fit.freedom == contrast.rows.n - 1 and response.risk_sets is None,
     )

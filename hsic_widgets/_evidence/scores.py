@@ -27,6 +27,16 @@ OTHER_SHARE = 0.1
 GUARDED = 0.2
 """The guards on a tail only raise a p-value, and cost most of the time, so larger p-values go without."""
 ONE_SIDED = 1.645
+"""The normal deviate of a one-sided 95% bound."""
+TREND = 0.75
+"""A step near one end follows every cosine alike, so the first names the shape if it is this near the
+best."""
+
+
+def untested(count: int) -> Array:
+    results = np.zeros(count, RESULT)
+    results["p"], results["kind"], results["partner"] = np.nan, -1, -1
+    return results
 
 
 def _whiteners(grams: Array, least: Array) -> tuple[Array, Array]:
@@ -53,62 +63,87 @@ def _times(functions: Array, others: Array) -> Array:
     )
 
 
-def score(functions: Array, first: int | None, left: Residuals) -> Array:
-    """Return a `RESULT` for each feature. Its p-value is Bonferroni's over its main and side tests."""
-    results, each = np.zeros(len(functions), RESULT), np.arange(len(functions))
-    floor = 1e-9 * np.vecdot(functions, functions)
-    functions = left.contrast(functions)
-    loadings = _times(functions, left.basis)
-    grams = functions @ functions.mT
-    least = np.maximum(DETERMINED * grams.diagonal(axis1=1, axis2=2), floor)
-    matrices, alive = _whiteners(grams - loadings @ loadings.mT, least)
-    coarse = slice(0, functions.shape[1] if first is None else first + COSINES)
-    fine, widths = slice(coarse.stop, None), alive[:, coarse].sum(axis=1)
-    products = matrices @ _times(functions, np.vstack([left.main, left.each, left.others]))
-    main, by_target, by_other = np.split(products, np.cumsum([len(left.main), len(left.each)]), axis=2)
+class _Block:
+    """Features' functions in one contrast, and their correlations with its residuals once orthonormal."""
 
-    def test(part: slice, trace: Array, chosen: Array | None, share: Array | float) -> Array:
-        """Test some functions against the main residuals, or each feature against its `chosen` other one."""
-        sizes = alive[:, part].sum(axis=1)
+    def __init__(self, functions: Array, left: Residuals) -> None:
+        floor = 1e-9 * np.vecdot(functions, functions)
+        self._left, self._functions = left, left.contrast(functions)
+        products = _times(self._functions, left.stacked)
+        self._loadings, main, each, others = np.split(products, left.cuts, axis=2)
+        grams = self._functions @ self._functions.mT
+        least = np.maximum(DETERMINED * grams.diagonal(axis1=1, axis2=2), floor)
+        grams -= self._loadings @ self._loadings.mT
+        squares = grams.diagonal(axis1=1, axis2=2)
+        self.plain = each * ((squares > least) / np.sqrt(np.maximum(squares, 1e-30)))[:, :, None]
+        """Each function's own correlation with each of the target's."""
+        self._matrices, self.alive = _whiteners(grams, least)
+        self.main, self.others = self._matrices @ main, self._matrices @ others
+
+    def test(
+        self, part: slice, trace: Array, chosen: Array | None, share: Array | float, best: Array | float
+    ) -> Array:
+        """Test some functions against the main residuals, or each feature against its `chosen` other one.
+
+        The p-value is divided by the test's `share` of the level. It matters only below the `best` so far.
+        """
+        left, widths = self._left, self.alive[:, part].sum(axis=1)
         count = len(left.main) if chosen is None else 1
-        p = np.where(sizes > 0, beta_tail(trace, sizes, count, left.freedom), 1)
-        if len(near := np.flatnonzero(p < GUARDED * share)):
-            mix = matrices[near, part]
-            own = mix @ functions[near] - _times(mix @ loadings[near], left.basis.T)
+        p = np.where(widths > 0, beta_tail(trace, widths, count, left.freedom), 1)
+        if len(near := np.flatnonzero(p < np.minimum(best, GUARDED) * share)):
+            mix = self._matrices[near, part]
+            own = mix @ self._functions[near]
+            if len(left.basis):
+                own -= _times(mix @ self._loadings[near], left.basis.T)
             against = left.main if chosen is None else left.others[chosen[near], None]
-            p[near] = np.maximum(p[near], p_values(own, sizes[near], against, left))
+            p[near] = np.maximum(p[near], p_values(own, widths[near], against, left))
         return p / share
 
-    interacting = left.kinds == INTERACTION
-    sides = np.count_nonzero(~interacting) + 1  # The last is the test of finer cosines.
-    trace = np.square(main[:, coarse], dtype=np.float64).sum(axis=(1, 2))
-    p = test(coarse, trace, None, 1 - OTHER_SHARE * (1 + interacting.any()))
-    chance = widths * len(left.main) / left.freedom
-    results["alone"] = effect = np.maximum(trace - chance, 0) / len(left.main)
-    results["bound"] = (
-        np.sqrt(np.maximum(trace - chance, 0)) + ONE_SIDED / (left.freedom * left.contrast.efficiency) ** 0.5
-    ) ** 2 / len(left.main)
-    results["kind"] = results["partner"] = -1
-    if alive[:, fine].any():
-        finer = np.square(main[:, fine], dtype=np.float64).sum(axis=(1, 2))
-        finer_p = test(fine, finer, None, OTHER_SHARE / sides)
-        effect = effect + finer / len(left.main) * (finer_p < p)
-        coarse_only, p = p <= finer_p, np.minimum(p, finer_p)
-        by_target[coarse_only, fine] = 0
-    if len(left.others):
-        shares = OTHER_SHARE / np.where(interacting, np.count_nonzero(interacting), sides)
-        traces = np.square(by_other[:, coarse], dtype=np.float64).sum(axis=1)
-        best = (traces * left.freedom / 2 + np.log(shares)).argmax(axis=1)
-        other_p = test(coarse, traces[each, best], best, shares[best])
-        other_effect = (traces[each, best] - widths / left.freedom) / len(left.main)
-        wins = (other_p <= p) & (other_effect > 2 * effect) & (left.kinds[best] != ONE_CLASS)
-        results["kind"][wins], results["partner"][wins] = left.kinds[best[wins]], left.partners[best[wins]]
-        effect, p = effect + other_effect * wins, np.minimum(p, other_p)
-    results["p"] = np.where(widths > 0, np.minimum(p, 1), np.nan)
-    results["effect"] = effect * left.unexplained
-    results["target"] = target = np.square(by_target).sum(axis=1).argmax(axis=1)
-    followed = by_target[each, :, target]
+
+def _describe(results: Array, correlations: Array, first: int | None) -> None:
+    """Note which function of the target each feature follows most, and with which of its own."""
+    each = np.arange(len(results))
+    results["target"] = target = np.square(correlations).sum(axis=1).argmax(axis=1)
+    followed = correlations[each, :, target]
+    if first is not None:
+        followed[:, first] /= TREND
     strongest = np.abs(followed).argmax(axis=1)
     results["strongest"] = -1 if first is None else strongest + 1 - first
     results["rises"] = followed[each, strongest] > 0
+
+
+def score(functions: Array, first: int | None, left: Residuals) -> Array:
+    """Return a `RESULT` for each feature. Its p-value is Bonferroni's over its main and side tests."""
+    block, results, count = _Block(functions, left), untested(len(functions)), len(left.main)
+    coarse = slice(0, functions.shape[1] if first is None else first + COSINES)
+    fine, widths = slice(coarse.stop, None), block.alive[:, coarse].sum(axis=1)
+    interacting = left.kinds == INTERACTION
+    sides = np.count_nonzero(~interacting) + 1  # The last is the test of finer cosines.
+
+    trace = np.square(block.main[:, coarse], dtype=np.float64).sum(axis=(1, 2))
+    p = block.test(coarse, trace, None, 1 - OTHER_SHARE * (1 + interacting.any()), 1)
+    results["alone"] = effect = np.maximum(trace / count - widths / left.freedom, 0)
+    results["bound"] = np.square(np.sqrt(effect) + ONE_SIDED / (count * left.independent) ** 0.5)
+    if block.alive[:, fine].any():
+        trace = np.square(block.main[:, fine], dtype=np.float64).sum(axis=(1, 2))
+        finer = block.test(fine, trace, None, OTHER_SHARE / sides, p)
+        block.plain[p <= finer, fine] = 0
+        effect, p = effect + trace / count * (finer < p), np.minimum(p, finer)
+    if len(left.others):
+        shares = OTHER_SHARE / np.where(interacting, np.count_nonzero(interacting), sides)
+        traces = np.square(block.others[:, coarse], dtype=np.float64).sum(axis=1)
+        best = (traces * left.freedom / 2 + np.log(shares)).argmax(axis=1)
+        trace = traces[np.arange(len(best)), best]
+        other, more = (
+            block.test(coarse, trace, best, shares[best], p),
+            (trace - widths / left.freedom) / count,
+        )
+        wins = (other < np.maximum(p, 1e-300)) & (more > 2 * effect) & (left.kinds[best] != ONE_CLASS)
+        results["kind"][wins], results["partner"][wins] = left.kinds[best[wins]], left.partners[best[wins]]
+        effect, p = effect + more * wins, np.minimum(p, other)
+    results["p"], results["effect"] = (
+        np.where(widths > 0, np.minimum(p, 1), np.nan),
+        effect * left.unexplained,
+    )
+    _describe(results, block.plain, first)
     return results

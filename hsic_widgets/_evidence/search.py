@@ -4,14 +4,15 @@ from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 
 from .._codes.remote import RemoteSource
 from .._design.design import Design
 from .._design.encoding import held_size
 from .._design.rows import numbered
 from .._gram.cache import Cache
-from .._table.sources import ALL
 from .._types import Array
+from .scores import untested
 from .tester import LISTED_PAIRS, Pairs, Tester
 
 CLOSE_ROWS = 2**18
@@ -21,9 +22,14 @@ FETCHED_ROWS = 2**15
 SCANNED_CELLS = 2**24
 """All features are scanned on as many rows as make this many cells, which takes about a quarter of a
 second."""
-SHORTLIST = 32
+SHORTLIST = 16
+"""So many of the likeliest features of a scan are tested closely."""
 PAIR_SHARE = 0.1
 """The part of the level that goes to pairs. They are so many that a larger part would hardly help them."""
+SUSPECT = 0.75
+"""A regression leaves less than this of a target that its features determine, unless many act only
+together."""
+SUMMED_ROWS = 512
 SMALLEST = 1e-300
 
 
@@ -67,10 +73,12 @@ class Search:
         """Say whether these features leave nothing of the target to explain."""
         key = tuple(sorted(given))
         if key not in self._determined:
-            fits = self.close.residuals(key)
-            nearly = bool(key) and all(fit.unexplained < 0.75 for fit in fits)
+            fits, columns = self.close.residuals(key), np.array(key)
             self._determined[key] = not fits or (
-                nearly and _is_function_of(self.design, np.array(key), self.close)
+                bool(key)
+                and all(fit.unexplained < SUSPECT for fit in fits)
+                and not self.design.target.event
+                and (_tabulated(self.close, columns) or _summed(self.design, columns))
             )
         return self._determined[key]
 
@@ -82,6 +90,8 @@ class Search:
 
     def test(self, columns: Sequence[int] | Array, given: Sequence[int]) -> Array:
         """Test a few features closely."""
+        if not len(columns):
+            return untested(0)
         return self._unless_determined(self.close.test(np.array(columns, dtype=np.intp), given, True), given)
 
     def scan(self, columns: Array, given: Sequence[int], tester: Tester | None = None) -> Array:
@@ -106,28 +116,30 @@ class Search:
         )
 
 
-def _is_function_of(design: Design, given: Array, tester: Tester) -> bool:
-    """Look for exact relations that the regression misses: a table of values, or a weighted sum."""
-    if design.target.event:
+def _tabulated(tester: Tester, given: Array) -> bool:
+    """Say whether rows that agree in these features agree in the target, and nine cases in ten have one."""
+    codes = tester.functions.codes(given)
+    cells = pd.factorize(pd.util.hash_array(given) @ codes.astype(np.uint64))[0]
+    if 2 * cells.max() > len(cells):
         return False
+    outcomes = numbered(*tester.target.values)
+    alone = np.bincount(cells)[cells[outcomes != np.bincount(outcomes).argmax()]] == 1
+    return bool(alone.mean() < 0.1 and numbered(cells, outcomes).max() == cells.max())
 
-    def tabulated() -> bool:
-        cells = numbered(*tester.functions.codes(given))
-        repeats = len(cells) - 1 - int(cells.max())
-        return 2 * repeats > len(cells) and numbered(cells, *tester.target.values).max() == cells.max()
 
-    ordered = given[design.coded.levels[given] == 0]
-    is_discrete = design.held is not None or (design.ranked.distinct[given] < design.n / 2).all()
-    if bool(is_discrete) and tester.remember(("tabulated", given.tobytes()), tabulated):
-        return True
+def _summed(design: Design, given: Array) -> bool:
+    """Say whether the target is exactly a weighted sum of these features' values, which their ranks hide."""
     _, data, target = design.in_memory
-    rows = slice(None, None, max(1, data.shape[0] // (8 * len(given) + 64)))
-    if any(design.target.classes) or len(ordered) < 2:
+    ordered = given[design.coded.levels[given] == 0]
+    if set(target.tasks) != {"regression"} or len(ordered) < 2:
         return False
-    values = np.column_stack([data.read(ALL, ordered)[rows], target.values.T[rows]])
+    rows = slice(None, None, max(1, data.shape[0] // SUMMED_ROWS))
+    values = np.column_stack([data.read(rows, ordered), target.values.T[rows]])
     values = values[np.isfinite(values).all(axis=1)]
     if len(values) < 2 * len(ordered) + 8:
         return False
     values = values / np.maximum(np.abs(values).max(axis=0), 1e-300)
     x, y = np.split(values - values.mean(axis=0), [len(ordered)], axis=1)
-    return bool(np.sum(np.square(y - x @ np.linalg.lstsq(x, y)[0])) < 1e-12 * np.sum(np.square(y)))
+    return bool(
+        np.sum(np.square(y - x @ np.linalg.lstsq(x.T @ x, x.T @ y)[0])) < 1e-12 * np.sum(np.square(y))
+    )

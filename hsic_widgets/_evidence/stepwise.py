@@ -13,9 +13,12 @@ import numpy as np
 from .._options import SolveOptions
 from .._types import Array
 from .._work import track
-from .search import SHORTLIST, Search, likeliest
+from .residuals import INTERACTION
+from .search import Search, likeliest
 
 TRIED_PAIRS = 16
+WAITING, RETESTED = 64, 6
+"""So many features that passed a scan wait their turn, and so many of those are tested again at each step."""
 
 
 class Rule(NamedTuple):
@@ -45,68 +48,88 @@ class Stepwise:
     def __init__(self, search: Search, rule: Rule, pool: Array, favoured: Sequence[int], most: float) -> None:
         self.search, self.rule, self.confirmed = search, rule, list[int]()
         self._pool, self._favoured, self._most = pool, list(favoured), most
-        self._pairs: dict[int, tuple[int, float]] = {}
+        self._partners: dict[int, int] = {}
 
     @property
     def room(self) -> float:
         return self._most - len(set(self.confirmed) - set(self._favoured))
 
-    def _passing(self, columns: Array, results: Array) -> list[int]:
-        order = likeliest(results)
-        passes = self.rule.passes(self.search.adjusted(results["p"][order]), len(self.confirmed) + 1)
-        return list(columns[order[passes]].tolist())
+    def _passing(self, columns: Array) -> dict[int, tuple[float, float]]:
+        """Return the likeliest columns that pass given the confirmed ones, each with a key to sort it by."""
+        results = self.search.scan(columns, self.confirmed)
+        p, best = self.search.adjusted(results["p"]), likeliest(results)[:WAITING]
+        best = best[self.rule.passes(p[best], len(self.confirmed) + 1)]
+        return {int(columns[k]): (p[k], -results["effect"][k]) for k in best}
 
-    def _admit(self, waiting: Sequence[int], free: bool = False) -> None:
-        """Add the likeliest that passes, and test the others that passed again, until none does."""
-        columns = np.setdiff1d(waiting, self.confirmed).astype(np.intp)
-        for _ in track(count(), "Confirming features", len(columns)):
-            if not len(columns) or not (free or self.room > 0):
+    def _admit(self, columns: Sequence[int] | Array, most: float) -> bool:
+        """Add the likeliest that passes, then the likeliest of the rest that still does, and so on."""
+        before = len(self.confirmed)
+        waiting = passing = (
+            self._passing(np.setdiff1d(columns, self.confirmed).astype(np.intp)) if most else {}
+        )
+        for _ in track(count(), "Confirming features", len(waiting)):
+            if passing:
+                self.confirmed.append(next(iter(passing)))
+                del waiting[self.confirmed[-1]]
+            if not waiting or len(self.confirmed) - before >= most:
                 break
-            passing = self._passing(columns, self.search.scan(columns, self.confirmed))
-            self.confirmed += passing[:1]
-            columns = np.sort(passing[1:]).astype(np.intp)
+            leaders = sorted(waiting, key=waiting.__getitem__)[:RETESTED]
+            passing = self._passing(np.sort(leaders))
+            waiting = {column: key for column, key in waiting.items() if column not in leaders} | passing
+        return len(self.confirmed) > before
 
     def _widen(self) -> bool:
         """Add features from the whole pool or, failing that, a pair. Say whether there were any."""
         others, before = np.setdiff1d(self._pool, self.confirmed), len(self.confirmed)
-        if not len(others) or self.room < 1:
-            return False
-        if passing := self._passing(others, self.search.scan(others, self.confirmed)):
-            self.confirmed.append(passing[0])
-            self._admit(passing[1:SHORTLIST])
-        elif self.room >= 2 and len((pairs := self.search.pairs(others, self.confirmed, TRIED_PAIRS)).p):
+        if self._admit(others, self.room):
+            return True
+        if self.room >= 2 and len((pairs := self.search.pairs(others, self.confirmed, TRIED_PAIRS)).p):
             (a, b), p = pairs.columns[0].tolist(), float(self.search.adjusted_pairs(pairs.p[0]))
             if self.rule.passes(p, before + 2):
                 self.confirmed += [a, b]
-                self._pairs |= {a: (b, p), b: (a, p)}
+                self._partners |= {a: b, b: a}
         return len(self.confirmed) > before
 
     def evidence(self, column: int) -> tuple[Array, float]:
-        """Return a confirmed feature's result given the others, and its Bonferroni p-value."""
-        result = self.search.test([column], [other for other in self.confirmed if other != column])[0]
-        partner, paid = self._pairs.get(column, (None, 0.0))
-        p = float(self.search.adjusted(result["p"]))
-        return result, max(p, paid) if result["partner"] == partner else p  # It was found among all pairs.
+        """Return a confirmed feature's result given the others, and its Bonferroni p-value.
 
-    def _prune(self) -> bool:
-        """Drop, from the last to join, each that no longer passes. Say whether there were any."""
+        One that joined in a pair was found among all pairs, and answers for that unless it now stands alone.
+        """
+        search, others = self.search, [other for other in self.confirmed if other != column]
+        result, partner = search.test([column], others)[0], self._partners.get(column)
+        p = float(search.adjusted(result["p"]))
+        if partner not in others or (
+            result["partner"] != partner and self.rule.passes(p, len(self.confirmed))
+        ):
+            return result, p
+        others.remove(partner)
+        result["kind"], result["partner"] = INTERACTION, partner
+        together = search.pairs(np.sort([column, partner]), others).p.min(initial=1)
+        return result, float(search.adjusted_pairs(together))
+
+    def _prune(self, thorough: bool) -> bool:
+        """Drop the weakest while it fails or, if `thorough`, any that fails. Say whether there were any."""
         before = len(self.confirmed)
-        for column in track(self.confirmed[::-1], "Checking features", before):
-            if not self.rule.passes(self.evidence(column)[1], len(self.confirmed)):
-                self.confirmed.remove(column)
-        return len(self.confirmed) < before
+        while True:
+            columns = self.search.close.weakest_first(self.confirmed)[: None if thorough else 1]
+            for column in track(columns, "Checking features", len(columns)):
+                if not self.rule.passes(self.evidence(column)[1], len(self.confirmed)):
+                    self.confirmed.remove(column)
+                    break
+            else:
+                return len(self.confirmed) < before
 
     def run(self, start: Sequence[int] = ()) -> "Stepwise":
         """Begin with the favoured features, then `start`. It ends when a set comes round again."""
-        self._admit(self._favoured, free=True)
-        self._admit(start)
+        self._admit(self._favoured, np.inf)
+        self._admit(start, self.room)
         seen = set[frozenset[int]]()
         while True:
             while self._widen():
                 pass
-            settled = not self._prune()
-            while not settled and self._prune():
-                pass
-            if settled or frozenset(self.confirmed) in seen:
+            if not (self._prune(thorough=False) or self._prune(thorough=True)):
+                return self
+            if frozenset(self.confirmed) in seen:
+                self._prune(thorough=True)
                 return self
             seen.add(frozenset(self.confirmed))

@@ -15,8 +15,8 @@ from .._work import spans, spread
 from .contrasts import Contrast, contrasts
 from .functions import BLOCK_CELLS, COSINES, FINE_COSINES, Block, Functions, Terms, standardised
 from .pairs import reach, scan_pairs
-from .residuals import LEADING, Residuals, Response, residuals, whitener
-from .scores import DETERMINED, RESULT, score
+from .residuals import COLLINEAR, LEADING, Residuals, Response, residuals, whitener
+from .scores import DETERMINED, RESULT, score, untested
 
 T = TypeVar("T")
 TESTED_CLASSES = 128
@@ -96,14 +96,11 @@ class Tester:
         def compute() -> Terms:
             always, finer = self.functions.terms(column)
             always = standardised(self._adjust(always))
-            always = (
-                always[np.diag(np.linalg.qr(always.T, mode="r")) ** 2 > DETERMINED * self.rows.n]
-                if len(finer) and len(always) <= self.rows.n
-                else always
-            )
             basis, finer = whitener(always, np.zeros(len(always))) @ always, self._adjust(finer)
             left = finer - finer @ basis.T @ basis
-            return Terms(always, left[np.vecdot(left, left) > DETERMINED * np.vecdot(finer, finer)])
+            return Terms(
+                always[always.any(axis=1)], left[np.vecdot(left, left) > DETERMINED * np.vecdot(finer, finer)]
+            )
 
         return self.remember(("terms", column), compute)
 
@@ -117,12 +114,28 @@ class Tester:
 
         return self.remember(("residuals", tuple(given)), compute)
 
+    def weakest_first(self, given: Sequence[int]) -> list[int]:
+        """Order features roughly by what they add to each other, from one additive fit of independent rows."""
+
+        def compute() -> tuple[int, ...]:
+            terms = [self._terms(column).always for column in sorted(given)]
+            stacked, ends = np.vstack(terms), np.cumsum([len(one) for one in terms])
+            inverse = np.linalg.inv(stacked @ stacked.T / self.rows.n + COLLINEAR * np.eye(len(stacked)))
+            slopes = inverse @ (stacked @ self.response.functions.T)
+            parts = [slice(end - len(one), end) for end, one in zip(ends, terms, strict=True)]
+            added = [np.vdot(slopes[at], np.linalg.solve(inverse[at, at], slopes[at])) for at in parts]
+            return tuple(
+                np.sort(given)[
+                    np.argsort(added / np.sqrt(np.diff(ends, prepend=0) + 1), kind="stable")
+                ].tolist()
+            )
+
+        return list(self.remember(("weakest", tuple(sorted(given))), compute) if given else given)
+
     def _score(self, functions: Array, first: int | None, fits: Sequence[Residuals]) -> Array:
         """Take each feature's best contrast, and pay for as many as could test it."""
         if not fits:
-            untested = np.zeros(len(functions), RESULT)
-            untested["p"], untested["kind"], untested["partner"] = np.nan, -1, -1
-            return untested
+            return untested(len(functions))
         functions = self._adjust(functions)
         results = np.array([score(functions, first, fit) for fit in fits])
         best = results[np.nan_to_num(results["p"], nan=2).argmin(axis=0), np.arange(len(functions))]
@@ -157,7 +170,7 @@ class Tester:
         given = sorted(given)
 
         def compute() -> Pairs:
-            fits = [fit._replace(others=fit.others[:0], kinds=fit.kinds[:0]) for fit in self.residuals(given)]
+            fits = [fit.main_only() for fit in self.residuals(given)]
             if len(columns) < 2 or not fits:
                 return Pairs(np.empty((0, 2), dtype=np.intp), np.empty(0))
             functions, owners = self.functions.paired(columns)

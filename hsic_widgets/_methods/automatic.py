@@ -29,18 +29,18 @@ class Decision(NamedTuple):
     added: frozenset[int] = frozenset()
 
 
-def _beats_chance(problem: Problem, column: int, size: int) -> bool:
-    search = problem.search
-    return bool(problem.rule.passes(search.adjusted(search.test([column], [])["p"][0]), size))
-
-
 def _start(problem: Problem) -> Array:
-    """Grow HSIC-SCOPE while each of its picks beats chance alone."""
-    start = problem.kept
+    """Grow HSIC-SCOPE while each new pick would beat chance with just the relevance that it adds."""
+    start, search = problem.kept, problem.search
     for size in range(len(start) + 1, len(start) + MOST + 1):
         columns = exchanged(problem, size)
-        new = np.setdiff1d(columns, np.union1d(start, problem.kept)).tolist()
-        if len(columns) < size or not all(_beats_chance(problem, column, size) for column in new):
+        new = ~np.isin(columns, np.union1d(start, problem.kept))
+        if len(columns) < size:
+            break
+        # The logarithm of a p-value grows in proportion to the relevance behind it.
+        added = np.sqrt(fitted(problem, columns, "").gains[new]) / problem.relevance[columns[new]]
+        p = search.test(columns[new], [])["p"] ** added.clip(0, 1)
+        if not problem.rule.passes(search.adjusted(p), size).all():
             break
         start = columns
     return np.sort(start)

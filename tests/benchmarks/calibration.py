@@ -28,9 +28,13 @@ def row(name, study, draws):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path, nargs="?", help="holds the real tables; without it they are skipped")
+    parser.add_argument(
+        "folder", type=Path, nargs="?", help="holds the real tables; without it they are skipped"
+    )
     parser.add_argument("--draws", type=int, default=200)
-    parser.add_argument("--only", nargs="+", default=[""], help="run the studies whose name holds any of these")
+    parser.add_argument(
+        "--only", nargs="+", default=[""], help="run the studies whose name holds any of these"
+    )
     parser.add_argument("--skip", nargs="+", default=[], help="leave out those whose name holds any of these")
     arguments = parser.parse_args()
     studies = simulated_studies.STUDIES | (real_studies.studies(arguments.folder) if arguments.folder else {})

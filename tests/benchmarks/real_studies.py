@@ -1,4 +1,5 @@
-"""Studies of the evidence on real tables, whose target is shuffled or planted, or which get columns of noise."""
+"""Studies of the evidence on real tables, whose target is shuffled or planted, or which get columns of
+noise."""
 
 from functools import cache, partial
 
@@ -11,7 +12,13 @@ from simulated_studies import confirmed, outcomes
 import hsic_widgets as hw
 
 WIDE = ("colon", "TOX-171", "warpAR10P", "Prostate-GE", "arcene", "ORL", "PCMAC", "madelon")
-TARGETS = {"ames": "SalePrice", "caravan": "Purchase", "mice": "class", "pbcseq": "bili", "bikeshare": "bikers"}
+TARGETS = {
+    "ames": "SalePrice",
+    "caravan": "Purchase",
+    "mice": "class",
+    "pbcseq": "bili",
+    "bikeshare": "bikers",
+}
 
 
 @cache
@@ -24,7 +31,11 @@ def load(folder, name):
         import anndata
 
         cells = anndata.read_h5ad(folder / "pbmc68k_reduced.h5ad")
-        return pd.DataFrame(cells.raw.X.toarray(), columns=cells.raw.var_names), cells.obs.bulk_labels.to_numpy(), {}
+        return (
+            pd.DataFrame(cells.raw.X.toarray(), columns=cells.raw.var_names),
+            cells.obs.bulk_labels.to_numpy(),
+            {},
+        )
     table = pd.read_csv(folder / f"{name}.csv")
     if name == "flchain":
         outcome = table[["event", "time"]].astype({"event": bool}).to_records(index=False)
@@ -71,7 +82,10 @@ def patients(folder, rng):
     noise = pd.DataFrame(rng.normal(size=(X.id.max() + 1, 50))[X.id]).add_prefix("noise")
     found = confirmed(hw.select(X.join(noise), y, groups="id"))
     known = {"ast", "albumin", "chol", "protime"}
-    return {"noise confirmed": bool(found & {*noise}), "of ast, albumin, chol and protime": len(found & known)}
+    return {
+        "noise confirmed": bool(found & {*noise}),
+        "of ast, albumin, chol and protime": len(found & known),
+    }
 
 
 def mice(folder, rng):
@@ -80,12 +94,19 @@ def mice(folder, rng):
     label = (rng.random(mouse.max() + 1) < 0.5)[mouse]
     proteins = X.select_dtypes("number")
     real = confirmed(hw.select(proteins, X.Genotype, groups=mouse))
-    return {"noise confirmed": bool(confirmed(hw.select(proteins, label, groups=mouse))), "genotype found": bool(real)}
+    return {
+        "noise confirmed": bool(confirmed(hw.select(proteins, label, groups=mouse))),
+        "genotype found": bool(real),
+    }
 
 
 def bikes(folder, rng):
     X, y, _ = load(folder, "bikeshare")
-    days = X.assign(bikers=y).groupby("day").agg({"bikers": "sum"} | dict.fromkeys(["temp", "hum", "windspeed", "workingday"], "mean"))
+    days = (
+        X.assign(bikers=y)
+        .groupby("day")
+        .agg({"bikers": "sum"} | dict.fromkeys(["temp", "hum", "windspeed", "workingday"], "mean"))
+    )
     walks = pd.DataFrame(rng.normal(size=(len(days), 20)).cumsum(axis=0), days.index).add_prefix("walk")
     found = confirmed(hw.select(days.join(walks), "bikers", order=True))
     return {"noise confirmed": bool(found & {*walks}), "temperature confirmed": "temp" in found}
@@ -93,7 +114,10 @@ def bikes(folder, rng):
 
 def studies(folder):
     return {
-        **{f"shuffled: {name}": partial(shuffled, folder, name) for name in (*TARGETS, "flchain", "pbmc68k", *WIDE)},
+        **{
+            f"shuffled: {name}": partial(shuffled, folder, name)
+            for name in (*TARGETS, "flchain", "pbmc68k", *WIDE)
+        },
         **{f"planted: {name}": partial(planted, folder, name) for name in ("ames", "mice", "pbmc68k", "ORL")},
         "case: forty faces": partial(faces, folder),
         "design: pbcseq with noise by patient": partial(patients, folder),

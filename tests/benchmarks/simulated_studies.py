@@ -80,14 +80,19 @@ def audited(draw, rng, **options):
     analysis, left_out = hw.Analysis(X, y, **options), rng.choice(truth)
     return {
         "false alarm": bool(analysis.audit(truth).findings),
-        "left-out feature first": analysis.audit([j for j in truth if j != left_out]).missed[:1] == [left_out],
+        "left-out feature first": analysis.audit([j for j in truth if j != left_out]).missed[:1]
+        == [left_out],
     }
 
 
 def recovered(draw, rng):
     X, y, truth = draw(random_state=seed_of(rng))
     found = hw.select(X, y).features
-    return {"exact": sorted(found) == truth, "true": len({*found} & {*truth}), "false": len({*found} - {*truth})}
+    return {
+        "exact": sorted(found) == truth,
+        "true": len({*found} & {*truth}),
+        "false": len({*found} - {*truth}),
+    }
 
 
 def shuffled(draw, rng):
@@ -139,7 +144,11 @@ def tails(columns, target, rng):
         "counts": lambda: rng.poisson(rng.uniform(0.02, 2, p), (n, p)),
         "categories": lambda: rng.geometric(0.3, (n, p // 4)),
     }[columns]()
-    y = {"number": rng.normal(size=n), "5% class": np.arange(n) < 10, "ten classes": rng.geometric(0.3, n).clip(1, 10)}
+    y = {
+        "number": rng.normal(size=n),
+        "5% class": np.arange(n) < 10,
+        "ten classes": rng.geometric(0.3, n).clip(1, 10),
+    }
     analysis = hw.Analysis(X, y[target], categorical=range(X.shape[1]) if columns == "categories" else None)
     p_values = analysis.ranking(sparsity=1).to_frame().p_value.dropna()
     return {f"at {level}": np.mean(p_values <= level) / level for level in (0.01, 0.001)}
@@ -170,7 +179,9 @@ def echo(shape, noise, rng):
         "a curve": (table.age**2, ["age"]),
     }[shape]
     table["echo"], y = shared + noise * rng.normal(size=500), shared + noise * rng.normal(size=500)
-    null, real = (hw.Analysis(table, y + size * noise * table.x0, covariates=covariates) for size in (0, 0.25))
+    null, real = (
+        hw.Analysis(table, y + size * noise * table.x0, covariates=covariates) for size in (0, 0.25)
+    )
     quiet = not null.select().features and not confirmed(null.select(1))
     return {"right": quiet, "power": "x0" in real.select().features}
 
@@ -203,12 +214,18 @@ def forty_cases(rng):
     X, y = rng.normal(size=(200_000, 6)), np.arange(200_000) < 40
     X[y, 0] += 3
     analysis = hw.Analysis(X, y)
-    return {"right": analysis.audit([]).missed[:1] == analysis.select(1, method="conditional").features == [0]}
+    return {
+        "right": analysis.audit([]).missed[:1] == analysis.select(1, method="conditional").features == [0]
+    }
 
 
 def flipped_copy(rng):
     y = rng.random(2000) < 0.3
-    return {"right": mentions(hw.select(normal(rng, 2000, 5).assign(code=y ^ (rng.random(2000) < 0.01)), y), "leak")}
+    return {
+        "right": mentions(
+            hw.select(normal(rng, 2000, 5).assign(code=y ^ (rng.random(2000) < 0.01)), y), "leak"
+        )
+    }
 
 
 # Study designs.
@@ -229,7 +246,8 @@ def designed(make, effect, rng):
 def weighted(rng):
     table, weights = normal(rng, 500, 50), rng.lognormal(size=500)
     null, real = (
-        hw.select(table, size * table.x0 + rng.normal(size=500), sample_weight=weights).features for size in (0, 0.5)
+        hw.select(table, size * table.x0 + rng.normal(size=500), sample_weight=weights).features
+        for size in (0, 0.5)
     )
     return {"false alarm": bool(null), "power": "x0" in real}
 
@@ -237,14 +255,20 @@ def weighted(rng):
 def sorted_rows(rng):
     X, y, _ = additive(300, 30, random_state=seed_of(rng))
     orders = {"the target": np.argsort(y), "a feature": np.argsort(X[:, rng.integers(30)])}
-    return {f"note, sorted by {name}": bool(hw.Analysis(X[rows], y[rows]).suggestions) for name, rows in orders.items()}
+    return {
+        f"note, sorted by {name}": bool(hw.Analysis(X[rows], y[rows]).suggestions)
+        for name, rows in orders.items()
+    }
 
 
 def ratings(rng):
     table, both = normal(rng, 200, 20), {"x0", "x1"}
     y = np.rint(5.5 + 0.83 * (table.x0 + table.x1) + 1.6 * rng.normal(size=200)).clip(1, 10).astype(int)
     ordered, whole = hw.select(table, pd.Categorical(y, ordered=True)), hw.select(table, y)
-    return {"ordered": both <= {*ordered.features}, "whole numbers": both <= {*whole.features} or mentions(whole, "task")}
+    return {
+        "ordered": both <= {*ordered.features},
+        "whole numbers": both <= {*whole.features} or mentions(whole, "task"),
+    }
 
 
 def odd_targets(rng):
@@ -300,7 +324,9 @@ STUDIES = {
     "case: forty cases (tall)": forty_cases,
     "case: a leak with 1% flipped": flipped_copy,
     **{
-        f"design: {count} groups": partial(designed, partial(datasets.repeated_measures, count, sizes=sizes), 1)
+        f"design: {count} groups": partial(
+            designed, partial(datasets.repeated_measures, count, sizes=sizes), 1
+        )
         for count, sizes in ((10, (5, 40)), (40, (5, 40)), (300, (1, 8)))
     },
     **{
