@@ -115,7 +115,7 @@ class Tester:
         return self.remember(("residuals", tuple(given)), compute)
 
     def weakest_first(self, given: Sequence[int]) -> list[int]:
-        """Order features roughly by what they add to each other, from one additive fit of independent rows."""
+        """Order features roughly by what they add, from one additive fit of independent rows."""
 
         def compute() -> tuple[int, ...]:
             terms = [self._terms(column).always for column in sorted(given)]
