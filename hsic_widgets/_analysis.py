@@ -123,7 +123,8 @@ class Analysis:
         self._cache: Cache = reuse._cache if reuse and reuse._cache.budget == budget else Cache(budget)
         self._device = _device(self._options, data)
         with self._job():
-            self._columns = read_table(data, "data", self._options.categorical, self._options.layer)
+            given = self._options
+            self._columns = read_table(data, "data", given.categorical, given.layer, given.random_state)
             self._inputs = read_inputs(self._columns, target, self._options)
             self._design = prepare(self._inputs, self._options)
 

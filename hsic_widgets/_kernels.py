@@ -3,34 +3,39 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import ndtr
 
 from ._types import Array
 
 FACTOR_TOLERANCE = 1e-9
 """Pivoted Cholesky stops when this share of the trace is left."""
 MAX_RANK = 512
+"""The most functions in a factor. At this rank it costs as much as a whole Gram matrix of 2,048 rows."""
 EXACT_LAPLACE_POINTS = 2048
+"""The Laplace kernel's exact factor is square, and takes 32 MB at this many points."""
 
 
 class Kernel(NamedTuple):
-    """The kernel of ordered columns: gaussian, laplace, linear, or smooth (the basis for covariates).
+    """The kernel of ordered columns: gaussian, laplace or linear.
 
-    Categories always get the delta kernel, and `balanced` divides it by each class's size. For "smooth",
-    `gamma` is the number of cosines.
+    Categories always get the delta kernel, and `balanced` divides it by each class's size.
     """
 
     name: str
     gamma: float = 0.0
     balanced: bool = False
 
+    def of_distances(self, distances: Array) -> Array:
+        """Turn distances, squared for the Gaussian kernel, into k - 1 in place."""
+        with np.errstate(over="ignore", under="ignore"):
+            distances *= -self.gamma
+            return np.expm1(distances, out=distances)
+
     def minus_one(self, a: Array, b: Array) -> Array:
         """Return k(a, b) - 1, which keeps its digits however small gamma is."""
         with np.errstate(over="ignore", under="ignore"):
-            exponent = a - b
-            (np.square if self.name == "gaussian" else np.abs)(exponent, out=exponent)
-            exponent *= -self.gamma
-            values = np.expm1(exponent, out=exponent)
+            distances = a - b
+            (np.square if self.name == "gaussian" else np.abs)(distances, out=distances)
+        values = self.of_distances(distances)
         absent_a, absent_b = np.isnan(a), np.isnan(b)
         if absent_a.any() or absent_b.any():
             return np.where(absent_a | absent_b, (absent_a & absent_b) - 1.0, values)
@@ -90,9 +95,6 @@ def factorise(kernel: Kernel, points: Array, weights: Array, most: int = MAX_RAN
     left = np.zeros(len(points))
     if kernel.name == "linear":
         factor = np.nan_to_num(points)[:, :, None]
-    elif kernel.name == "smooth":
-        waves = np.cos(np.pi * ndtr(points)[:, :, None] * np.arange(1, kernel.gamma + 1))
-        factor = np.nan_to_num(np.dstack([points, waves, np.isnan(points)]))
     elif kernel.name == "laplace" and points.shape[1] <= EXACT_LAPLACE_POINTS and most == MAX_RANK:
         factor = _laplace(kernel, points, weights)
     else:

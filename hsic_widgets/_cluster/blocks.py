@@ -12,26 +12,27 @@ import pandas as pd
 
 from .._codes.codebook import Codebook, Summary
 from .._table.columns import Columns
-from .._table.intake import flat, forced_categories, frame_readings
+from .._table.intake import flat, forced_categories, frame_readings, library
 from .._table.limits import check_shape
 from .._table.reading import Reading, levelled, names
 from .._table.sources import ALL, Dense, Index, Source, floats, from_frame, owned, tally
 from .._types import Array
+from .cluster_codes import ClusterCodes, encode_blocks
 from .scheduling import (
-    RemoteCodes,
     by_block,
     check_client,
     current_client,
-    encode_blocks,
     gather,
     gather_all,
     persist,
+    recut,
+    send,
     shared,
     total,
 )
 
 INSPECTED_ROWS = 8192
-SENT_CELLS = 2**19
+"""The rows from which a frame's column types are inferred: as many as a quantised table keeps in memory."""
 
 
 @dataclass(frozen=True)
@@ -102,22 +103,16 @@ class Cluster:
 
     def beside(self, other: Source) -> "Cluster":
         """Return another source's rows in this one's blocks."""
-        if not isinstance(other, Cluster):
-            # One small graph at a time: unlike scattered data, a task is redone if its worker dies.
-            values = other.read(ALL, ALL)
-            pieces = np.array_split(values, -(-values.size // SENT_CELLS))
-            sent = [shared(piece).persist() for piece in pieces]
-            other = Cluster(sent, [len(piece) for piece in pieces], values.shape[1])
-        if list(other.lengths) == list(self.lengths):
+        if isinstance(other, Cluster) and list(other.lengths) == list(self.lengths):
             return other
-        pairs = zip(other.blocks, other.lengths, strict=True)
-        array = da.concatenate([da.from_delayed(block, (n, other.width), float) for block, n in pairs])
-        parts = array.rechunk((tuple(self.lengths), other.width)).to_delayed().ravel().tolist()
-        return Cluster(persist(parts, parts, "Reading columns"), self.lengths, other.width)
+        blocks, lengths = (
+            (other.blocks, other.lengths) if isinstance(other, Cluster) else send(other.read(ALL, ALL))
+        )
+        return Cluster(recut(blocks, lengths, self.lengths), self.lengths, other.shape[1])
 
-    def encode(self, book: Codebook) -> tuple[RemoteCodes, Summary, list[bytes]]:
+    def encode(self, book: Codebook, weights: Array | None) -> tuple[ClusterCodes, Summary, list[bytes]]:
         check_client(self.client)
-        return encode_blocks(self.blocks, self.lengths, book)
+        return encode_blocks(self.blocks, self.lengths, book, weights)
 
 
 def _cells(block: Array, where: tuple[Index, Index]) -> Array:
@@ -139,18 +134,18 @@ def _add_tallies(parts: list[list[pd.Series]]) -> list[pd.Series]:
 def _dense(block: Any) -> Array:
     if isinstance(block, np.ma.MaskedArray):
         return np.ma.filled(floats(block), np.nan)
-    return floats(np.asarray(block.todense() if hasattr(block, "todense") else block))
+    return floats(np.asarray(block.todense() if library(block) in ("scipy", "sparse") else block))
 
 
-def _glimpse(part: Any) -> tuple[int, str]:
+def _fingerprint(part: Any) -> tuple[int, str]:
     """Return a partition's length and a few of its cells, to tell whether it comes out the same again."""
     where = tuple(slice(None, None, length // 8 + 1) for length in part.shape)
     cells = part.iloc[where].to_numpy(object) if isinstance(part, pd.DataFrame) else part[where]
     return len(part), repr(cells.tolist())
 
 
-def _unchanged(part: Any, glimpse: tuple[int, str]) -> Any:
-    if _glimpse(part) != glimpse:
+def _unchanged(part: Any, fingerprint: tuple[int, str]) -> Any:
+    if _fingerprint(part) != fingerprint:
         raise ValueError(
             "A Dask partition held other rows when it was computed again, as after a shuffle or a merge, so "
             "its rows cannot be matched with the target's. Call .persist() on the data first."
@@ -160,19 +155,26 @@ def _unchanged(part: Any, glimpse: tuple[int, str]) -> Any:
 
 def _measured(parts: Sequence[Any]) -> tuple[list[Any], list[int]]:
     """Return the partitions that have rows, checked each time they are computed, and their lengths."""
-    glimpses = gather_all([dask.delayed(_glimpse)(part) for part in parts], "Counting rows")
-    filled = [(part, glimpse) for part, glimpse in zip(parts, glimpses, strict=True) if glimpse[0]]
+    fingerprints = gather_all([dask.delayed(_fingerprint)(part) for part in parts], "Counting rows")
+    filled = [
+        (part, fingerprint) for part, fingerprint in zip(parts, fingerprints, strict=True) if fingerprint[0]
+    ]
     return [dask.delayed(_unchanged)(part, shared(seen)) for part, seen in filled], [
         n for _, (n, _) in filled
     ]
 
 
-def read_dask(data: Any, categorical: Any) -> Columns:
+def read_dask(data: Any, categorical: Any, choose_rows: Callable[[int, int], Array]) -> Columns:
+    """`choose_rows(n, size)` gives the increasing positions of a sample."""
     if isinstance(data, da.Array):
         return _read_array(data, categorical)
-    if not hasattr(type(data), "map_partitions") or not hasattr(type(data), "index"):
+    if type(data).__name__ not in (
+        "DataFrame",
+        "Series",
+        "Index",
+    ):  # Importing dask.dataframe would need Arrow.
         raise ValueError(f"Dask input must be an array or a DataFrame; got a {type(data).__name__}.")
-    return _read_frame(data.to_frame() if data.ndim == 1 else data, categorical)
+    return _read_frame(data.to_frame() if data.ndim == 1 else data, categorical, choose_rows)
 
 
 def _read_array(data: Any, categorical: Any) -> Columns:
@@ -212,11 +214,11 @@ def _numbers(part: pd.DataFrame, readings: dict[int, Reading]) -> Array:
     return from_frame(part, readings).read(ALL, ALL)
 
 
-def _read_frame(frame: Any, categorical: Any) -> Columns:
+def _read_frame(frame: Any, categorical: Any, choose_rows: Callable[[int, int], Array]) -> Columns:
     """Infer the column rules from a sample of rows, and complete each category's levels from all rows."""
     parts, lengths = _measured(frame.to_delayed())
     check_shape(n := sum(lengths), frame.shape[1])
-    rows = np.sort(np.random.default_rng(0).choice(n, min(n, INSPECTED_ROWS), replace=False))
+    rows = choose_rows(n, INSPECTED_ROWS)
     pieces = [dask.delayed(_rows_at)(*pair) for pair in zip(parts, by_block(rows, lengths), strict=True)]
     sample = pd.concat(gather_all(pieces, "Fetching a sample"), ignore_index=True)
     for column, dtype in enumerate(frame.dtypes):

@@ -1,42 +1,19 @@
 """Running Dask work with progress and interrupts, on the user's `Client` or else on the local scheduler."""
 
-import hashlib
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from itertools import count
+from itertools import count, pairwise
 from typing import Any
 
 import dask
 import numpy as np
 
-from .._codes.codebook import Codebook, Summary
 from .._types import Array
 from .._work import track
 
 FAN_IN = 8
-
-
-@dataclass(frozen=True, eq=False)
-class RemoteCodes:
-    """Each chunk's codes (columns x rows), held by the workers. Indexing only names a column."""
-
-    chunks: Sequence[Any]
-    lengths: Sequence[int]
-    client: Any
-
-    def __getitem__(self, column: int) -> tuple[Sequence[Any], int]:
-        check_client(self.client)
-        return self.chunks, column
-
-    def at(self, columns: Array, rows: Array) -> Array:
-        check_client(self.client)
-        wanted = zip(self.chunks, by_block(rows, self.lengths), strict=True)
-        parts = [dask.delayed(_codes_at)(chunk, shared((columns, at))) for chunk, at in wanted]
-        return np.concatenate(gather_all(parts, "Fetching codes"), axis=1)
-
-
-def _codes_at(codes: Array, where: tuple[Array, Array]) -> Array:
-    return codes[np.ix_(*where)]
+"""Partial sums that one task adds: Dask's own default for a frame's reductions."""
+SENT_CELLS = 2**19
+"""4 MB, which is under the size at which Dask warns of a large graph."""
 
 
 def by_block(rows: Array, lengths: Sequence[int]) -> list[Array]:
@@ -126,20 +103,21 @@ def _unwrap(opaque: _Opaque) -> Any:
     return opaque.value
 
 
-def _encode(block: Array, book: Codebook) -> tuple[Array, Summary, bytes]:
-    codes, summary = book.encode(block)
-    return codes, summary, hashlib.sha256(np.ascontiguousarray(codes).data).digest()
+def send(values: Array) -> tuple[list[Any], list[int]]:
+    """Put rows on the workers, one small graph at a time. Unlike scattered data, a lost task is redone."""
+    pieces = np.array_split(values, -(-values.size // SENT_CELLS))
+    return [shared(piece).persist() for piece in pieces], [len(piece) for piece in pieces]
 
 
-def encode_blocks(
-    blocks: Sequence[Any], lengths: Sequence[int], book: Codebook
-) -> tuple[RemoteCodes, Summary, list[bytes]]:
-    """Quantise each chunk where it lies, and keep the codes on the workers."""
-    sent = shared(book)
-    codes, summaries, digests = zip(
-        *(dask.delayed(_encode, nout=3)(block, sent) for block in blocks), strict=True
-    )
-    report = dask.delayed(list)([total(summaries), list(digests)])
-    report, *stored = persist([report, *codes], digests, "Quantising rows")
-    summary, found = report.compute()
-    return RemoteCodes(stored, lengths, current_client()), Summary(*summary), found
+def _joined(pieces: list[Array], parts: list[slice]) -> Array:
+    return np.concatenate([piece[part] for piece, part in zip(pieces, parts, strict=True)])
+
+
+def recut(blocks: Sequence[Any], lengths: Sequence[int], wanted: Sequence[int]) -> Sequence[Any]:
+    """Cut blocks of rows into blocks of the `wanted` lengths, and keep those on the workers."""
+    starts, ends, cut = np.cumsum([0, *lengths]), np.cumsum([0, *wanted]), []
+    for start, stop in pairwise(ends):
+        places = range(starts.searchsorted(start, "right") - 1, starts.searchsorted(stop))
+        parts = [slice(max(0, start - starts[place]), stop - starts[place]) for place in places]
+        cut.append(dask.delayed(_joined)([blocks[place] for place in places], shared(parts)))
+    return persist(cut, cut, "Reading columns")

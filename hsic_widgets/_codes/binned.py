@@ -3,52 +3,77 @@
 import hashlib
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
 from .._table.limits import require_memory
-from .._table.sources import ALL, Source, Sparse
+from .._table.sources import ALL, Index, Source, Sparse
 from .._types import Array
 from .._work import spans, spread, stream
 from .codebook import BINS, MAX_LEVELS, MISSING, TILE_ROWS, Bins, Codebook, Summary
-from .edges import EDGE_ROWS, dense_edges
+from .edges import EDGE_ROWS, Draws, dense_edges
 from .levels import Levels
-from .nonzeros import encode_sparse
+from .nonzeros import SparseCodes, encode_sparse
+from .remote import RemoteCodes, RemoteSource
 
 BLOCK_CELLS = 2**21
+"""The cells of one task: 16 MB of values."""
 BLOCK_COLUMNS = BLOCK_CELLS // TILE_ROWS
 FETCHED_COLUMNS = 64
+"""Up to this many columns, 4 MB, a larger sample for the edges is fetched from a cluster."""
+
+
+class Sampling(Protocol):
+    """What quantising asks of a design's rows."""
+
+    @property
+    def weights(self) -> Array | None: ...
+
+    @property
+    def draws(self) -> Draws: ...
+
+    def uniform_sample(self, size: int) -> Array: ...
 
 
 class Binned:
     """Every column of a source in 256 bins. `codes[k]` is column k: in memory, sparse or on a cluster.
 
-    `counts`, `centres` and `variances` are those of `Bins`. `sample` holds some of the source's rows.
+    `counts`, `masses`, `centres` and `variances` are those of `Bins`. `sample` holds some of the source's
+    rows.
     """
 
-    def __init__(self, source: Any, unordered: Sequence[int], scale: str | None, sample: Source) -> None:
+    def __init__(
+        self, source: Source, unordered: Sequence[int], scale: str | None, rows: Sampling, sample: Source
+    ) -> None:
         self.n, p = source.shape
-        self.scale = scale
-        remote, sparse = hasattr(source, "encode"), isinstance(source, Sparse)
+        self.scale, self.weights = scale, rows.weights
+        remote = source if isinstance(source, RemoteSource) else None
+        sparse, weighted = isinstance(source, Sparse), rows.weights is not None
         dtype = np.dtype(np.float32 if scale == "rank" else np.float64)
-        cells = source.matrix.nnz if sparse else 0 if remote else self.n * p
-        per_bin = (4.0 + 2 * dtype.itemsize) * (1 if sparse else 2)
+        cells = source.matrix.nnz if isinstance(source, Sparse) else 0 if remote else self.n * p
+        per_bin = (4.0 + 2 * dtype.itemsize + 16 * weighted) * (1 if sparse else 2)
         require_memory(cells + p * BINS * per_bin, f"A {self.n:,} x {p:,} table")
-        tallies = source.tallies(unordered) if remote else map(source.tally, unordered)
+        tallies = remote.tallies(unordered) if remote else map(source.tally, unordered)
         self.categories = {
             j: Levels.commonest(tally, MAX_LEVELS) for j, tally in zip(unordered, tallies, strict=True)
         }
         self.counts = np.empty((p, BINS), dtype=np.int32)
+        self.masses = np.empty((p, BINS)) if weighted else self.counts
         self.centres, self.variances = np.empty((2, p, BINS), dtype=dtype)
-        self.codes: Any
-        if sparse:
-            self.codes, digests = encode_sparse(source.matrix, self.categories, scale, self._store)
+        self.codes: Array | SparseCodes | RemoteCodes
+        if isinstance(source, Sparse):
+            self.codes, digests = encode_sparse(
+                source.matrix, self.categories, scale, self.weights, self._store
+            )
         else:
-            over_rows = source.over_rows if remote else partial(_over_rows, source)
-            edges = dense_edges(_edge_sample(source, sample), source.shape, unordered, over_rows)
-            book = Codebook.of(edges, self.categories, scale)
-            self.codes, (counts, sums), digests = source.encode(book) if remote else _encode(source, book)
+            over_rows = remote.over_rows if remote else partial(_over_rows, source)
+            edges = dense_edges(
+                _edge_sample(source, rows, sample), source.shape, unordered, over_rows, rows.draws
+            )
+            book = Codebook.of(edges, self.categories, scale, weighted)
+            encode = remote.encode if remote else partial(_encode, source)
+            self.codes, (counts, sums), digests = encode(book, self.weights)
             spread(
                 lambda part: self._store(part, book.part(part).bins(Summary(counts[part], sums[part]))),
                 spans(p, 128),
@@ -62,6 +87,7 @@ class Binned:
         digest = hashlib.sha256(b"".join([repr((self.n, scale)).encode(), self.levels.tobytes(), *digests]))
         digest.update(self.centres.data)
         digest.update(self.variances.data)
+        digest.update(b"" if self.weights is None else self.weights.tobytes())
         self.key = digest.digest()
 
     def codes_at(self, columns: Array, rows: Array) -> Array:
@@ -74,17 +100,17 @@ class Binned:
         return self.codes.at(columns, rows)
 
     def _store(self, columns: slice, bins: Bins) -> None:
-        self.counts[columns], self.centres[columns], self.variances[columns] = bins
+        self.counts[columns], self.masses[columns], self.centres[columns], self.variances[columns] = bins
 
 
-def _edge_sample(source: Source, sample: Source) -> Callable[[Any], Array]:
+def _edge_sample(source: Source, rows: Sampling, sample: Source) -> Callable[[Index], Array]:
     """A wide table holds few rows, too few to place bins in the tails. Read more where that is cheap."""
     n, p = source.shape
-    remote = hasattr(source, "encode")
+    remote = isinstance(source, RemoteSource)
     if sample.shape[0] >= min(n, EDGE_ROWS) or (remote and p > FETCHED_COLUMNS):
         return partial(sample.read, ALL)
-    rows = np.sort(np.random.default_rng(0).choice(n, min(n, EDGE_ROWS), replace=False))
-    return partial(source.take(rows).read, ALL) if remote else partial(source.read, rows)
+    more = rows.uniform_sample(EDGE_ROWS)
+    return partial(source.take(more).read, ALL) if remote else partial(source.read, more)
 
 
 def _over_rows(
@@ -94,7 +120,7 @@ def _over_rows(
     return spread(lambda rows: function(source.read(rows, columns), rows.start), parts, stage)
 
 
-def _encode(source: Source, book: Codebook) -> tuple[Array, Summary, list[bytes]]:
+def _encode(source: Source, book: Codebook, weights: Array | None) -> tuple[Array, Summary, list[bytes]]:
     """Go down the rows once, so that a memory-mapped file is read in order."""
     n, p = source.shape
     codes, total, digests = np.empty((p, n), dtype=np.uint8), book.blank(), []
@@ -103,7 +129,9 @@ def _encode(source: Source, book: Codebook) -> tuple[Array, Summary, list[bytes]
 
     def encode(block: tuple[slice, slice]) -> tuple[slice, Summary, bytes]:
         rows, columns = block
-        coded, summary = book.part(columns).encode(source.read(rows, columns))
+        coded, summary = book.part(columns).encode(
+            source.read(rows, columns), None if weights is None else weights[rows]
+        )
         codes[columns, rows] = coded
         return columns, summary, hashlib.sha256(coded.data).digest()
 

@@ -12,17 +12,17 @@ from .._work import spans, spread
 
 EDGES = 254
 EDGE_ROWS = 8192
-RARE_SHARE = 1 / 8
+"""The outermost bins hold about one row in 10,000, so a smaller sample could not place them."""
 RARE_VALUES = 1024
+"""Four for each bin."""
+RARE_SHARE = RARE_VALUES / EDGE_ROWS
 STRIP = 32
+"""Columns that are sorted together: 2 MB."""
 
 RowMap = Callable[[Callable[[Array, int], list[Array]], Array, str], list[list[Array]]]
 """Applies `function(block, first_row)` to some columns of each block of rows, under a stage's name."""
-
-
-def lots(start: int, stop: int) -> Array:
-    """Give each row a fixed number, evenly spread on [0, 1), to sample rows alike however they are cut up."""
-    return np.arange(start, stop, dtype=np.uint32) * np.uint32(2654435769) / 2.0**32
+Draws = Callable[[int, int], Array]
+"""Gives each row of a range its fixed number on [0, 1)."""
 
 
 def _sorted(block: Array) -> tuple[Array, Array]:
@@ -63,14 +63,18 @@ def edges_beside(others: Sequence[Array], modes: Array) -> Array:
     return np.sort(np.column_stack([_quantiles(*_sorted(block), EDGES - 2), modes, just_above(modes)]))
 
 
-def _other_values(modes: Array, shares: Array, block: Array, start: int) -> list[Array]:
-    wanted = (lots(start, start + len(block)) < shares[:, None]) & (modes[:, None] != block.T)
+def _other_values(draws: Draws, modes: Array, shares: Array, block: Array, start: int) -> list[Array]:
+    wanted = (draws(start, start + len(block)) < shares[:, None]) & (modes[:, None] != block.T)
     wanted &= np.isfinite(block.T)
     return np.split(block.T[wanted], np.cumsum(np.count_nonzero(wanted, axis=1))[:-1])
 
 
 def dense_edges(
-    sample: Callable[[Index], Array], shape: tuple[int, int], unordered: Sequence[int], over_rows: RowMap
+    sample: Callable[[Index], Array],
+    shape: tuple[int, int],
+    unordered: Sequence[int],
+    over_rows: RowMap,
+    draws: Draws,
 ) -> Array:
     """Return edges (columns x 254) from `sample`, which reads columns on a sample of the rows.
 
@@ -91,7 +95,7 @@ def dense_edges(
     rare = np.setdiff1d(np.flatnonzero(shares < RARE_SHARE), np.array(unordered, dtype=np.intp))
     for batch in spans(len(rare), 4096):
         columns = rare[batch]
-        collect = partial(_other_values, modes[columns], RARE_VALUES / (n * shares[columns]))
+        collect = partial(_other_values, draws, modes[columns], RARE_VALUES / (n * shares[columns]))
         found = [
             np.concatenate(parts) for parts in zip(*over_rows(collect, columns, "Finding bins"), strict=True)
         ]

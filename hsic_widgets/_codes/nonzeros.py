@@ -3,9 +3,9 @@
 import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
+from scipy.sparse import csc_array
 
 from .._types import Array
 from .._work import spans, spread
@@ -14,6 +14,7 @@ from .edges import EDGE_ROWS, edges_beside
 from .levels import Levels
 
 BLOCK_CELLS = 2**19
+"""The stored cells of one task: 4 MB of values."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,10 +27,15 @@ class SparseCodes:
     zero: Array
     n: int
 
-    def __getitem__(self, column: int) -> Array:
+    def stored(self, column: int) -> tuple[Array, Array]:
+        """Return the codes and the rows of a column's stored cells."""
         cells = slice(self.starts[column], self.starts[column + 1])
+        return self.codes[cells], self.rows[cells]
+
+    def __getitem__(self, column: int) -> Array:
+        codes, rows = self.stored(column)
         dense = np.full(self.n, self.zero[column], dtype=np.uint8)
-        dense[self.rows[cells]] = self.codes[cells]
+        dense[rows] = codes
         return dense
 
     def at(self, columns: Array, rows: Array) -> Array:
@@ -40,7 +46,11 @@ class SparseCodes:
 
 
 def encode_sparse(
-    matrix: Any, categories: dict[int, Levels], scale: str | None, store: Callable[[slice, Bins], None]
+    matrix: csc_array,
+    categories: dict[int, Levels],
+    scale: str | None,
+    weights: Array | None,
+    store: Callable[[slice, Bins], None],
 ) -> tuple[SparseCodes, list[bytes]]:
     """Return the codes of a canonical CSC matrix and their digests, and `store` each run of columns' bins."""
     n, p = matrix.shape
@@ -52,11 +62,14 @@ def encode_sparse(
         cells, lengths = slice(ends[0], ends[-1]), np.diff(ends)
         values = matrix.data[cells].astype(np.float64, copy=False)
         samples = [run[:: len(run) // EDGE_ROWS + 1] for run in np.split(values, ends[1:-1] - ends[0])]
-        book = Codebook.of(edges_beside(samples, np.zeros(len(samples))), within(categories, columns), scale)
+        edges = edges_beside(samples, np.zeros(len(samples)))
+        book = Codebook.of(edges, within(categories, columns), scale, weights is not None)
         summary, each = book.blank(), np.arange(len(samples) + 1, dtype=np.int64)
-        codes[cells] = book.encode_runs(values, ends - ends[0], summary)
-        # Zero is an edge, so it adds nothing to its bin's sums.
-        zero[columns] = book.encode_runs(np.zeros(len(samples)), each, summary)
+        stored = None if weights is None else weights[matrix.indices[cells]]
+        codes[cells] = book.encode_runs(values, ends - ends[0], summary, stored)
+        # Zero is an edge, so it adds no offset to its bin's sums. One zero stands for them all.
+        rest = None if weights is None else (n - summary.sums[:, :, 0].sum(axis=1)).clip(0) * (lengths < n)
+        zero[columns] = book.encode_runs(np.zeros(len(samples)), each, summary, rest)
         summary.counts[each[:-1], zero[columns]] += n - lengths - 1
         store(columns, book.bins(summary))
         parts = codes[cells], matrix.indices[cells], lengths, zero[columns]

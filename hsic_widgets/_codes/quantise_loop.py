@@ -1,4 +1,4 @@
-"""The compiled loop that quantises a tall table. Importing this file imports numba and compiles it."""
+"""The compiled loop that quantises a tall table. Importing this file imports numba."""
 
 from typing import Any
 
@@ -6,6 +6,7 @@ import numba
 import numpy as np
 
 from .._types import Array
+from .compiling import compiled
 
 # A value's cell is its signed distance from the middle edge on a logarithmic scale: 64 cells an octave, for
 # 16 octaves on each side. A float's leading bits are that logarithm.
@@ -18,15 +19,16 @@ def _typed(dtype: numba.types.Type, dimensions: int, readonly: bool = False) -> 
     return numba.types.Array(dtype, dimensions, "C", readonly=readonly)
 
 
-@numba.njit(numba.uint64(numba.float64, numba.int64))
+@compiled(numba.uint64(numba.float64, numba.int64))
 def _cell(distance: float, floor: Any) -> np.uint64:
     level: Any = ((np.float64(distance).view(np.int64) & MAGNITUDE) >> SHIFT) - floor
     level = 0 if level < 0 else SIDE - 1 if level >= SIDE else level
     return np.uint64(SIDE + (level ^ -np.int64(distance < 0)))
 
 
-@numba.njit(
+@compiled(
     numba.void(
+        _typed(numba.float64, 1, readonly=True),
         _typed(numba.float64, 1, readonly=True),
         _typed(numba.int64, 1, readonly=True),
         _typed(numba.float64, 2, readonly=True),
@@ -35,11 +37,11 @@ def _cell(distance: float, floor: Any) -> np.uint64:
         _typed(numba.int32, 2),
         _typed(numba.float64, 3),
         _typed(numba.uint8, 1),
-    ),
-    nogil=True,
+    )
 )
 def quantise(
     values: Array,
+    weights: Array,
     starts: Array,
     edges: Array,
     units: Array,
@@ -51,7 +53,8 @@ def quantise(
     """Give each value the number of its column's edges that are at most it, or 255 if it is not finite.
 
     Column j is `values[starts[j] : starts[j + 1]]`. Add to `counts` (columns x 256) and, unless it is empty,
-    to `sums` (columns x 256 x 2): the offsets from each bin's lower edge, times `units`, and their squares.
+    to `sums` (columns x 256 x 3): the `weights` (1 if that is empty), and under them the offsets from each
+    bin's lower edge, times `units`, and their squares.
     `hints` is scratch space for the lowest code in each cell, which spares most of a binary search.
     """
     one = np.uint64(1)
@@ -66,6 +69,7 @@ def quantise(
             filled = upto
         for i in range(starts[j], starts[j + 1]):
             value, code = values[np.uint64(i)], np.uint64(255)
+            weight = weights[np.uint64(i)] if weights.shape[0] else 1.0
             if value - value == 0:
                 code = np.uint64(hints[_cell(value - middle, floor)])
                 code += np.uint64(edges[j, code] <= value)
@@ -79,7 +83,9 @@ def quantise(
                 if sums.shape[0]:
                     offset = (value - edges[j, code - np.uint64(code > 0)]) * units[j]
                     offset = -1e140 if offset < -1e140 else 1e140 if offset > 1e140 else offset
-                    sums[j, code, 0] += offset
-                    sums[j, code, 1] += offset * offset
+                    sums[j, code, 1] += weight * offset
+                    sums[j, code, 2] += weight * offset * offset
+            if weights.shape[0]:
+                sums[j, code, 0] += weight
             codes[np.uint64(i)] = code
             counts[j, code] += 1

@@ -11,10 +11,13 @@ from .._table.limits import require_memory
 from .._table.sources import ALL, Dense, Index, Source
 from .._types import Array
 from .._work import spans, spread
+from .codebook import LEAST_SHARE
 from .levels import Levels
 
 MAX_LEVELS = 1024
+"""Rarer levels are pooled, so that an ID given as a category stays affordable."""
 BLOCK_CELLS = 2**16
+"""A block, its order and its sorted copy then fit in a core's cache."""
 
 
 def midranks(block: Array) -> tuple[Array, Array, Array]:
@@ -46,27 +49,40 @@ def midranks(block: Array) -> tuple[Array, Array, Array]:
     return codes, observed, distinct - gappy
 
 
-def standardise(values: Array) -> Array:
+def standardise(values: Array, weights: Array | None = None) -> Array:
     """Return z-scores along each row, ignoring NaN."""
-    present = ~np.isnan(values)
-    count = np.maximum(present.sum(axis=1, keepdims=True), 1)
-    size = np.max(np.abs(values), axis=1, keepdims=True, where=present, initial=0)
-    values = np.ldexp(values, -np.frexp(size)[1])  # Exact, and keeps the squares in range.
-    values = values - np.nansum(values, axis=1, keepdims=True) / count
-    deviation = np.sqrt(np.nansum(values**2, axis=1, keepdims=True) / count)
-    return values / np.where(deviation > 0, deviation, 1)
+    absent = np.isnan(values)
+    gappy = absent.any()
+    scores = np.where(absent, 0, values) if gappy else values
+    size = np.maximum(scores.max(axis=1, keepdims=True), -scores.min(axis=1, keepdims=True))
+    scores = scores * np.ldexp(1.0, -np.frexp(size)[1].clip(-1000))  # Exact, and keeps the squares in range.
+    each = np.ones(values.shape[1]) if weights is None else weights
+    total = np.maximum(
+        np.vecdot(~absent, each)[:, None] if gappy else np.vecdot(each, np.ones(len(each))), 1e-300
+    )
+    scores -= np.vecdot(scores, each)[:, None] / total
+    if gappy:
+        scores[absent] = 0
+    deviation = np.sqrt(np.vecdot(np.square(scores), each)[:, None] / total)
+    scores /= np.where(deviation > 0, deviation, 1)
+    if gappy:
+        scores[absent] = np.nan
+    return scores
 
 
 class Ranked:
     """Every column of a source as exact codes, one row of `codes` a column.
 
     `levels` is 0 for an ordered column. For a category it counts the levels, of which missing is the last.
-    `key` is a digest of all that a kernel can see.
+    `key` is a digest of all that a kernel can see. The rows' `weights` change the scaled values, not the
+    codes.
     """
 
-    def __init__(self, source: Source, unordered: Sequence[int], scale: str | None) -> None:
+    def __init__(
+        self, source: Source, unordered: Sequence[int], scale: str | None, weights: Array | None = None
+    ) -> None:
         self.n, p = source.shape
-        self.scale = scale
+        self.scale, self.weights = scale, weights
         require_memory(p * (self.n * (2.0 if self.n < 2**15 else 4.0) + 400), f"A {self.n:,} x {p:,} table")
         self._source = source
         self._checks = np.zeros(p) if isinstance(source, Dense) and source.borrowed else None
@@ -80,6 +96,7 @@ class Ranked:
             self.codes[column] = np.nan_to_num(numbered, nan=len(levels))
             self.levels[column] = len(levels) + (self.observed[column] < self.n)
         summary = [repr((self.n, scale)).encode(), self.levels.tobytes(), self.observed.tobytes(), *digests]
+        summary += [] if weights is None else [weights.tobytes()]
         self.key = hashlib.sha256(b"".join(summary)).digest()
         self.varies = self.distinct + (self.observed < self.n) > 1
 
@@ -115,6 +132,8 @@ class Ranked:
                 "data was edited after this analysis read it, and is too large to have been copied. "
                 "Make a new Analysis, or run the cell again."
             )
+        if (self.observed[columns] == self.n).all():
+            return block.astype(np.float64)
         return np.where(block == np.inf, np.nan, block.astype(np.float64, copy=False))
 
     def codes_at(self, columns: Array, rows: Array) -> Array:
@@ -122,13 +141,47 @@ class Ranked:
         return self.codes[np.ix_(columns, rows)]
 
     def quantiles(self, columns: Array) -> Array:
-        """Return (midrank - 0.5) / observed for ordered columns, with NaN where they are missing."""
-        twice = 2.0 * np.maximum(self.observed[columns], 0.5)[:, None]
-        shares = (self.codes[columns] + 1.0) / twice
-        return np.where(shares < 1, shares, np.nan)
+        """Return the share of the weight below each value, with half of its ties, or NaN where it is missing.
+
+        Without weights that is (midrank - 0.5) / observed.
+        """
+        if self.weights is None:
+            twice = 2.0 * np.maximum(self.observed[columns], 0.5)[:, None]
+            shares = (self.codes[columns] + 1.0) / twice
+            return np.where(shares < 1, shares, np.nan)
+        # Half a code is a place among its ties, and lies beyond the observed values only if it is missing.
+        codes, count, width = self.codes[columns], len(columns), self.n + 1
+        places = (codes + 1 >> 1) + np.arange(0, count * width, width)[:, None]
+        totals = np.bincount(places.ravel(), np.tile(self.weights, count), count * width).reshape(
+            count, width
+        )
+        missing = np.arange(count), self.observed[columns]
+        totals[missing] = 0
+        shares = np.cumsum(totals, axis=1)
+        whole = np.maximum(shares[:, -1:], 1e-300)
+        shares -= totals / 2
+        shares /= whole
+        shares.clip(LEAST_SHARE, 1 - LEAST_SHARE, out=shares)
+        shares[missing] = np.nan
+        return shares.take(places)
 
     def scaled(self, columns: Array) -> Array:
         """Return ordered columns in the units that gamma refers to, with NaN where they are missing."""
         if self.scale == "rank":
             return ndtri(self.quantiles(columns))
-        return self.raw(columns) if self.scale is None else standardise(self.raw(columns))
+        return self.raw(columns) if self.scale is None else standardise(self.raw(columns), self.weights)
+
+    @cached_property
+    def ranges(self) -> Array:
+        """How far apart each column's largest and smallest scaled values lie."""
+
+        def measure(part: slice) -> Array:
+            columns = np.arange(part.start, part.stop)
+            values = self.quantiles(columns) if self.scale == "rank" else self.scaled(columns)
+            ends = np.array([np.fmin.reduce(values, axis=1), np.fmax.reduce(values, axis=1)])
+            with np.errstate(over="ignore"):
+                return np.nan_to_num(np.diff(ndtri(ends) if self.scale == "rank" else ends, axis=0)[0])
+
+        return np.concatenate(
+            spread(measure, spans(len(self.levels), BLOCK_CELLS // self.n), "Scaling columns")
+        )

@@ -132,16 +132,6 @@ class Design:
         return self._memo[classes]
 
     @cached_property
-    def coded_covariates(self) -> Any:
-        """Encode the covariates by rank. One with few values, such as a batch number, is a category."""
-        if self.covariates is None:
-            return None
-        values = self.covariates.source.read(ALL, ALL)
-        few = [len(np.unique(column)) <= min(64, max(2, self.n // 10)) for column in values.T]
-        unordered = sorted({*np.flatnonzero(few).tolist(), *self.covariates.unordered})
-        return self._encode(self.covariates.source, unordered, "rank")
-
-    @cached_property
     def in_memory(self) -> Held:
         """The held rows of a quantised table, or all those of an exact one."""
         if self.held is not None:

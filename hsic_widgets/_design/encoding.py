@@ -11,10 +11,15 @@ from .rows import Rows
 Coded: TypeAlias = Ranked | Binned
 
 EXACT_CELLS = 2 * 10**6
+"""Ranking this many cells takes less time than importing numba, which quantising needs."""
 EXACT_ROWS = 50_000
+"""Counting a pair of quantised columns has a fixed cost of 65,536 cells, which about this many rows repay."""
 SAMPLE_ROWS = 8192
+"""As many as placing the bins' edges needs, so that one sample serves both."""
 LEAST_SAMPLE_ROWS = 1024
+"""Four for each bin."""
 SAMPLE_CELLS = 2 * 10**7
+"""Holds the sample to 160 MB."""
 
 
 def held_size(shape: tuple[int, int]) -> int:
@@ -40,4 +45,6 @@ def encode(
     source: Source, unordered: list[int], scale: str | None, rows: Rows, sample: Source | None
 ) -> Coded:
     """Return exact codes or, given a uniform `sample` of the rows, bins."""
-    return Ranked(source, unordered, scale) if sample is None else Binned(source, unordered, scale, sample)
+    if sample is None:
+        return Ranked(source, unordered, scale, rows.weights)
+    return Binned(source, unordered, scale, rows, sample)

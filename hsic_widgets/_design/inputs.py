@@ -118,7 +118,7 @@ def _weights(side: Columns) -> Columns:
             )
     if not values.any():
         raise ValueError("sample_weight is zero in every row. At least some weights must be above zero.")
-    weights = np.where(values > 0, values / values.max(), np.nan)
+    weights = np.where(values > 0, values, np.nan)
     return replace(side, source=owned(weights[:, None]), readings={})
 
 

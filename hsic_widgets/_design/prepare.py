@@ -78,12 +78,14 @@ def _rows(sides: dict[str, Columns], seed: int) -> Rows:
         sides[name].source.read(ALL, ALL).T if name in sides else None
         for name in ("sample_weight", "groups", "order")
     )
+    mean_weight = 1.0 if weights is None else float(weights.max() * (weights / weights.max()).mean())
     rows = Rows(
         sides["target"].source.shape[0],
         seed,
-        None if weights is None or not np.ptp(weights) else weights[0] / weights.mean(),
+        None if weights is None or not np.ptp(weights) else weights[0] / mean_weight,
         None if groups is None else numbered(*groups),
         None if times is None else numbered(*times),
+        mean_weight=mean_weight,
     )
     for name, codes in (("groups", rows.groups), ("order", rows.times)):
         if codes is not None and not codes.any():

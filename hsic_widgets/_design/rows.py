@@ -37,6 +37,8 @@ class Rows:
     groups: Array | None = None
     times: Array | None = None
     classes: Array | None = None
+    mean_weight: float = 1.0
+    """The mean of the weights as they were given."""
 
     @cached_property
     def key(self) -> bytes:
@@ -76,7 +78,7 @@ class Rows:
         groups, times, classes = (
             None if one is None else numbered(one[rows]) for one in (self.groups, self.times, self.classes)
         )
-        return Rows(len(rows), self.seed, weights, groups, times, classes)
+        return Rows(len(rows), self.seed, weights, groups, times, classes, self.mean_weight)
 
     def uniform_sample(self, size: int) -> Array:
         """Choose at most `size` rows with equal chances, in increasing order."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sized
 from dataclasses import dataclass, replace
+from functools import partial
 from operator import is_not
 from typing import Any
 
@@ -16,6 +17,7 @@ from .._table.intake import library, native, read
 from .._table.labels import counted, index_of, locate_all, matches, plain
 from .._table.limits import MIN_ROWS
 from .._types import Array
+from .rows import Rows
 
 
 @dataclass(frozen=True)
@@ -26,16 +28,16 @@ class Values:
 
 
 def read_table(
-    data: Any, argument: str = "data", categorical: Any = None, layer: str | None = None
+    data: Any, argument: str = "data", categorical: Any = None, layer: str | None = None, seed: int = 0
 ) -> Columns:
     """Read any input. Dask's stays where it lies."""
-    return read(data, argument, categorical, layer, _read_dask)
+    return read(data, argument, categorical, layer, partial(_read_dask, seed))
 
 
-def _read_dask(data: Any, categorical: Any) -> Columns:
+def _read_dask(seed: int, data: Any, categorical: Any) -> Columns:
     from .._cluster.blocks import read_dask
 
-    return read_dask(data, categorical)
+    return read_dask(data, categorical, lambda n, size: Rows(n, seed).uniform_sample(size))
 
 
 def _names_columns(data: Columns, value: Any) -> bool:

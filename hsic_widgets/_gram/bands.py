@@ -9,14 +9,17 @@ from typing import NamedTuple
 import numpy as np
 from numpy.polynomial.chebyshev import chebpts1, chebvander
 
+from .._kernels import Kernel
 from .._types import Array
-from .basis import reach
 
 TOLERANCE = 4e-5
+"""The share of a Gram matrix's norm that a band may miss: well under what the bins themselves lose."""
 LEAST_VARIANCE = 1e-6
+"""A component with less of the norm than this is float32 rounding."""
 LAST_BAND = 128.0
 """Beyond this gamma a band would need more functions than a column has bins."""
 STEPS_PER_NODE = 32
+"""Straight lines between this many steps stay inside `TOLERANCE`."""
 
 
 def band_of(gamma: float) -> float:
@@ -25,7 +28,7 @@ def band_of(gamma: float) -> float:
 
 
 def _minus_one(gamma: float, nodes: Array) -> Array:
-    return np.expm1(-gamma * np.square(nodes[:, None] - nodes))
+    return Kernel("gaussian", gamma).minus_one(nodes[:, None], nodes)
 
 
 class Band(NamedTuple):
@@ -66,8 +69,8 @@ class Band(NamedTuple):
         return mix.astype(np.float32), float(np.sqrt(np.mean(np.square(gram - factor @ factor.T))))
 
 
-def band_basis(top: float, n: int) -> Band:
-    end = reach(n)
+def band_basis(top: float, end: float) -> Band:
+    """Span the kernels with gamma up to `top`, for scores from -`end` to `end`."""
     degree = int(9 * end * math.sqrt(top)) + 16
     nodes = chebpts1(degree + 1)
     gammas = [top, top / 2, top / 4] + ([top / 16, top / 256] if top == band_of(1) else [])

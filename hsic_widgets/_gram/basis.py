@@ -12,9 +12,11 @@ from .._types import Array
 TOLERANCE = 1e-5
 """A shared factor's rank grows until the trace that it leaves out is this share of the Gram matrix's norm."""
 MISSING_WEIGHT = 0.1
+"""Any share that is not tiny puts the missing state among the leading components; the error is measured
+anyway."""
 
 
-def reach(n: int) -> float:
+def reach(n: float) -> float:
     """Return the largest normal score among n rows."""
     return float(-ndtri(0.5 / n))
 

@@ -1,45 +1,61 @@
-"""Moments of a quantised table, from two-way counts."""
+"""HSIC values of a quantised table, from two-way counts."""
 
-from collections.abc import Hashable, Sequence
-from typing import Any
+from collections.abc import Callable, Hashable, Sequence
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from .._codes.binned import Binned
 from .._kernels import Kernel, factorise, indicators
 from .._types import Array
+from .._work import track
 from .bands import LAST_BAND, band_basis, band_of
+from .basis import reach
 from .cache import Cache
-from .moments import grouped
-from .sums import BinSums, Probe
+from .centring import Centring, squared_norms
+from .gram import Device, Gram, grouped
+from .sums import Summand, Sums, functions_by_bin, own_by_level, probe_by_bin
 
 RUN = 16
-"""Gaussian factors of their own are made for fixed runs of this many neighbouring columns."""
+"""Gaussian factors of their own are made for fixed runs of neighbouring columns, which share Python's
+overhead."""
+BLOCK_LEVELS = 2**16
+"""The strata or units of a block's features together: 16 MB of sums for 32 functions."""
+ROUNDING = 1e-5
+"""Of float32 counts and their products."""
 
 
-class CountMoments:
+class _Probe(NamedTuple):
+    """A column's centred functions of its codes, and their loadings. Times `mix`, they are its factor."""
+
+    summand: Summand
+    loadings: Array | None
+    mix: Array | None
+
+
+class CountGram(Gram):
     """Rank-scaled Gaussian columns use their band's functions, whose moments are cached free of gamma.
 
     A new gamma in the band is then a small product that does not depend on the number of rows. Categories
     have no gamma. Any other column has a factor of its own, and is counted again for each gamma.
     """
 
-    def __init__(self, coded: Binned, kernel: Kernel, cache: Cache, device: Any, double: bool) -> None:
-        self.key: Hashable = ("counts", coded.key, kernel, str(device), double)
-        self.n = coded.n
-        self.rounding = 1e-5
-        self._sums = BinSums(coded.codes, coded.n, device)
-        self.threaded = not self._sums.remote
-        self._coded, self._kernel, self._cache = coded, kernel, cache
-        self._dtype = np.float64 if double else np.float32
-        self._base = (coded.key, str(device), double)
+    def __init__(
+        self, coded: Binned, kernel: Kernel, centring: Centring, cache: Cache, device: Device
+    ) -> None:
+        self._base = (coded.key, str(device), centring.key)
+        super().__init__(("counts", self._base, kernel), centring, cache)
+        self.n, self._coded, self._kernel, self._sums = coded.n, coded, kernel, Sums(coded, device)
+        self._dtype = np.float32 if coded.scale == "rank" else np.float64
         self._run = RUN if kernel.name == "gaussian" else 1
         self._banded = coded.scale == "rank" and kernel.name == "gaussian" and kernel.gamma <= LAST_BAND
         if self._banded:
             self._top = top = band_of(kernel.gamma)
-            self._band = cache.get(("band", top, self.n), lambda: band_basis(top, self.n))
+            end = reach(coded.n if coded.weights is None else min(coded.n / coded.weights.min(), 1e15))
+            self._band = cache.get(("band", top, end), lambda: band_basis(top, end))
             self._mix, self._missed = cache.get(
-                ("mix", kernel.gamma, self.n), lambda: self._band.mix(kernel.gamma)
+                ("mix", kernel.gamma, end), lambda: self._band.mix(kernel.gamma)
             )
 
     def _kind(self, column: int) -> tuple[Hashable, Array | None]:
@@ -52,11 +68,13 @@ class CountMoments:
         """Return centred functions: features x bins x functions."""
         coded = self._coded
         if coded.levels[block[0]]:
-            return indicators(coded.counts[block[0]], self._kernel.balanced)[None].astype(self._dtype)
+            return indicators(coded.masses[block[0]], self._kernel.balanced)[None].astype(
+                self._dtype, order="C"
+            )
         if not self._banded:
             return self._factors(block)[0]
         tables = self._band(coded.centres[block])
-        tables -= (coded.counts[block] / self.n).astype(np.float32)[:, None] @ tables
+        tables -= (coded.masses[block] / self.n).astype(np.float32)[:, None] @ tables
         return tables
 
     def _factors(self, block: Array) -> tuple[Array, Array]:
@@ -66,49 +84,131 @@ class CountMoments:
         def build() -> tuple[Array, Array]:
             run = slice(start, start + self._run)
             points, weights = (
-                part[run].astype(np.float64) for part in (self._coded.centres, self._coded.counts)
+                part[run].astype(np.float64) for part in (self._coded.centres, self._coded.masses)
             )
-            tables, left = factorise(self._kernel, points, weights)
-            return tables.astype(self._dtype, copy=False), left
+            tables, left_out = factorise(self._kernel, points, weights)
+            return tables.astype(self._dtype, copy=False), left_out
 
-        # A Laplace factor is as large as a two-way count, and quick to make again.
-        large = self._kernel.name == "laplace"
-        tables, left = build() if large else self._cache.get((self.key, "factors", start), build)
-        return tables[block - start], left[block - start]
+        tables, left_out = (
+            build() if self._is_large(block) else self._cache.get((self.key, "factors", start), build)
+        )
+        return tables[block - start], left_out[block - start]
 
-    def blocks(self, features: Array) -> list[Array]:
-        ordered = 0 if self._banded else features // self._run
-        groups = np.where(self._coded.levels[features] > 0, -1, ordered)
-        places = grouped(groups, lambda group: 1 if group < 0 else self._sums.block_size)
-        self._sums.expect(features[np.concatenate(places)])
-        return places
+    def _is_large(self, block: Array) -> bool:
+        """A Laplace factor is as large as a two-way count, and quick to make again, so it is not cached."""
+        return self._kernel.name == "laplace" and not self._coded.levels[block[0]]
 
-    def probe(self, column: int) -> Probe:
-        key, mix = self._kind(column)
-        table = self._cache.get((key, "probe", column), lambda: self._tables(np.array([column]))[0])
-        return Probe((key, column), self._coded.codes[column], table, mix)
+    def _cached(
+        self, names: Sequence[Hashable], block: Array, compute: Callable[[list[int], Array], Sequence[Array]]
+    ) -> Sequence[Array]:
+        if self._is_large(block):
+            return compute(list(range(len(names))), block)
+        return self._cache.grid([(self._kind(block[0])[0], name) for name in names], block, compute)
 
-    def own(self, block: Array) -> tuple[Array, Array]:
-        coded = self._coded
+    def _by_level(self, name: str, levels: Array) -> Summand:
+        key, count = (self._centring.key, name), int(levels.max()) + 1
+
+        def tables(block: Array) -> tuple[int, list[Array]]:
+            return count, [self._tables(column)[0] for column in block[:, None]]
+
+        return Summand(key, own_by_level, self._sums.beside(key, levels), tables, 256 * (count + 256))
+
+    @cached_property
+    def _covariates(self) -> list[Summand]:
+        """What is summed for the loadings: the features by stratum, then the basis by bin."""
+        strata, basis = self._centring.strata, self._centring.basis
+        summands = [] if strata is None else [self._by_level("strata", strata)]
+        if basis is not None:
+            key = (self._centring.key, "basis")
+            functions = self._sums.beside(key, np.ascontiguousarray(basis.T, dtype=np.float32))
+            summands.append(Summand(key, functions_by_bin, functions, lambda _: None, 2048 * len(basis)))
+        return summands
+
+    def _loadings(self, block: Array) -> Array | None:
+        centring = self._centring
+
+        def compute(_: list[int], part: Array) -> list[Array]:
+            sums = self._sums(part, self._covariates)
+            if centring.strata is None:
+                constant = np.zeros((len(part), 1, (tables := self._tables(part)).shape[2]))
+                return [np.concatenate([constant, *(one.mT @ tables for one in sums)], axis=1)]
+            means = sums[0] / np.sqrt(np.bincount(centring.strata, centring.each))[:, None]
+            return [np.concatenate([means, *(one.mT @ self._tables(part) for one in sums[1:])], axis=1)]
+
+        return self._cached(["loadings"], block, compute)[0] if centring.adjustment else None
+
+    def diagonal(self, column: int) -> Array:
+        table, mix = self._tables(np.array([column]))[0], self._kind(column)[1]
+        by_bin = np.square(table if mix is None else table @ mix, dtype=np.float64).sum(axis=1)
+        return by_bin[self._coded.codes_at(np.array([column]), np.arange(self.n))[0]]
+
+    def _probe(self, column: int) -> _Probe:
+        (key, mix), block = self._kind(column), np.array([column])
+        table = self._cache.get((key, "probe", column), lambda: self._tables(block)[0])
+        summand = Summand(
+            (key, column), probe_by_bin, self._coded.codes[column], lambda _: table, table.nbytes
+        )
+        loadings = self._loadings(block)
+        return _Probe(summand, None if loadings is None else loadings[0], mix)
+
+    def _blocks(self, features: Array) -> list[Array]:
+        levels = [
+            int(one.max()) + 1 for one in (self._centring.strata, self._centring.units) if one is not None
+        ]
+        size = min(self._sums.block_size, BLOCK_LEVELS // max(levels, default=1))
+        kinds = np.where(self._coded.levels[features] > 0, -1, 0 if self._banded else features // self._run)
+        return grouped(kinds, lambda kind: 1 if kind < 0 else size)
+
+    def _map(self, work: Callable[[Array], Array], blocks: list[Array], stage: str) -> list[Array]:
+        if not self._sums.is_remote:
+            return super()._map(work, blocks, stage)
+        self._sums.expect(np.concatenate(blocks))
+        parts = list(map(work, track(blocks, stage, len(blocks))))
+        self._sums.expect(blocks[0][:0])
+        return parts
+
+    def _multiply(self, block: Array, probes: Sequence[_Probe], sized: bool) -> list[Array]:
+        def compute(places: list[int], part: Array) -> list[Array]:
+            tables, loadings, wanted = (
+                self._tables(part),
+                self._loadings(part),
+                [probes[place] for place in places],
+            )
+            crosses = [sums.mT @ tables for sums in self._sums(part, [probe.summand for probe in wanted])]
+            for cross, probe in zip(crosses, wanted, strict=True):
+                if probe.loadings is not None:
+                    cross -= probe.loadings.T @ loadings
+            return crosses
+
+        mix, values = self._kind(block[0])[1], []
+        crosses = self._cached([probe.summand.key for probe in probes], block, compute) if probes else []
+        for probe, cross in zip(probes, crosses, strict=True):
+            cross = cross if mix is None else cross @ mix
+            values.append(squared_norms(cross if probe.mix is None else probe.mix.T @ cross))
+        return values + self._sizes(block) if sized else values
+
+    def _moments(self, _: list[int], block: Array) -> list[Array]:
+        tables, units = self._tables(block), self._centring.units
+        centred = (tables * self._coded.masses[block, :, None].astype(tables.dtype)).mT @ tables
+        by_unit = None if units is None else self._sums(block, [self._by_level("units", units)])[0]
+        return [self._centring.moments(centred, self._loadings(block), by_unit)]
+
+    def _sizes(self, block: Array) -> list[Array]:
+        coded, (moments,) = self._coded, self._cached(["moments"], block, self._moments)
         if coded.levels[block[0]]:
-            return _scatter(self._tables(block), coded.counts[block]), np.zeros(1)
-        counts = coded.counts[block]
+            return self._centring.sizes(moments, np.zeros(1), ROUNDING)
         if self._banded:
-            (moments,) = self._cache.grid(
-                [(self._kind(block[0])[0], "own")],
-                block,
-                lambda _, part: [_scatter(self._tables(part), coded.counts[part])],
-            )
             moments = self._mix.T @ moments @ self._mix
             # Where nearly all rows are alike, so few pairs differ that the band's error shrinks too.
-            left = self._missed * np.minimum(self.n, 4.0 * (self.n - counts.max(axis=1)))
+            left_out = self._missed * np.minimum(self.n, 4.0 * (self.n - coded.masses[block].max(axis=1)))
             width = 1 + 2 * self._kernel.gamma
             near = np.exp(np.square(coded.centres[block]) * (-self._kernel.gamma / width)) / width**0.5
         else:
-            tables, left = self._factors(block)
-            moments = _scatter(tables, counts)
-            near = 1 - (np.vecdot(tables, tables) + np.trace(moments, axis1=1, axis2=2)[:, None] / self.n) / 2
-        return moments, left + self.n * self._blurring(block, moments, near)
+            tables, left_out = self._factors(block)
+            mean = np.trace(moments[:, 0], axis1=1, axis2=2)[:, None] / self.n
+            near = 1 - (np.vecdot(tables, tables) + mean) / 2
+        left_out = left_out + self.n * self._blurring(block, moments[:, 0], near)
+        return self._centring.sizes(moments, left_out, ROUNDING)
 
     def _blurring(self, block: Array, moments: Array, near: Array) -> Array:
         """Estimate, for each row, how far moving values to their bin's centre shifts an HSIC value.
@@ -118,7 +218,7 @@ class CountMoments:
         The constants come from comparisons with the exact route, which the tests repeat.
         """
         name, gamma = self._kernel.name, self._kernel.gamma
-        shares = self._coded.counts[block].astype(np.float32) / np.float32(self.n)
+        shares = self._coded.masses[block].astype(np.float32) / np.float32(self.n)
         variances, flat = self._coded.variances[block], moments.reshape(len(block), -1)
         norms = np.maximum(np.sqrt(np.vecdot(flat, flat))[:, None] / self.n, 1e-30)
         lost = shifts = variances
@@ -130,29 +230,3 @@ class CountMoments:
                 if kink is not None:  # Only the pairs of rows in one bin feel it.
                     shifts += kink / 4 * np.minimum(shares / norms, 1)
         return np.vecdot(shifts, shares) + np.sqrt(np.vecdot(lost, shares) * norms[:, 0] / self.n)
-
-    def cross(self, block: Array, probes: Sequence[Probe]) -> list[Array]:
-        key, mix = self._kind(block[0])
-
-        def compute(places: Sequence[int], part: Array) -> list[Array]:
-            tables = self._tables(part)
-            return [sums.mT @ tables for sums in self._sums(part, [probes[place] for place in places])]
-
-        if key == self.key and self._kernel.name == "laplace":
-            stacks = compute(range(len(probes)), block)
-        else:
-            stacks = self._cache.grid([(key, probe.key) for probe in probes], block, compute)
-        stacks = stacks if mix is None else [stack @ mix for stack in stacks]
-        return [
-            stack if probe.mix is None else probe.mix.T @ stack
-            for probe, stack in zip(probes, stacks, strict=True)
-        ]
-
-    def energies(self, column: int) -> tuple[Array, Array]:
-        _, _, table, mix = self.probe(column)
-        factor = table if mix is None else table @ mix
-        return np.square(factor, dtype=np.float64).sum(axis=1), self._coded.counts[column].astype(np.int64)
-
-
-def _scatter(tables: Array, counts: Array) -> Array:
-    return (tables * counts[:, :, None].astype(tables.dtype)).mT @ tables

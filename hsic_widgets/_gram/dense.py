@@ -1,88 +1,120 @@
 """HSIC values from whole Gram matrices, for short tables whose kernels have no small factor."""
 
-from collections.abc import Hashable, Sequence
-from typing import Any
+from collections.abc import Sequence
+from typing import Self
 
 import numpy as np
 
 from .._codes.ranked import Ranked
-from .._kernels import Kernel, factorise, indicators
+from .._kernels import Kernel
 from .._types import Array
-from .._work import spans, spread
+from .._work import spans
 from .cache import Cache
+from .centring import Centring
+from .gram import Gram
 
 MAX_ROWS = 2048
-HELD_BYTES = 2**27
+"""A matrix then takes 16 MB, and a thousand of them about ten seconds."""
+PROBE_BYTES = 2**27
+"""The probes of one pass: eight at `MAX_ROWS`."""
+TASK_CELLS = 2**21
+"""A few milliseconds of work."""
+ROUNDING = 2e-6
+"""Of float32 sums along a row. The rows' sums are added in float64."""
 
 
-class DenseGram:
-    """The same interface as `FactoredGram`. Only a few matrices exist at any time."""
+def _inner(one: Array, other: Array) -> float:
+    return float(np.vecdot(one, other).sum(dtype=np.float64))
 
-    rounding = 1e-10
 
-    def __init__(self, coded: Ranked, kernel: Kernel, adjustment: Any, cache: Cache) -> None:
-        self.key: Hashable = ("dense", coded.key, kernel, adjustment and adjustment.key)
-        self._coded, self._kernel, self._cache = coded, kernel, cache
-        constant = np.full((1, coded.n), coded.n**-0.5)
-        self._basis = np.concatenate([constant, adjustment.rows()]) if adjustment else constant
+class DenseGram(Gram):
+    """Only a few matrices exist at any time. Each is in float32, over a size that brings it near 1."""
 
-    def _matrix(self, column: int) -> Array:
-        """Return a Gram matrix, up to a constant that centring removes."""
+    def __init__(self, coded: Ranked, kernel: Kernel, centring: Centring, cache: Cache) -> None:
+        super().__init__(("dense", coded.key, kernel), centring, cache)
+        self._coded, self._kernel = coded, kernel
+
+    def _matrix(self, column: int) -> tuple[Array, float]:
+        """Return a Gram matrix, up to a constant that centring removes, and the size to multiply it by."""
+        each = self._centring.each
         if self._coded.levels[column]:
             codes = self._coded.codes[column]
-            return (codes[:, None] == codes) / (np.bincount(codes)[codes] if self._kernel.balanced else 1.0)
+            masses = np.bincount(codes, each)[codes] if self._kernel.balanced else 1
+            return np.divide(codes[:, None] == codes, masses, dtype=np.float32), 1.0
         values = self._coded.scaled(np.array([column]))[0]
         if self._kernel.name == "linear":
-            return np.outer(values - values.mean(), values - values.mean())
-        return self._kernel.minus_one(values[:, None], values)
+            values = self._centring.centred(values[None])[0]
+            matrix = np.outer(values, values)
+        else:
+            values = values - np.fmin.reduce(values)
+            widths = np.fmax.reduce(values) * self._kernel.gamma ** (
+                1 if self._kernel.name == "laplace" else 0.5
+            )
+            if 1e-6 < widths < 16:  # Then float32 places each value to a millionth of the kernel's width.
+                points = (values * (widths / np.fmax.reduce(values))).astype(np.float32)
+                return self._kernel._replace(gamma=1.0).minus_one(points[:, None], points), 1.0
+            matrix = self._kernel.minus_one(values[:, None], values)
+        size = float(np.abs(matrix).max()) or 1.0
+        return (matrix / size).astype(np.float32), size
 
-    @staticmethod
-    def _project(matrix: Array, basis: Array) -> Array:
-        loadings = basis @ matrix
-        loadings -= (loadings @ basis.T) @ basis / 2
-        matrix -= np.concatenate([basis, loadings]).T @ np.concatenate([loadings, basis])
+    def _centred(self, matrix: Array) -> Array:
+        """Centre both sides in place."""
+        shares = (self._centring.each / self._centring.n).astype(np.float32)
+        means = matrix @ shares
+        matrix -= means
+        matrix -= (means - means @ shares)[:, None]
         return matrix
 
-    def _each(self, work: Any, features: Array, stage: str) -> Array:
-        blocks = [features[part] for part in spans(len(features), 2**21 // self._coded.n**2)]
-        return np.concatenate(spread(lambda block: [work(self._matrix(k)) for k in block], blocks, stage))
+    def _adjusted(self, centred: Array) -> Array:
+        adjustment = self._centring.adjustment
+        return (
+            np.ascontiguousarray(adjustment.project(adjustment.project(centred).T)) if adjustment else centred
+        )
 
-    def sizes(self, features: Array) -> Array:
-        def work(matrix: Array) -> list[Any]:
-            norm = before = np.linalg.norm(self._project(matrix, self._basis[:1]))
-            if len(self._basis) > 1:
-                norm = np.linalg.norm(self._project(matrix, self._basis))
-            return [norm, np.trace(matrix), self.rounding * before, before]
+    def _weighted(self, matrix: Array, weights: Array) -> Array:
+        if self._centring.weights is None:
+            return matrix
+        weights = weights.astype(np.float32)
+        return matrix * weights * weights[:, None]
 
-        return self._cache.rows(
-            [(self.key, "sizes")], features, lambda _, ids: [self._each(work, ids, "Kernels")]
-        )[0].T
+    def diagonal(self, column: int) -> Array:
+        matrix, size = self._matrix(column)
+        return np.diag(self._centred(matrix)).astype(np.float64) * size
 
-    def against(self, other: Any, columns: Sequence[int], features: Array) -> Array:
-        def compute(places: list[int], ids: Array) -> Array:
-            rows = []
-            for part in spans(len(places), HELD_BYTES // (8 * self._coded.n**2)):
-                held = [self._project(other._matrix(columns[place]), self._basis) for place in places[part]]
-                rows.append(
-                    self._each(
-                        lambda own, held=held: [np.vdot(own, one) for one in held], ids, "HSIC values"
-                    ).T
-                )
-            return np.concatenate(rows)
+    def _probe(self, column: int) -> tuple[Array, float]:
+        matrix, size = self._matrix(column)
+        return self._weighted(self._adjusted(self._centred(matrix)), self._centring.each), size
 
-        return self._cache.rows([(self.key, other.key, column) for column in columns], features, compute)
+    def _blocks(self, features: Array) -> list[Array]:
+        return [
+            np.arange(part.start, part.stop) for part in spans(len(features), TASK_CELLS // self._coded.n**2)
+        ]
 
-    def factor(self, column: int) -> Array:
-        """Return the leading part of a column's factor, transposed."""
-        if self._coded.levels[column]:
-            codes = self._coded.codes[column]
-            factor = indicators(np.bincount(codes), self._kernel.balanced)[codes].T
-        else:
-            points = self._coded.scaled(np.array([column]))
-            factor = factorise(self._kernel, points, np.ones(points.shape), most=128)[0][0].T
-        return factor - factor @ self._basis.T @ self._basis
+    def _sweep(self, other: Self, columns: Sequence[int], features: Array, sized: bool) -> Array:
+        parts, sweep = spans(max(1, len(columns)), PROBE_BYTES // (4 * self._coded.n**2)), super()._sweep
+        return np.concatenate(
+            [sweep(other, columns[part], features, sized and part is parts[-1]) for part in parts]
+        )
 
-    def profile(self, column: int) -> tuple[Array, Array, Array]:
-        factor = self.factor(column)
-        diagonal = np.diag(self._project(self._matrix(column), self._basis))
-        return np.linalg.eigvalsh(factor @ factor.T), diagonal, np.ones(self._coded.n)
+    def _multiply(self, block: Array, probes: Sequence[tuple[Array, float]], sized: bool) -> list[Array]:
+        return list(np.array([self._values(column, probes, sized) for column in block.tolist()]).T)
+
+    def _values(self, column: int, probes: Sequence[tuple[Array, float]], sized: bool) -> list[float]:
+        (matrix, size), centring = self._matrix(column), self._centring
+        matrix = self._centred(matrix)  # A probe would cancel the means too, but not their rounding.
+        values = [_inner(matrix, probe) * size * their_size for probe, their_size in probes]
+        if not sized:
+            return values
+        final = self._weighted(matrix, centring.roots)
+        norm = unadjusted = _inner(final, final) ** 0.5
+        if centring.adjustment:
+            final = self._weighted(self._adjusted(matrix), centring.roots)
+            norm = _inner(final, final) ** 0.5
+        trace = within_units = float(np.trace(final, dtype=np.float64))
+        if centring.by_unit and centring.units is not None:
+            by_unit = centring.by_unit.factor.T.astype(np.float32) @ final
+            within_units = float(by_unit[centring.units, np.arange(centring.n)] @ centring.roots)
+        return [
+            *values,
+            *(size * one for one in (norm, trace, within_units, ROUNDING * unadjusted, unadjusted)),
+        ]

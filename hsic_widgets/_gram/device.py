@@ -10,12 +10,13 @@ import numpy as np
 from .._codes.codebook import BINS
 from .._table.intake import library
 from .._types import Array
+from .gram import Device
 
 FULL = jax.lax.Precision.HIGHEST
 BATCH = 64  # Features a call. It is fixed, so that a shape compiles once and a pair always rounds alike.
 
 
-def find_device(device: Any, data: Any) -> Any:
+def find_device(device: "str | Device", data: object) -> Device:
     """Return the JAX device that the `device` option names."""
     if library(data) == "dask":
         raise ValueError(
@@ -38,19 +39,21 @@ def _products(table: jax.Array, codes: jax.Array | None, probe: jax.Array) -> ja
 
 
 @jax.jit
-def _sums(codes: jax.Array, probe: jax.Array, table: jax.Array) -> jax.Array:
+def _sums(codes: jax.Array, weights: jax.Array | None, probe: jax.Array, table: jax.Array) -> jax.Array:
     cells = codes.astype(jnp.int32) * BINS + probe.astype(jnp.int32)
-    counts = jax.vmap(lambda row: jnp.zeros(BINS * BINS, jnp.int32).at[row].add(1))(cells)
+    counts = jax.vmap(lambda row: jnp.bincount(row, weights, length=BINS * BINS))(cells)
     return jnp.matmul(counts.reshape(-1, BINS, BINS).astype(jnp.float32), table, precision=FULL)
 
 
-def _batches(stack: Array, device: Any) -> list[jax.Array]:
+def _batches(stack: Array, device: Device) -> list[jax.Array]:
     size = min(BATCH, max(1, 2**26 // stack[0].size))
     padded = np.concatenate([stack, np.zeros((-len(stack) % size, *stack.shape[1:]), stack.dtype)])
     return [jax.device_put(batch, device) for batch in np.split(padded, len(padded) // size)]
 
 
-def gathered_products(table: Array, codes: Array | None, probes: Sequence[Array], device: Any) -> list[Array]:
+def gathered_products(
+    table: Array, codes: Array | None, probes: Sequence[Array], device: Device
+) -> list[Array]:
     """Return probe @ table[codes] for each probe, or probe @ table where the factors are explicit."""
     table = table.astype(np.float32, copy=False)
     if codes is None:
@@ -63,11 +66,17 @@ def gathered_products(table: Array, codes: Array | None, probes: Sequence[Array]
     return [np.concatenate([_products(*pair, probe) for pair in inputs])[:count] for probe in sent]
 
 
-def counted_sums(codes: Array, probes: Sequence[tuple[Array, Array]], size: int, device: Any) -> list[Array]:
+def counted_sums(
+    codes: Array, probes: Sequence[tuple[Array, Array]], weights: Array | None, size: int, device: Device
+) -> list[Array]:
     """Return, for each probe and table, the sums of `table[probe]` in each bin of each row of `codes`.
 
     `codes` is padded to `size` rows, so that its shape compiles once.
     """
     placed = jax.device_put(np.pad(codes, ((0, size - len(codes)), (0, 0))), device)
     sent = [jax.device_put((probe, table.astype(np.float32, copy=False)), device) for probe, table in probes]
-    return [np.asarray(sums)[: len(codes)] for sums in [_sums(placed, *pair) for pair in sent]]
+    with jax.enable_x64(
+        weights is not None
+    ):  # A float32 sum of a million weights would lose the last of them.
+        each = jax.device_put(weights, device)
+        return [np.asarray(sums)[: len(codes)] for sums in [_sums(placed, each, *pair) for pair in sent]]

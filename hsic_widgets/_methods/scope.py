@@ -16,10 +16,11 @@ def fitted(problem: Problem, columns: Array, solver: str, optimal: bool = False)
 
 
 def exchanged(problem: Problem, size: int) -> Array:
-    """Return the columns that the exchange search alone finds at this size."""
-    return problem.quadratic.ids[
-        warm_start(problem.quadratic, size, problem.memory(problem.hsic.key)).members
-    ]
+    """Return the columns that the search finds at this size, before any proof or last step by skscope."""
+    if problem.options.solver == "skscope":
+        return scope(problem, size).columns
+    fit = warm_start(problem.quadratic, size, problem.memory(problem.hsic.key))
+    return problem.quadratic.ids[fit.members]
 
 
 def scope(problem: Problem, size: int) -> Choice:
@@ -30,7 +31,7 @@ def scope(problem: Problem, size: int) -> Choice:
 
 def lasso(problem: Problem, size: int) -> Choice:
     remember = problem.memory(problem.hsic.key)
-    fit = remember((problem.options.key, size), lambda: follow_path(problem.quadratic, size))
+    fit = remember(("lasso", size), lambda: follow_path(problem.quadratic, size))
     columns = problem.quadratic.ids[fit.members]
     exact = fitted(problem, columns, "lasso path")
     return exact._replace(weights=problem.coefficients(columns, fit.weights), explained=fit.gain)

@@ -17,7 +17,7 @@ LARGE_ERROR = 0.01
 
 def _on_kernels(problem: Problem, error: float) -> Iterator[str]:
     design, hsic, columns = problem.design, problem.hsic, problem.columns
-    if hsic.table is not design:
+    if hsic.design is not design:
         yield "Laplace HSIC values come from columns quantised to 255 levels; error includes that."
     if len(vanished := columns[(hsic.norms(columns) == np.inf) & design.coded.varies[columns]]):
         cause = (

@@ -6,54 +6,54 @@ each pick's rivals, whatever the kernel, and only those get their exact normalis
 
 import numpy as np
 
-from .._evidence.functions import COSINES, Functions
+from .._evidence.functions import COSINES, Block, Functions
 from .._gram.cache import digest
+from .._gram.centring import Centring
 from .._methods.problem import Problem
 from .._results import Substitute
 from .._types import Array
-from .._work import spans, spread
+from .._work import spread
 
-BLOCK_CELLS = 2**16
 MOST = 5
 LEAST_SIMILARITY = 0.1
+"""Two normal columns are this similar at a correlation of about 0.4."""
 SHORTLIST = 48
+"""Ten times as many as are shown, since the cosines order the rivals only roughly."""
 SHORTLIST_ROWS = 1024
-HELD_CELLS = 2**22
+"""On this many rows, chance scores a fifth of what a rival at `LEAST_SIMILARITY` does."""
+CACHED_CELLS = 2**22
+"""Up to this many cells, the rivals' functions are cached for the next pick: 50 MB."""
 
 
 def _shortlists(problem: Problem, columns: Array) -> list[Array]:
-    table = problem.design if problem.design.held is None else problem.design.sample(SHORTLIST_ROWS)
-    coded, covariates, rivals = table.ranked, table.adjustment, problem.scored
-    key = ("shortlist", coded.key, covariates and covariates.key, digest(rivals))
+    design = problem.design if problem.design.held is None else problem.design.sample(SHORTLIST_ROWS)
+    rivals, centring, functions = problem.scored, Centring(design), Functions(design.ranked, None)
+    key = ("shortlist", design.coded.key, centring.key, digest(rivals))
+
+    def centred(features: Array, block: Block) -> tuple[Array, Array]:
+        """Return the features' centred functions as rows, and each feature's sum of squares."""
+        rows = centring.project(functions.tested(features, block).reshape(-1, design.n))
+        if centring.weights is not None:
+            rows *= centring.roots.astype(rows.dtype)
+        return rows, np.maximum(np.vecdot(rows, rows).reshape(len(block.places), -1).sum(axis=1), 1e-3)
 
     def compute(_: list[int], picks: Array) -> list[Array]:
-        def functions(block: Array) -> tuple[Array, Array, Array]:
-            source = Functions(coded, None)
-            kinds = list(source.blocks(block, COSINES))
-            rows = np.vstack([source.tested(block, kind).reshape(-1, table.n) for kind in kinds])
-            owners = np.concatenate([np.repeat(kind.places, kind.width) for kind in kinds])
-            rows = (
-                table.adjustment.project(rows)
-                if table.adjustment
-                else rows - rows.mean(axis=1, keepdims=True)
-            )
-            return rows, owners, np.maximum(np.bincount(owners, np.vecdot(rows, rows), len(block)), 1e-3)
-
-        def scores(part: slice) -> Array:
-            if len(rivals) * table.n > HELD_CELLS:
-                rows, owners, traces = functions(rivals[part])
+        def scores(block: Block) -> Array:
+            if len(rivals) * design.n > CACHED_CELLS:
+                rows, traces = centred(rivals, block)
             else:
-                rows, owners, traces = problem.cache.get((key, part.start), lambda: functions(rivals[part]))
-            products = (np.square(own @ rows.T).sum(axis=0) / trace for own, _, trace in probes)
-            return np.array([np.bincount(owners, one, len(traces)) / traces for one in products], np.float32)
+                rows, traces = problem.cache.get((key, int(block.places[0])), lambda: centred(rivals, block))
+            products = [np.square(rows @ own.T).reshape(len(traces), -1) / trace for own, trace in probes]
+            return np.array([one.sum(axis=1) for one in products]) / traces
 
-        probes = [functions(pick) for pick in picks[:, None]]
-        parts = spans(len(rivals), max(16, 2 * BLOCK_CELLS // table.n))
+        probes = [centred(pick, next(functions.blocks(pick, COSINES))) for pick in picks[:, None]]
+        blocks = list(functions.blocks(rivals, COSINES))
+        scored = rivals[np.concatenate([block.places for block in blocks])]
         lists = np.full((len(picks), SHORTLIST), -1)
-        for found, row in zip(lists, np.hstack(spread(scores, parts, "Finding substitutes")), strict=True):
-            places = np.flatnonzero(row > LEAST_SIMILARITY / 20 + 2 / table.n)  # A twin scores about 1/3.
+        for found, row in zip(lists, np.hstack(spread(scores, blocks, "Finding substitutes")), strict=True):
+            places = np.flatnonzero(row > LEAST_SIMILARITY / 20 + 2 / design.n)  # A twin scores about 1/3.
             places = places[np.argsort(-row[places], kind="stable")[:SHORTLIST]]
-            found[: len(places)] = rivals[places]
+            found[: len(places)] = scored[places]
         return [lists]
 
     return [np.sort(found[found >= 0]) for found in problem.cache.rows([key], columns, compute)[0]]

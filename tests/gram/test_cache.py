@@ -7,7 +7,7 @@ import pytest
 import hsic_widgets as hw
 from hsic_widgets._codes.ranked import Ranked
 from hsic_widgets._gram.cache import Cache
-from hsic_widgets._gram.row_moments import RowMoments
+from hsic_widgets._gram.exact import ExactGram
 
 X, y, TRUTH = hw.datasets.additive(200, 300, correlation=0.7)
 
@@ -32,8 +32,8 @@ def work(monkeypatch):
 
         monkeypatch.setattr(owner, name, counting)
 
-    count(RowMoments, "cross", "pairs", lambda _, block, probes: len(block) * len(probes))
-    count(RowMoments, "own", "kernels", lambda _, block: len(block))
+    count(ExactGram, "_multiply", "pairs", lambda _, block, probes, sized: len(block) * len(probes))
+    count(ExactGram, "_multiply", "kernels", lambda _, block, probes, sized: len(block) * sized)
     count(Ranked, "_encode", "ranked", lambda _, columns: columns.stop - columns.start)
 
     def measure(call):

@@ -9,6 +9,7 @@ from hsic_widgets import Analysis
 from hsic_widgets._codes.binned import Binned
 from hsic_widgets._codes.codebook import Codebook
 from hsic_widgets._codes.edges import edges_beside
+from hsic_widgets._design.rows import Rows
 from hsic_widgets._table.sources import Sparse, owned
 
 LARGEST = np.finfo(float).max
@@ -51,7 +52,7 @@ def test_codes_match_searchsorted(seed, scale):
 
 def binned(X, scale="rank", unordered=()):
     source = Sparse(scipy.sparse.csc_array(X)) if scipy.sparse.issparse(X) else owned(X)
-    return Binned(source, list(unordered), scale, source.take(np.arange(0, X.shape[0], 2)))
+    return Binned(source, list(unordered), scale, Rows(X.shape[0]), source.take(np.arange(0, X.shape[0], 2)))
 
 
 @pytest.mark.parametrize("convert", [np.asarray, scipy.sparse.csc_array])

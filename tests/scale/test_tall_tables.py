@@ -9,7 +9,7 @@ import pytest
 import scipy.sparse
 
 from hsic_widgets import Analysis, datasets, select
-from hsic_widgets._gram import sums
+from hsic_widgets._options import solve_options
 
 
 def mixed(n=12_000):
@@ -56,14 +56,14 @@ def test_a_tall_table_is_quantised_by_default_and_agrees_with_the_exact_route():
     assert not any("quantised" in note for note in exact.notes)
 
 
-def test_a_new_gamma_reads_no_rows(monkeypatch):
-    X, y, truth = datasets.additive(20_000, 100)
-    analysis = Analysis(X, y, quantise=True)
+def test_a_new_gamma_in_the_band_reads_no_rows():
+    X, y, _ = datasets.additive(20_000, 100)
+    analysis, fresh = Analysis(X, y, quantise=True), Analysis(X, y, quantise=True)
     analysis.select(4)
-    monkeypatch.delattr(sums, "_dense")
-    assert analysis.select(4, gamma_x=1.1, gamma_y=0.4).support.tolist() == truth
-    with pytest.raises(NameError):
-        analysis.select(4, gamma=3)
+    analysis._design.coded.codes[:] = 0  # Whatever reads the rows from here on finds nothing.
+    assert_identical(analysis.select(4, gamma_x=1.1, gamma_y=0.4), fresh.select(4, gamma_x=1.1, gamma_y=0.4))
+    in_another_band = [one._problem(solve_options({"gamma": 3})).relevance for one in (analysis, fresh)]
+    assert not np.allclose(*in_another_band, atol=0.01)
 
 
 @pytest.mark.parametrize("convert", [np.asarray, scipy.sparse.csr_array])
@@ -123,11 +123,23 @@ def test_jax_agrees_with_numpy(scale, quantise):
     assert_identical(found, select(X, y, 4, device=jax.devices("cpu")[0], cache_bytes=0, **options))
 
 
-@pytest.mark.parametrize(("quantise", "loop"), [(False, "_products"), (True, "_sums")])
-def test_a_device_does_the_work(quantise, loop, monkeypatch):
-    monkeypatch.delattr(f"hsic_widgets._gram.device.{loop}")
-    with pytest.raises(NameError):
-        select(*mixed(3000)[:2], 1, device=jax.devices("cpu")[0], quantise=quantise)
+@pytest.mark.parametrize("quantise", [False, True])
+def test_the_rows_go_to_the_device_only_when_one_is_named(quantise):
+    X, y, _ = mixed(3000)
+    with jax.transfer_guard_host_to_device("disallow_explicit"):
+        select(X, y, 1, quantise=quantise, n_jobs=1)
+        with pytest.raises(RuntimeError, match="host-to-device"):
+            select(X, y, 1, quantise=quantise, n_jobs=1, device=jax.devices("cpu")[0])
+
+
+def test_a_covariate_with_more_levels_than_bins_is_removed():
+    rng = np.random.default_rng(0)
+    site, effect, X = rng.integers(400, size=9000), 2 * rng.normal(size=400), rng.normal(size=(9000, 3))
+    X[:, 1] += effect[site]
+    y = effect[site] + 0.3 * X[:, 0] + rng.normal(size=9000)
+    binned, exact = (select(X, y, 1, covariates=pd.Categorical(site), quantise=q) for q in (True, False))
+    assert binned.features == [0]
+    assert np.abs(binned.relevance - exact.relevance).max() <= binned.error < 0.01
 
 
 @pytest.mark.skipif(jax.default_backend() == "gpu", reason="this machine has a GPU")
