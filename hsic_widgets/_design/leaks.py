@@ -28,6 +28,7 @@ BLOCK_CELLS = 2**17
 MOST_JUDGED = 32
 """These four bound the cost: about a millisecond for a thousand columns."""
 ROW_BITS = 2**10 - 1
+SHUFFLED = np.random.default_rng(0).permutation(ROW_BITS)
 ABSENT = np.finfo(np.float64).max
 LEAST_STEPS = 7
 """A column that follows the target through this many steps is a rounded copy, not a threshold on it."""
@@ -75,17 +76,17 @@ def _leaks_of(
 
 def _screening_rows(y: Outcome, wanted: int) -> Array:
     """Choose rows that span the target, rare values included, in an order that has nothing to do with it."""
-    count, starts = int(np.clip(wanted, *SCREEN_ROWS)), np.cumsum(y.counts) - y.counts
+    count, starts = min(max(wanted, SCREEN_ROWS[0]), SCREEN_ROWS[1]), y.counts.cumsum() - y.counts
+    chosen = np.full(len(y.codes), count >= len(y.codes))
     if y.discrete:
         largest = np.argsort(-y.counts, kind="stable")[: max(FEW_LEVELS, count // 3)]
         each = max(3, count // len(largest))
-        places = starts[largest, None] + np.arange(each) * y.counts[largest, None] // each
+        chosen[starts[largest, None] + np.arange(each) * y.counts[largest, None] // each] = True
     else:
-        steps = np.linspace(0, 1, count // 2, endpoint=False)
-        by_row, by_value = (steps + 1 / count) * len(y.codes), steps * len(starts)
-        places = np.append(by_row.astype(int), starts[by_value.astype(int)])
-    places = np.unique(places) if count < len(y.codes) else np.arange(len(y.codes))
-    return np.random.default_rng(0).permutation(np.argsort(y.codes, kind="stable")[places])
+        chosen[np.arange(1, count, 2) * len(chosen) // count] = True
+        chosen[starts[np.arange(0, count, 2) * len(starts) // count]] = True
+    rows = y.codes.astype(np.uint16).argsort(kind="stable")[chosen]
+    return rows[SHUFFLED[len(rows) > SHUFFLED]]
 
 
 def _screen(data: Source, columns: Array, rows: Array, y: Outcome) -> tuple[Array, Array]:
@@ -93,41 +94,49 @@ def _screen(data: Source, columns: Array, rows: Array, y: Outcome) -> tuple[Arra
 
     Sorted by a column that determines y, neighbours have nearly the same y (as in Chatterjee's coefficient).
     """
-    left, switching = np.ones(len(columns)), np.zeros(len(columns), dtype=bool)
-    codes = codes_of(y.codes[rows])
-    ranks, counts = shares_below(codes).astype(np.float32), np.bincount(codes)
-    chance = 1 - counts @ counts / len(rows) ** 2 if y.discrete else 2 * ranks.var()
-    leaders = np.unique(codes, return_index=True)[1][codes]
+    left, switching, n = np.ones(len(columns)), np.zeros(len(columns), dtype=bool), len(rows)
+    _, leaders, codes, counts = np.unique_all(y.codes[rows])
+    ranks = shares_below(codes).astype(np.float32)
+    chance = 1 - counts @ counts / n**2 if y.discrete else 2 * (ranks @ ranks / n - 1 / 4)
+
+    def neighbours(compare: np.ufunc, block: Array) -> Array:
+        """Compare each entry with the next in one flat pass, which is quicker than one for each short row."""
+        result = np.empty_like(block)
+        compare(block.ravel()[1:], block.ravel()[:-1], out=result.ravel()[:-1], casting="unsafe")
+        result[:, -1] = 0
+        return result
 
     def losses(ordered: Array) -> Array:
-        steps = np.diff(ordered)
-        return (steps != 0).astype(np.float32) if y.discrete else np.square(steps, out=steps)
+        steps = neighbours(np.not_equal if y.discrete else np.subtract, ordered)
+        return np.square(steps, out=steps)
 
     def score(loss: Array, pairs: Array | int) -> Array:
         # One pair at chance is added, so that of two perfect columns the one with more pairs comes first.
-        enough = 3 * pairs >= min(len(rows), SCREEN_ROWS[0])
-        return np.where(enough, (np.maximum(loss, 0) / chance + 1) / (pairs + 1), 1)
+        return np.where(
+            3 * pairs >= min(n, SCREEN_ROWS[0]), (np.maximum(loss, 0) / chance + 1) / (pairs + 1), 1
+        )
 
-    floor = losses(np.sort(ranks)).sum()
-    for part in spans(len(columns), BLOCK_CELLS // len(rows)):
-        block = np.add(_read(data, rows, columns[part]).T, 0.0, dtype=np.float64, order="C")  # -0 becomes 0.
+    floor, ones = losses(np.sort(ranks)[None]).sum(), np.ones(n, np.float32)
+    for part in spans(len(columns), BLOCK_CELLS // n):
+        read = _read(data, rows, columns[part])
+        varies = np.flatnonzero((read != read[0]).any(axis=0))
+        read = read if len(varies) == read.shape[1] else read[:, varies]
+        block = np.add(read.T, 0.0, dtype=np.float64, order="C")  # -0 becomes 0.
         block[~np.isfinite(block)] = ABSENT
-        varies = np.flatnonzero((block != block[:, :1]).any(axis=1))
-        block = block if len(varies) == len(block) else block[varies]
         if y.discrete and len(counts) > 2:
-            switching[part][varies] = (block == block[:, leaders]).all(axis=1)
+            switching[part][varies] = (block == block[:, leaders[codes]]).all(axis=1)
         # With its row's number in the last bits of each value, one quick sort also gives the rows' order.
         bits = block.view(np.int64)
         bits &= ~ROW_BITS
-        bits |= np.arange(len(rows))
+        bits |= np.arange(n)
         block.sort()
         loss = losses(ranks.take(bits & ROW_BITS))
-        scores = score(loss.sum(axis=1) - floor, len(rows) - 1)
-        tied = (bits[:, 1:] ^ bits[:, :-1]).view(np.uint64) <= ROW_BITS
-        if len(some := np.flatnonzero(tied.any(axis=1))):
-            for pairs, least in ((block[some, 1:] < ABSENT / 2, floor), (tied[some], 0)):
-                own = score(np.einsum("ij,ij->i", loss[some], pairs) - least, pairs.sum(axis=1))
-                scores[some] = np.minimum(scores[some], own)
+        scores = score(loss @ ones - floor, n - 1)
+        bits &= ~ROW_BITS
+        if (tied := neighbours(np.equal, bits)).any():
+            present = np.roll(block < ABSENT / 2, -1, axis=1) * (np.arange(n) < n - 1)
+            for pairs, least in ((present.astype(np.float32), floor), (tied.astype(np.float32), 0)):
+                scores = np.minimum(scores, score((loss * pairs) @ ones - least, pairs @ ones))
         left[part][varies] = scores
     return left, switching
 
@@ -256,11 +265,19 @@ def _sum_of_two(glance: Glance, columns: Array, rows: Array, y: Outcome) -> Iter
 
     Every pair is tried in a narrow table. In a wide one, each column is tried with those most like y.
     """
-    if len(columns) < 2 or len(rows) < 2 * LEAST_ROWS:
+    if not len(columns) or len(rows) < 2 * LEAST_ROWS:
         return
     rows = rows[: 2 * SCREEN_ROWS[0]]
-    parts, target = spans(len(columns), BLOCK_CELLS // len(rows)), _unit(y.values[rows, None])[:, 0]
-    units = np.hstack([_unit(_read(glance.data, rows, columns[part])) for part in parts])
+    target, kept = _unit(y.values[rows, None])[:, 0], []
+    for part in spans(len(columns), BLOCK_CELLS // len(rows)):
+        block = _read(glance.data, rows, columns[part])
+        usable = np.flatnonzero((block != block[0]).any(axis=0) & np.isfinite(block.sum(axis=0)))
+        kept.append(
+            (columns[part][usable], _unit(block if len(usable) == block.shape[1] else block[:, usable]))
+        )
+    columns, units = map(np.hstack, zip(*kept, strict=True))
+    if len(columns) < 2:
+        return
     likeness = target @ units
     count = min(len(columns), max(4, SCREEN_CELLS // 2 // len(columns)))
     anchors = np.argpartition(-np.abs(likeness), count - 1)[:count]
@@ -268,16 +285,16 @@ def _sum_of_two(glance: Glance, columns: Array, rows: Array, y: Outcome) -> Iter
     between = units[:, anchors].T @ units
     left = alone[anchors, None] - (likeness - own * between) ** 2 / np.maximum(1 - between**2, 1e-5)
     left[:, alone <= NEARLY] = left[alone[anchors] <= NEARLY] = 1
-    anchor, other = np.unravel_index(np.argmin(left), left.shape)
-    if left[anchor, other] > 3 * NEARLY:  # Loose, since few rows estimate it.
+    anchor, other = divmod(np.fmin(left, 1).argmin(), len(columns))
+    if not left[anchor, other] < 3 * NEARLY:  # Loose, since few rows estimate it.
         return
     pair = np.sort(columns[[anchors[anchor], other]])
     terms = glance.columns(pair).T
     seen = np.flatnonzero(~np.isnan(terms).any(axis=1))
     if 2 * len(seen) < glance.n:
         return
-    terms, y = _unit(terms[seen]), y.take(seen)
-    fitted = terms @ np.linalg.lstsq(terms, _unit(y.values[:, None]))[0][:, 0]
+    both, y = np.nan_to_num(_unit(np.column_stack([terms[seen], y.values[seen]]))), y.take(seen)
+    fitted = both[:, :2] @ np.linalg.lstsq(both[:, :2], both[:, 2])[0]
     if _follows(numbered(fitted), y, len(columns) ** 2):
         yield from (
             (j, "is one of two columns whose weighted sum nearly determines {}") for j in pair.tolist()
@@ -285,12 +302,10 @@ def _sum_of_two(glance: Glance, columns: Array, rows: Array, y: Outcome) -> Iter
 
 
 def _unit(block: Array) -> Array:
-    """Centre each column and give it length 1. One that is constant or has gaps becomes 0."""
-    block = block - block.mean(axis=0, dtype=np.float64)
-    lengths = np.sqrt(np.einsum("ij,ij->j", block, block))
-    units = np.multiply(block, 1 / lengths, out=np.empty(block.shape, np.float32), casting="same_kind")
-    units[:, ~(np.isfinite(lengths) & (lengths > 0))] = 0
-    return units
+    """Centre each column and give it length 1."""
+    block = block - block.sum(axis=0, dtype=np.float64) / len(block)
+    block *= np.einsum("ij,ij->j", block, block) ** -0.5
+    return block.astype(np.float32)
 
 
 def _switches(glance: Glance, columns: Array, y: Outcome) -> Iterator[tuple[int, str]]:

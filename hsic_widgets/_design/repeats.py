@@ -17,7 +17,7 @@ TELLING = 0.9
 
 def _fingerprints(codes: Array, columns: Array) -> Array:
     """Hash each row of the table over these columns."""
-    n, weights = codes.shape[1], np.random.default_rng(0).integers(2**64, size=len(columns), dtype=np.uint64)
+    n, weights = codes.shape[1], pd.util.hash_array(columns + 1)
     prints = np.zeros(n, dtype=np.uint64)
     for part in spans(len(columns), BLOCK_CELLS // n):
         prints += np.einsum("j,ji->i", weights[part], codes[columns[part]])
