@@ -1,236 +1,147 @@
-"""The target against each pick."""
-
-from dataclasses import dataclass
-from typing import Any
+"""The target against each pick, or against any one feature."""
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.axis import Axis
-from matplotlib.dates import AutoDateLocator, ConciseDateFormatter, date2num
+from matplotlib.collections import QuadMesh
 from matplotlib.figure import Figure, SubFigure
-from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-from .._results import Selection
-from .._types import Array
+from .._options import whole
+from .._results import Pick, Selection
+from .._table.labels import index_of, matches
 from . import _style as style
-from ._names import literal, name_ticks, short
+from ._marks import by_share, kind, percent
+from ._names import literal, names
+from ._pairs import against
+from ._survival import curves
+from ._variables import Variable, halves, pooled, read
 
-MOST_PLOTS = 12
 MOST_TARGETS = 4
-MOST_LEVELS = 8
-ACROSS = 4
+MOST_CLASSES = 20
+CELL = 2.1
+"""Inches across for each plot of the grid. Survival curves, with their legends, get a third more."""
+NAME_LETTERS = 21
 
 
-@dataclass(frozen=True)
-class _Variable:
-    """A column as coordinates: level numbers if it has `levels`, else its values, with NaN where missing."""
+class _Targets:
+    """The targets of a grid: a variable for each row of plots, or the times and events of survival."""
 
-    name: str
-    values: Array
-    levels: list[str] | None = None
-    limits: tuple[float, float] = (0, 1)
-    is_date: bool = False
+    def __init__(self, values: pd.DataFrame, tasks: tuple[str, ...], features: list[Variable]) -> None:
+        self.total = len(tasks)
+        self.events = values.iloc[:, 1].to_numpy(bool) if tasks == ("survival",) else None
+        self.variables = [
+            pooled(read(values.iloc[:, j], name, tasks[j]), features, MOST_CLASSES)
+            for j, name in enumerate(names(values.columns[: len(tasks)][:MOST_TARGETS], NAME_LETTERS))
+        ]
+        if self.events is not None:
+            times, name = values.iloc[:, 0], self.variables[0].name
+            if pd.api.types.is_timedelta64_dtype(times):
+                times = times / pd.Timedelta(days=1)
+            self.variables = [Variable(name, times.to_numpy(float))]
 
     @property
-    def clipped(self) -> Array:
-        return self.values.clip(*self.limits)
+    def row_height(self) -> float:
+        """The inches for a row of plots, which grow with the number of classes."""
+        classes = max(len(y.levels or ()) for y in self.variables)
+        return max(1.95, 0.8 + 0.16 * classes) + 0.5 * (self.events is not None)
+
+    def draw(
+        self, ax: Axes, target: int, x: Variable, partner: Variable | None, inches: float, note: str
+    ) -> QuadMesh | None:
+        """Draw one plot and name its axes. Return any shaded table, which needs a scale."""
+        y, table = self.variables[target], None
+        caption = x.name
+        if partner is not None and (x.levels is not None or self.events is not None):
+            caption += f", {partner.name}"
+        caption += f"\n({note})" * bool(note)
+        if self.events is None:
+            table, x_title, y_title = against(ax, x, y, partner, inches), caption, y.name
+        else:
+            curves(ax, x, y.values, self.events, partner)
+            ax.set_title(caption, fontsize=style.FONT - 0.5, loc="center", **literal(caption))
+            x_title, y_title = y.name, "share with no event yet"
+        ax.set_xlabel(x_title, fontsize=style.FONT - 0.5, **literal(x_title))
+        ax.set_ylabel(y_title, fontsize=style.FONT, **literal(y_title))
+        return table
 
 
-def _read(column: pd.Series, as_levels: bool) -> _Variable:
-    name = short(column.name, 21)
-    is_date = pd.api.types.is_datetime64_any_dtype(column)
-    if not as_levels and pd.api.types.is_timedelta64_dtype(column):
-        name, column = f"{name} (days)", column / pd.Timedelta(days=1)
-    if as_levels or not (is_date or pd.api.types.is_numeric_dtype(column)) or column.nunique() <= 2:
-        return _levels(name, column)
-    values = date2num(column.dt.tz_localize(None)) if is_date else column.to_numpy(float, na_value=np.nan)
-    seen = values[~np.isnan(values)]
-    low, high = np.quantile(seen, [0.05, 0.95])
-    near = seen[(seen >= 2 * low - high) & (seen <= 2 * high - low)]
-    near = near if np.ptp(near) else seen
-    margin = 0.04 * np.ptp(near)
-    return _Variable(name, values, None, (near.min() - margin, near.max() + margin), is_date)
+@style.without_tex
+def marginals(
+    selection: Selection, *, most: int = 12, figure: Figure | SubFigure | None = None
+) -> Figure | SubFigure:
+    """Plot the target against each pick: with a smooth fit, by class or category, or as survival curves.
 
-
-def _levels(name: str, column: pd.Series) -> _Variable:
-    coded = pd.Categorical(column).remove_unused_categories()
-    counts = np.bincount(coded.codes[coded.codes >= 0], minlength=len(coded.categories))
-    most = MOST_LEVELS if len(counts) <= MOST_LEVELS else MOST_LEVELS - 1
-    common = np.sort(np.argsort(-counts, kind="stable")[:most])
-    levels = [short(f"{one:.10g}" if isinstance(one, float) else one, 12) for one in coded.categories[common]]
-    numbers = np.full(len(counts) + 1, len(common))
-    numbers[common] = np.arange(len(common))
-    if len(common) < len(counts):
-        levels.append(f"{len(counts) - len(common)} others")
-    if (coded.codes < 0).any():
-        numbers[-1] = len(levels)
-        levels.append("missing")
-    return _Variable(name, numbers[coded.codes].astype(float), levels, (-0.5, len(levels) - 0.5))
-
-
-def grid(selection: Selection) -> tuple[int, int, int]:
-    """Return how many features and targets are shown, and the rows of plots that they take."""
-    targets = min(selection.target_values.shape[1], MOST_TARGETS)
-    features = min(selection.values.shape[1], MOST_PLOTS if targets == 1 else ACROSS)
-    return features, targets, max(1, targets * -(-features // ACROSS))
-
-
-def marginals_height(selection: Selection) -> float:
-    return 0.75 + 1.85 * grid(selection)[2]
-
-
-def marginals(selection: Selection, *, figure: Figure | SubFigure | None = None) -> Figure | SubFigure:
-    """Plot the target against each pick: with a smooth fit, or by class or category.
-
-    Far outliers are drawn as triangles on the edge, and pull on the fit only from there.
+    A pick that matters through a partner is split by it. Far outliers are drawn as triangles on the edge, and
+    pull on the fit only from there. Of many levels, those that depart most from the rest are kept apart.
 
     Parameters
     ----------
     selection : Selection
-        The 12 strongest picks are shown, on at most 5,000 rows. With several targets, 4 picks and 4 targets.
+        At most 5,000 of its rows are drawn.
+    most : int, default 12
+        How many picks to show, by falling share. With several targets, at most 4 picks and 4 targets.
     figure : Figure or SubFigure, optional
         Where to draw. By default, a new pyplot figure.
     """
     style.expect(selection, Selection, "select")
-    figure = style.new_figure(marginals_height(selection)) if figure is None else figure
-    features, targets, rows = grid(selection)
-    if not features:
+    most = whole("most", most, 1)
+    stored = [*selection.picks, *selection.candidates]
+    picks = [*by_share(selection), *selection.candidates]
+    if not picks:
+        figure = style.sized(figure, 2)
         style.say(figure.add_subplot(), "No feature is selected.")
         return figure
-    picks = (*selection.picks, *selection.candidates)
-    across = max(2, -(-features * targets // rows))
-    cells = figure.add_gridspec(rows, across)
-    for target in range(targets):
-        y = _read(selection.target_values.iloc[:, target], selection.tasks[target] == "classification")
-        for feature, pick in enumerate(picks[:features]):
-            row, column = divmod(feature, across)
+    labels = index_of(pick.label for pick in picks)
+    texts = names(labels, NAME_LETTERS)
+
+    def variable(row: int) -> Variable:
+        return read(selection.values.iloc[:, stored.index(picks[row])], texts[row])
+
+    width = style.inches_across(figure)
+    across = max(2, int(width / (CELL * (4 / 3 if selection.task == "survival" else 1))))
+    count = min(len(picks), most, across if len(selection.tasks) > 1 else most)
+    features = [variable(row) for row in range(count)]
+    targets = _Targets(selection.target_values, selection.tasks, features)
+    rows = len(targets.variables) * -(-count // across)
+    across = max(2, -(-count * len(targets.variables) // rows))
+    slanted = {row // across for row, x in enumerate(features) if len("".join(x.levels or ())) > 12}
+    extra = 0.5 * len(slanted) * len(targets.variables) * (targets.events is None)
+    figure = style.sized(figure, 0.75 + rows * targets.row_height + extra)
+    cells, tables = figure.add_gridspec(rows, across, hspace=0.16 / rows**0.5), []
+    for index, (pick, x) in enumerate(zip(picks, features, strict=False)):
+        found = [] if pick.partner is None else matches(labels, pick.partner)
+        partner = halves(variable(found[0])) if found else None
+        for target in range(len(targets.variables)):
+            row, column = divmod(index, across)
             ax = style.plain_axes(figure.add_subplot(cells[target + row, column]))
-            x = _read(selection.values.iloc[:, feature], as_levels=False)
-            _draw(ax, x, y)
-            mark = "" if style.kind(pick) == "selected" else f"\n({style.kind(pick)})"
-            ax.set_xlabel(x.name + mark, fontsize=style.FONT - 0.5, **literal(x.name))
+            tables.append(targets.draw(ax, target, x, partner, (width - 1.2) / across, _note(pick)))
             if column:
+                ax.set_ylabel("")
                 ax.tick_params(labelleft=False)
-            else:
-                ax.set_ylabel(y.name, fontsize=style.FONT, **literal(y.name))
+    _scale(tables)
     counts = (
-        (features, len(picks), "features"),
-        (targets, selection.target_values.shape[1], "targets"),
+        (count, len(picks), "features"),
+        (len(targets.variables), targets.total, "targets"),
         (len(selection.values), selection.n_rows, "rows"),
     )
-    if parts := [f"{shown:,} of {total:,} {noun}" for shown, total, noun in counts if shown < total]:
-        figure.supxlabel(f"Showing {', '.join(parts)}.", fontsize=style.FONT - 1, x=0.99, ha="right")
+    parts = [f"{shown:,} of {total:,} {noun}" for shown, total, noun in counts if shown < total]
+    footer = [f"Showing {', '.join(parts)}."] * bool(parts)
+    if any(selection.settings.get(name) is not None for name in ("covariates", "sample_weight")):
+        footer.append("Raw values, neither adjusted nor weighted.")
+    if footer:
+        between = " " if width >= style.NARROW else "\n"
+        figure.supxlabel(between.join(footer), fontsize=style.FONT - 1, x=0.99, ha="right")
     return figure
 
 
-def _draw(ax: Axes, x: _Variable, y: _Variable) -> None:
-    if x.levels is not None and y.levels is not None:
-        _shares(ax, x, y)
-    else:
-        _cloud(ax, x, y)
-    ax.set(xlim=x.limits, ylim=y.limits)
-    _ticks(ax.yaxis, y)
-    _ticks(ax.xaxis, x)
-    if x.levels is None and (absent := np.isnan(x.values)).any():
-        _missing(ax, x, y, absent)
+def _note(pick: Pick) -> str:
+    share = [f"share {percent(pick.share)}"] * (pick.partner is not None and not np.isnan(pick.share))
+    return ", ".join(share + [kind(pick)] * (kind(pick) != "selected"))
 
 
-def _ticks(axis: Axis, variable: _Variable) -> None:
-    if variable.levels is not None:
-        crowded = axis.axes.xaxis is axis and len(variable.levels) * max(map(len, variable.levels)) > 18
-        slant = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"} if crowded else {}
-        name_ticks(axis, variable.levels, None, **slant)
-    elif variable.is_date:
-        locator = AutoDateLocator(minticks=1, maxticks=4)
-        axis.set_major_locator(locator)
-        axis.set_major_formatter(ConciseDateFormatter(locator))
-    else:
-        axis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
-        size, span = max(map(abs, variable.limits)), np.ptp(variable.limits)
-        if 1e4 <= size < 100 * span and size < 1e15:
-            axis.set_major_formatter(FuncFormatter(_in_thousands))
-
-
-def _in_thousands(value: float, _: Any) -> str:
-    power = int(np.log10(max(abs(value), 1)) // 3)
-    return f"{value / 1000**power:.4g}{' kMGT'[power : power + 1].strip()}"
-
-
-def _spread(variable: _Variable) -> Array:
-    """Return where to draw each row. Rows of one level are spread evenly across its band."""
-    if variable.levels is None:
-        return variable.clipped
-    return variable.values + 0.6 * (np.arange(len(variable.values)) * 0.618034 % 1 - 0.5)
-
-
-def _faint(count: int) -> dict[str, Any]:
-    return {
-        "size": float(np.clip(60 / count**0.5, 1.2, 3.5)),
-        "alpha": float(np.clip(8 / count**0.5, 0.15, 0.65)),
-    }
-
-
-def _cloud(ax: Axes, x: _Variable, y: _Variable) -> None:
-    across, up = _spread(x), _spread(y)
-    seen = ~np.isnan(across)
-    left, right, below, above = (
-        side & seen for one in (x, y) for side in (one.values < one.limits[0], one.values > one.limits[1])
-    )
-    near = seen & ~(left | right | below | above)
-    style.dots(ax, across[near], up[near], marker="o", color=style.BLUE, **_faint(len(across)))
-    for marker, far in zip("<>v^", (left, right, below, above), strict=True):
-        if far.any():
-            edge = style.dots(ax, across[far], up[far], 3.5, marker=marker, color=style.BLUE, alpha=0.6)
-            edge.set(clip_on=False, in_layout=False)
-    fit: dict[str, Any] = {"color": style.ORANGE, "zorder": 4, "solid_capstyle": "butt"}
-    if x.levels is None and y.levels is None:
-        ax.plot(*smooth(across[seen], up[seen]), linewidth=2, **fit)
-        return
-    groups, measured = (x, y) if x.levels is not None else (y, x)
-    for level in np.unique(groups.values[seen]):
-        low, middle, high = np.quantile(measured.clipped[seen & (groups.values == level)], [0.25, 0.5, 0.75])
-        box = (level + 0.36 * np.array([-1, 1, 1, -1, -1]), [low, low, high, high, low])
-        median = ([level - 0.36, level + 0.36], [middle, middle])
-        for shape, width in ((box, 0.9), (median, 2)):
-            ax.plot(*(shape if groups is x else shape[::-1]), linewidth=width, **fit)
-
-
-def smooth(x: Array, y: Array) -> tuple[Array, Array]:
-    """Fit a line around each of 60 quantiles of x, with weights that fall off by rank."""
-    values, inverse, counts = np.unique(x, return_inverse=True, return_counts=True)
-    ranks = (counts.cumsum() - counts / 2) / len(x)
-    at = np.unique(np.searchsorted(counts.cumsum(), np.linspace(0.005, 0.995, 60) * len(x)))
-    weights = np.exp(-0.5 * ((ranks[inverse] - ranks[at, None]) / (0.25 * len(x) ** -0.2)) ** 2)
-    weights /= weights.sum(axis=1, keepdims=True)
-    scaled = (x - values[0]) / (np.ptp(values) or 1)
-    offsets = scaled - (weights @ scaled)[:, None]
-    slopes = (weights * offsets) @ (y - y.mean()) / ((weights * offsets**2).sum(axis=1) + 1e-9)
-    own = (values[at] - values[0]) / (np.ptp(values) or 1) - weights @ scaled
-    return values[at], weights @ y + slopes * own
-
-
-def _missing(ax: Axes, x: _Variable, y: _Variable, absent: Array) -> None:
-    """Give the rows where x is missing a strip of their own, on the left."""
-    low, span = x.limits[0], np.ptp(x.limits)
-    ticks = [tick for tick in ax.get_xticks() if low <= tick <= x.limits[1]]
-    across = low - span * (0.05 + 0.08 * (np.arange(absent.sum()) * 0.618034 % 1))
-    style.dots(ax, across, _spread(y)[absent], marker="o", color=style.GREY, **_faint(len(absent)))
-    ax.axvline(low - 0.02 * span, color=style.GREY, linewidth=0.6, linestyle=":")
-    ax.set_xticks(ticks)
-    ax.set_xlim(left=low - 0.16 * span)
-    ax.text(0.01, 1.01, "missing", transform=ax.transAxes, fontsize=style.FONT - 1.5, va="bottom")
-
-
-def _shares(ax: Axes, x: _Variable, y: _Variable) -> None:
-    """Shade each class's share of the rows in each category."""
-    assert x.levels is not None
-    assert y.levels is not None
-    counts = np.zeros((len(y.levels), len(x.levels)))
-    np.add.at(counts, (y.values.astype(int), x.values.astype(int)), 1)
-    shares = counts / counts.sum(axis=0)
-    for (row, column), share in np.ndenumerate(shares):
-        ax.bar(column, 0.94, 0.94, row - 0.47, color=style.BLUE, alpha=0.04 + 0.96 * share, linewidth=0)
-        if len(x.levels) <= 5:
-            ink = style.ON_BLUE if share > 0.6 else None
-            ax.text(column, row, f"{share:.0%}", ha="center", va="center", fontsize=8, color=ink)
+def _scale(tables: list[QuadMesh | None]) -> None:
+    """Give the shaded tables of a figure one scale, beside the last."""
+    if shaded := [table for table in tables if table is not None]:
+        ax = shaded[-1].axes
+        assert isinstance(ax, Axes)
+        style.colour_scale(shaded[-1], ax, "% of the column's rows")

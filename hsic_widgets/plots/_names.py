@@ -1,19 +1,24 @@
-"""A user's labels in a plot: literal, short enough, in a font that has them, and clear of each other."""
+"""A user's labels in matplotlib: literal, and in a font that has their letters."""
 
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from matplotlib import font_manager, rcParams
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
-from matplotlib.colors import to_rgba
-from matplotlib.text import Text
-from matplotlib.textpath import text_to_path
+from matplotlib.lines import Line2D
+from matplotlib.transforms import Transform, offset_copy
 
 from .._types import Array, Label
-from ._style import FONT, GREY, Pen, add_line
+from ._marks import BLUE, GREY
+from ._placement import FONT_SIZE, Placed
+from ._sheet import OwnSheet
+from ._shorten import one_line, short_names
+from ._style import POINTS
+
+_ALIGNMENTS = {0: "left", 0.5: "center", 1: "right"}
 
 
 @lru_cache(4096)
@@ -27,14 +32,17 @@ def _family_with(character: str) -> str | None:
     return None
 
 
-def short(label: Label, most: int = 28) -> str:
-    """Return a label on one line. A long one loses its middle, since names often differ only at an end."""
-    text = "".join(
+def drawable(label: Label) -> str:
+    """Return a label on one line, with an escape for each letter that no installed font has."""
+    return "".join(
         letter if letter.isascii() or _family_with(letter) else ascii(letter)[1:-1]
-        for letter in " ".join(str(label).split())
-        if letter.isprintable()
+        for letter in one_line(label)
     )
-    return text if len(text) <= most else f"{text[: most // 2]}…{text[-((most - 1) // 2) :]}"
+
+
+def names(labels: Iterable[Label], most: int = 28) -> list[str]:
+    """Return a short, distinct and drawable name for each label."""
+    return short_names(map(drawable, labels), most)
 
 
 def literal(text: str) -> dict[str, Any]:
@@ -44,79 +52,43 @@ def literal(text: str) -> dict[str, Any]:
     return {"parse_math": False, "usetex": False, "fontfamily": families}
 
 
-def name_ticks(axis: Axis, texts: Sequence[str], at: Iterable[float] | None = None, **style: Any) -> None:
+def literal_legend(ax: Axes) -> None:
+    if (legend := ax.get_legend()) is not None:
+        for text in (*legend.get_texts(), legend.get_title()):
+            text.set(**literal(text.get_text()))
+
+
+def name_ticks(
+    axis: Axis,
+    texts: Sequence[str],
+    at: Iterable[float] | None = None,
+    picked: Iterable[bool] = (),
+    **style: Any,
+) -> None:
+    """Put names along an axis. Those that are `picked` are bold and blue, in every plot."""
     places = list(range(len(texts)) if at is None else at)
-    axis.set_ticks(places, labels=texts, **literal("".join(texts)), **style)
     axis.set_tick_params(length=0)
+    axis.set_ticks(places, labels=texts, **literal("".join(texts)), **style)
+    for text, is_pick in zip(axis.get_ticklabels(), picked, strict=False):
+        if is_pick:
+            text.set(fontweight="bold", color=BLUE)
 
 
-@lru_cache(4096)
-def _width(text: str, families: tuple[str, ...]) -> float:
-    font = font_manager.FontProperties(family=list(families), size=FONT)
-    return float(text_to_path.get_text_width_height_descent(text, font, ismath=False)[0])
+def draw_labels(ax: Axes, labels: Iterable[Placed], dots: Array, shares: Transform) -> None:
+    """Draw labels on a wash of the background, so that no stem runs through them.
 
-
-class Placed(NamedTuple):
-    """A label with the middle of its left edge, in data coordinates."""
-
-    x: float
-    y: float
-    text: str
-    colour: str
-
-
-def place_labels(
-    ax: Axes, points: Sequence[tuple[float, float, str, str]], skyline: Array, pen: Pen = add_line
-) -> list[Placed]:
-    """Find each (x, y, text, colour) the nearest free place, and draw lines to those that had to move away.
-
-    Earlier points choose first, and one for which no place is left stays unlabelled. The tallest stems of
-    `skyline` are avoided where that is easy.
+    `dots` and the labels' anchors are in shares of the plot, which `shares` turns into pixels.
     """
-    per_point = ax.figure.dpi / 72
-    left, _, right, top = np.array(ax.bbox.extents) / per_point
-    floor = ax.transData.transform((0, 0))[1] / per_point
-    anchors = ax.transData.transform(np.reshape([point[:2] for point in points], (-1, 2))) / per_point
-    tips = np.vstack([anchors, ax.transData.transform(skyline[np.argsort(-skyline[:, 1])[:40]]) / per_point])
-    taken = np.hstack([anchors - (12, 4), anchors + np.array([12, 4])]).T
-    height = 1.2 * FONT
-    # To the right, to the left and centred: beside the point, then in rows ever further above and below it.
-    rises = np.repeat([0, *(sign * step for step in range(1, 13) for sign in (1, -1))], 3)[:, None] * height
-    sides = np.tile([0, 1, 0.5], len(rises) // 3)[:, None]
-    corners, named, leaders = [], [], []
-    for own, ((x, y), (*_, text, colour)) in enumerate(zip(anchors, points, strict=True)):
-        width = _width(text, tuple(literal(text)["fontfamily"])) + 3
-        starts, lows = x + 5 - sides * (width + 10), max(y - height / 2, floor + 0.2 * height) + rises
-        ends, highs = starts + width, lows + height - 0.01
-        outside = (starts < left) | (ends > right) | (lows < floor) | (highs > top)
-        meets = (starts < taken[2]) & (ends > taken[0]) & (lows < taken[3]) & (highs > taken[1])
-        # A label keeps clear of other points, lest it seem theirs, but may stand beside its own.
-        meets[:, own] &= sides[:, 0] == 0.5
-        crossings = ((starts < tips[:, 0]) & (ends > tips[:, 0]) & (lows < tips[:, 1])).sum(axis=1)
-        costs = np.where(outside[:, 0] | meets.any(axis=1), np.inf, np.arange(len(rises)) + 5 * crossings)
-        if costs[best := costs.argmin()] == np.inf:
-            continue
-        box = np.array([starts[best], lows[best], ends[best], highs[best]])
-        taken, middle = np.hstack([taken, box]), box[1, 0] + height / 2
-        corners.append((box[0, 0] + 1.5, middle))
-        named.append((text, colour))
-        if abs(middle - y) > 0.8 * height:
-            end = min(max(x, box[0, 0]), box[2, 0]), middle - np.sign(middle - y) * 0.4 * height
-            leaders += [(x, y), end, (np.nan, np.nan)]
-    to_data = ax.transData.inverted().transform
-    at, lines = (to_data(np.reshape(one, (-1, 2)) * per_point) for one in (corners, leaders))
+    page = "white" if isinstance(ax.figure, OwnSheet) else ax.get_facecolor()
+    wash = {"facecolor": page, "alpha": 0.8, "linewidth": 0, "pad": 0}
+    leaders = []
+    for label in labels:
+        moved = offset_copy(shares, ax.figure.figure, label.dx * POINTS, label.dy * POINTS, "points")
+        text = ax.text(label.x, label.y, label.text, transform=moved, bbox=wash, **literal(label.text))
+        text.set(ha=_ALIGNMENTS[label.align], va="center_baseline", size=FONT_SIZE * POINTS, in_layout=False)
+        text.set_zorder(2.5)
+        if label.leader:
+            leaders += [dots[label.dot], (label.x, label.y), (np.nan, np.nan)]
     if leaders:
-        pen(ax, lines[:, 0], lines[:, 1], color=GREY, linewidth=0.7)
-    return [Placed(x, y, *name) for (x, y), name in zip(at, named, strict=True)]
-
-
-def draw_labels(ax: Axes, labels: Iterable[Placed]) -> None:
-    """Draw labels on a wash of the background, so that no stem runs through them."""
-    wash = {"facecolor": ax.get_facecolor(), "alpha": 0.8 * to_rgba(ax.get_facecolor())[3], "linewidth": 0}
-    for placed in labels:
-        ax.add_artist(as_text(placed)).set(bbox={**wash, "pad": 0})
-
-
-def as_text(placed: Placed) -> Text:
-    x, y, text, colour = placed
-    return Text(x, y, text, color=colour, va="center_baseline", fontsize=FONT, zorder=5, **literal(text))
+        x, y = np.transpose(leaders)
+        ax.add_artist(Line2D(x, y, transform=shares, color=GREY, linewidth=0.7, linestyle="-", zorder=2.4))

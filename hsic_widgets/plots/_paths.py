@@ -1,62 +1,103 @@
 """How the selection changes with the sparsity, and with gamma."""
 
+import math
 from collections import Counter
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, NullLocator
 
-from .._results import GammaPath, Pick, SelectionPath
+from .._results import GammaPath, Pick, Selection, SelectionPath
 from . import _style as style
-from ._names import name_ticks, short
+from ._marks import BLUE, GREY, MARKS, ORANGE, by_share, kind
+from ._names import name_ticks, names
 
 MOST_ROWS = 24
+"""Of the gamma plot, unless the picks and `RIVALS` others need more."""
+RIVALS = 8
+BAND: dict[str, Any] = {"color": BLUE, "alpha": 0.15}
+BAND_KEY = {**BAND, "linestyle": "-", "linewidth": 8, "solid_capstyle": "butt"}
+PICK_KEY = "bold: in the selection"
 
 
-def path(result: SelectionPath, *, current: int | None = None, ax: Axes | None = None) -> Axes:
+class _Row(NamedTuple):
+    """A line of the path plot. `size` is None for a pick that the path never reaches."""
+
+    text: str
+    size: int | None
+    picked: bool
+
+
+@style.without_tex
+def path(
+    result: SelectionPath,
+    *,
+    current: int | None = None,
+    selection: Selection | None = None,
+    ax: Axes | None = None,
+) -> Axes:
     """Plot the share explained at each sparsity, with the features that enter and the suggested size.
 
     Parameters
     ----------
     result : SelectionPath
     current : int, optional
-        A sparsity to highlight.
+        A sparsity to highlight. By default, the one at which the path has the picks of `selection`.
+    selection : Selection, optional
+        Its picks are named in bold where they first enter, or at the foot if they never do.
     ax : Axes, optional
         Where to draw. By default, a new pyplot figure.
     """
     style.expect(result, SelectionPath, "Analysis.path")
-    sizes = np.array(path_sizes(result))
-    ax = style.plain_axes(ax, style.rows_height(min(len(sizes), MOST_ROWS)))
-    steps = [result[size].picks for size in sizes]
-    explained = np.array([result[size].explained for size in sizes])
-    confirmed = np.array([all(pick.confirmed or pick.source == "keep" for pick in picks) for picks in steps])
-    changes = [_change(before, after) for before, after in zip([(), *steps], steps, strict=False)]
-    every = -(-len(sizes) // (MOST_ROWS + 8))
-    texts = [f"{change}   {size:>2}" for change, size in zip(changes, sizes, strict=True)]
-    name_ticks(ax.yaxis, texts[::every], sizes[::every])
+    sizes = _path_sizes(result)
+    if selection is not None:
+        style.expect_same_features(selection, result[sizes[0]])
+        same = [size for size in sizes if np.array_equal(result[size].support, selection.support)]
+        current = same[0] if current is None and same else current
+    picks = [] if selection is None else by_share(selection)
+    rows = _path_rows(result, sizes, picks, style.name_length(ax))
+    ax = style.plain_axes(ax, style.rows_height(min(len(rows), style.MOST_PICKS)))
+    every = -(-len(rows) // style.MOST_PICKS)
+    named = [line for line, row in enumerate(rows) if row.picked or not line % every]
+    texts = [f"{rows[line].text}   {rows[line].size or '':\N{FIGURE SPACE}>2}" for line in named]
+    name_ticks(ax.yaxis, texts, named, [rows[line].picked for line in named])
 
-    entries = [("every pick beats chance", style.MARKS["selected"])] if confirmed.any() else []
-    entries += [] if confirmed.all() else [("some do not", style.MARKS["unconfirmed"])]
-    ax.plot(explained, sizes, color=style.BLUE, linewidth=1, alpha=0.5)
-    ax.hlines(sizes, 0, explained, color=style.GREY, linewidth=0.5, alpha=0.3)
-    style.dots(ax, explained[confirmed], sizes[confirmed], **style.MARKS["selected"])
-    style.dots(ax, explained[~confirmed], sizes[~confirmed], **style.MARKS["unconfirmed"])
-    if result.suggested:
-        line = {"color": style.ORANGE, "linestyle": "--", "linewidth": 1.2}
-        ax.axhline(result.suggested + 0.5, color=style.ORANGE, linestyle="--", linewidth=1.2)
-        entries.append((f"suggested size: {result.suggested}", line))
-    if current is not None and current in sizes:
-        ax.axhspan(current - 0.5, current + 0.5, color=style.BLUE, alpha=0.13, linewidth=0)
-    ax.set_ylim(sizes[-1] + 0.7, sizes[0] - 0.7)
+    lines = {size: [line for line, row in enumerate(rows) if row.size == size] for size in sizes}
+    at = np.array([np.mean(lines[size]) for size in sizes])
+    explained = np.array([result[size].explained for size in sizes])
+    sound = np.array([all(one.confirmed or one.source == "keep" for one in result[s].picks) for s in sizes])
+    ax.plot(explained, at, color=BLUE, linewidth=1, alpha=0.5)
+    ax.hlines(at, 0, explained, color=GREY, linewidth=0.5, alpha=0.3)
+    entries = []
+    for text, mark, which in (
+        ("all picks confirmed", "selected", sound),
+        ("some picks unconfirmed", "unconfirmed", ~sound),
+    ):
+        if which.any():
+            style.dots(ax, explained[which], at[which], **style.MARKS[mark])
+            entries.append((text, style.MARKS[mark]))
+    if result.suggested in lines:
+        dashed: dict[str, Any] = {"color": ORANGE, "linestyle": "--", "linewidth": 1.2}
+        ax.axhline(lines[result.suggested][-1] + 0.5, **dashed)
+        entries.append((f"suggested size: {result.suggested}", dashed))
+    if current is not None and current in lines:
+        ax.axhspan(lines[current][0] - 0.5, lines[current][-1] + 0.5, linewidth=0, **BAND)
+        entries.append((f"size {current}", BAND_KEY))
+    for line, row in enumerate(rows):
+        if row.size is None:
+            note = "selected, but not on this path"
+            ax.text(0.01, line, note, transform=ax.get_yaxis_transform(), va="center", size=style.FONT - 1)
+    ax.set_ylim(len(rows) - 0.3, -0.7)
     ax.set_xlim(min(0, explained.min()), 1.06 * max(explained.max(), 1e-3))
     ax.xaxis.set_major_formatter(FuncFormatter(lambda share, _: f"{100 * share:.3g}%"))
     ax.set_xlabel("share of the target kernel explained", fontsize=style.FONT)
-    ax.set_ylabel("sparsity, and what enters", fontsize=style.FONT)
+    ax.set_ylabel("what enters, at what size" + f"\n({PICK_KEY})" * bool(picks), fontsize=style.FONT)
     style.key(ax, entries)
     return ax
 
 
-def path_sizes(result: SelectionPath) -> list[int]:
+def _path_sizes(result: SelectionPath) -> list[int]:
     """Return the sparsities up to the last that changes the selection."""
     sizes = list(result.selections)
     while len(sizes) > 1 and np.array_equal(result[sizes[-1]].support, result[sizes[-2]].support):
@@ -64,66 +105,116 @@ def path_sizes(result: SelectionPath) -> list[int]:
     return sizes
 
 
-def _change(before: tuple[Pick, ...], after: tuple[Pick, ...]) -> str:
-    old, new = ({pick.position for pick in picks} for picks in (before, after))
-    entered = [pick.label for pick in after if pick.position not in old]
-    if not entered:
-        return "no change"
-    names = ", ".join(short(label, 30 if len(entered) == 1 else 20) for label in entered[:2])
-    more = f" +{len(entered) - 2}" if len(entered) > 2 else ""
-    return names + more + (f" ({len(old - new)} out)" if old - new else "")
+def _path_rows(result: SelectionPath, sizes: list[int], picks: list[Pick], most: int) -> list[_Row]:
+    """Give each of `picks` a row where it first enters, and one row to any sparsity that has none of them."""
+    labels = {one.position: one.label for one in (*picks, *(p for s in sizes for p in result[s].picks))}
+    short = dict(zip(labels, names(labels.values(), most), strict=True))
+    picked = [pick.position for pick in picks]
+    waiting, rows = picked, []
+    before: list[int] = []
+    for size in sizes:
+        after = [pick.position for pick in result[size].picks]
+        entered = [position for position in after if position not in before]
+        firsts = [position for position in waiting if position in entered]
+        texts = [short[position] for position in firsts or entered[:1]] or ["no change"]
+        is_back = bool(entered) and not firsts and entered[0] in picked
+        more, gone = len(entered) - len(texts), len(set(before) - set(after))
+        if changes := ["back"] * is_back + [f"+{more} in"] * (more > 0) + [f"{gone} out"] * (gone > 0):
+            texts[-1] += f" ({', '.join(changes)})"
+        rows += [_Row(text, size, bool(firsts) or is_back) for text in texts]
+        waiting, before = [position for position in waiting if position not in firsts], after
+    return rows + [_Row(short[position], None, True) for position in waiting]
 
 
-def gamma_path(result: GammaPath, *, current: float | None = None, ax: Axes | None = None) -> Axes:
-    """Plot which features are selected at each gamma. A dot's area is its share of the largest weight.
+@style.without_tex
+def gamma_path(
+    result: GammaPath,
+    *,
+    current: float | None = None,
+    selection: Selection | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """Plot which features are chosen at each gamma. A dot's area grows with the feature's share there.
 
     Parameters
     ----------
     result : GammaPath
     current : float, optional
-        A gamma to highlight.
+        A gamma to highlight. By default, those of `selection`.
+    selection : Selection, optional
+        Its picks come first, in bold, and all other features are grey.
     ax : Axes, optional
         Where to draw. By default, a new pyplot figure.
     """
     style.expect(result, GammaPath, "Analysis.gamma_path")
-    ax = style.plain_axes(ax, style.rows_height(gamma_rows(result)))
-    picks = [(gamma, pick) for gamma, one in result.selections.items() for pick in one.picks]
-    if not picks:
+    gammas = list(result.selections)
+    if selection is not None:
+        style.expect_same_features(selection, result.selections[gammas[0]])
+    picks = [] if selection is None else by_share(selection)
+    chosen = [(gamma, pick) for gamma, one in result.selections.items() for pick in one.picks]
+    labels = {pick.position: pick.label for pick in (*picks, *(pick for _, pick in chosen))}
+    picked = [pick.position for pick in picks]
+    others = [
+        one for one, _ in Counter(pick.position for _, pick in chosen).most_common() if one not in picked
+    ]
+    room = max(RIVALS, MOST_ROWS - len(picks))
+    rows = {position: row for row, position in enumerate(picked[: style.MOST_PICKS] + others[:room])}
+    ax = style.plain_axes(ax, style.rows_height(len(rows) + 1))
+    if not rows:
         return style.say(ax, "Nothing is selected at any gamma.")
-    counts = Counter(pick.position for _, pick in picks)
-    rows = {position: row for row, (position, _) in enumerate(counts.most_common(MOST_ROWS))}
-    labels = {pick.position: pick.label for _, pick in picks}
-    largest = {gamma: float(one.coef.max()) or 1.0 for gamma, one in result.selections.items()}
+
+    largest = {gamma: max(map(_size, one.picks), default=0) or 1 for gamma, one in result.selections.items()}
+    shown = [(gamma, pick) for gamma, pick in chosen if pick.position in rows]
     entries = []
-    for kind, mark in style.MARKS.items():
-        if same := [(g, pick) for g, pick in picks if style.kind(pick) == kind and pick.position in rows]:
+    for name, mark in style.MARKS.items():
+        if same := [(gamma, pick) for gamma, pick in shown if kind(pick) == name]:
+            inks = [mark["color"] if selection is None or p.position in picked else GREY for _, p in same]
             ax.scatter(
                 [gamma for gamma, _ in same],
                 [rows[pick.position] for _, pick in same],
-                [12 + 90 * pick.weight / largest[gamma] for gamma, pick in same],
+                [12 + 90 * _size(pick) / largest[gamma] for gamma, pick in same],
                 marker=mark["marker"],
-                edgecolors=mark["color"],
-                facecolors=mark.get("markerfacecolor", mark["color"]),
+                edgecolors=inks,
+                facecolors="none" if mark["markerfacecolor"] == "none" else inks,
                 zorder=3,
             )
-            entries.append((kind, mark))
-    gammas = list(result.selections)
-    if current is not None:
-        ax.axvline(current, color=style.BLUE, alpha=0.13, linewidth=16)
+            text = "chosen at that gamma" if name == "selected" else name
+            entries.append(
+                (text, mark if mark["color"] in inks else style.marker(MARKS[name]._replace(colour=GREY)))
+            )
+    for text, gamma, line in _gamma_markers(current, selection):
+        ax.axvline(gamma, **line)
+        entries.append((f"{text} {gamma:.3g}", line))
     ax.set_xscale("log")
-    ticks = gammas[:: -(-len(gammas) // 14)]
+    ticks = gammas[:: -(-len(gammas) // int(1.5 * style.inches_across(ax)))]
     ax.set_xticks(ticks, [f"{gamma:.3g}" for gamma in ticks])
     ax.xaxis.set_minor_locator(NullLocator())
-    name_ticks(ax.yaxis, [short(labels[position]) for position in rows])
-    ax.grid(True, axis="y", color=style.GREY, linewidth=0.5, alpha=0.3)
+    texts = names((labels[position] for position in rows), style.name_length(ax))
+    name_ticks(ax.yaxis, texts, picked=[position in picked for position in rows])
+    style.faint_grid(ax, "y")
     ax.set_ylim(len(rows) - 0.3, -0.7)
-    hidden = f"; {len(counts) - len(rows)} rarer picks not shown" if len(counts) > len(rows) else ""
+    notes = ["a larger dot is a larger share"] + [PICK_KEY] * bool(picks)
+    notes += [f"{len(others) - room:,} rarer features not shown"] * (len(others) > room)
+    between = "; " if style.inches_across(ax) >= style.NARROW else "\n"
+    title = f"gamma, for features and target\n{between.join(notes)}"
     ax.set_xlabel(
-        f"gamma, for features and target (a larger dot is a larger weight{hidden})", fontsize=style.FONT
+        title + ("" if selection is None else style.picks_left_out(selection)), size=style.FONT - 0.5
     )
     style.key(ax, entries)
     return ax
 
 
-def gamma_rows(result: GammaPath) -> int:
-    return min(MOST_ROWS, len({pick.position for one in result.selections.values() for pick in one.picks}))
+def _size(pick: Pick) -> float:
+    """Return a pick's share, or its weight if it was saved before there were shares."""
+    return pick.weight if math.isnan(pick.share) else pick.share
+
+
+def _gamma_markers(current: float | None, selection: Selection | None) -> list[tuple[str, float, dict]]:
+    """Return the legend's text, the place and the line of each gamma in use."""
+    if current is not None or selection is None:
+        return [] if current is None else [("gamma", current, BAND_KEY)]
+    gamma_x, gamma_y, kernel_y = (selection.settings[name] for name in ("gamma_x", "gamma_y", "kernel_y"))
+    if gamma_x == gamma_y or kernel_y in ("delta", "linear"):
+        return [("gamma", gamma_x, BAND_KEY)]
+    dashed = {"color": ORANGE, "linestyle": "--", "linewidth": 1.2}
+    return [("features' gamma", gamma_x, BAND_KEY), ("target's gamma", gamma_y, dashed)]

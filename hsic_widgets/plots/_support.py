@@ -1,33 +1,42 @@
-"""Every feature's relevance by position, with the picks labelled."""
+"""The support plot, drawn by matplotlib."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import MaxNLocator
+from matplotlib.transforms import Affine2D
 
 from .._results import Selection
-from .._table.labels import At, as_list, locate_all
-from .._types import Array
 from . import _style as style
-from ._names import Placed, draw_labels, place_labels, short
+from ._marks import BLUE, GREY, MARKS, ORANGE
+from ._names import draw_labels, drawable, literal
+from ._placement import FONT_SIZE, text_width
+from ._support_plan import (
+    FULL_HEIGHT,
+    MOST_LABELS,
+    ROW_HEIGHT,
+    ROW_MARKS,
+    Y_TITLE,
+    SupportPlan,
+    stem_style,
+    support_plan,
+)
 
-HEIGHT = 2.9
-MOST_LABELS = 30
-ROW = 0.115
-"""The height of a row of markers, as a share of the relevance axis."""
-ROW_MARKS: dict[str, dict[str, Any]] = {
-    "truth": {"marker": "*", "color": style.GREY, "size": 7},
-    "HSIC": {"marker": "o", "color": style.BLUE, "size": 5},
-    "linear": {"marker": "x", "color": style.ORANGE, "size": 5.5},
-}
+HEIGHT = 3.4
+"""Inches, which leave the axes the plan's full height."""
+KEY_FONT = 8.5
+KEY_LINE = 1.35 * KEY_FONT
+"""Points from one line of the list of numbered picks to the next."""
+BELOW_AXES = 42
+"""Points from the axes to that list, past the ticks and the title."""
 
 
 def support(
     selection: Selection, *, truth: Any = None, baseline: Selection | None = None, ax: Axes | None = None
 ) -> Axes:
     """Plot every feature's relevance by position, and label the picks.
+
+    Where there is no room for their names, the picks are numbered by falling share and listed below.
 
     Parameters
     ----------
@@ -44,86 +53,68 @@ def support(
         style.expect(baseline, Selection, "select(method='linear')")
         if baseline.settings["method"] != "linear" or not baseline.labels.equals(selection.labels):
             raise ValueError("baseline must be a selection by method='linear' among the same features.")
-    rows = marker_rows(selection, truth, None if baseline is None else baseline.support)
+    return from_plan(support_plan(selection, truth, None if baseline is None else baseline.support), ax=ax)
+
+
+@style.without_tex
+def from_plan(plan: SupportPlan, *, ax: Axes | None = None) -> Axes:
+    """Draw the plot that `plan` describes."""
+    plan, is_new = plan.spelled(drawable), ax is None
     ax = style.plain_axes(ax, HEIGHT)
-    draw(ax, selection, rows)
+    _frame(ax, plan)
+    tips = np.reshape([(dot.pick.position, dot.height) for dot in plan.dots], (-1, 2))
+    for colour in (BLUE, ORANGE):
+        same = np.array([MARKS[dot.kind].colour == colour for dot in plan.dots], bool)
+        style.stems(ax, tips[same], colour, max(1.4, stem_style(len(plan.names))[0]), 0.5)
+    for link in plan.links:
+        ax.plot(*plan.arc(link).T, color=MARKS[link[0].kind].colour, linewidth=0.9, linestyle="--")
+    style.marked_dots(ax, tips[:, 0], tips[:, 1], [dot.kind for dot in plan.dots], 5.2)
+
+    # Only the part of the axes above zero holds labels.
+    above_zero = np.array([1, plan.y_ticks[-1] / np.ptp(ax.get_ylim())])
+    labels, numbered = plan.labels(*style.settled_size(ax) * above_zero)
+    if numbered:
+        height = HEIGHT + _list_picks(ax, plan)
+        if is_new:
+            ax.figure.figure.set_figheight(height)
+        style.sized(ax.figure, height)
+        labels = plan.numbered(*style.settled_size(ax) * above_zero)
+    left, right = plan.x_limits
+    shares = Affine2D().scale(right - left, plan.y_ticks[-1]).translate(left, 0) + ax.transData
+    draw_labels(ax, labels, plan.shares(*tips.T), shares)
     return ax
 
 
-def marker_rows(selection: Selection, truth: Any, linear: Array | None) -> dict[str, Array]:
-    """Return the positions to mark in each row under the plot."""
-    rows = {}
-    if truth is not None:
-        if any(isinstance(label, At) for label in as_list(truth)):
-            raise ValueError("truth takes labels, not At. Rename the columns whose labels repeat.")
-        rows["truth"] = locate_all(selection.labels, truth, "truth")
-    if linear is not None or rows:
-        rows["linear" if selection.settings["method"] == "linear" else "HSIC"] = selection.support
-    if linear is not None:
-        rows.setdefault("linear", linear)
-    return rows
-
-
-def draw(ax: Axes, selection: Selection, rows: Mapping[str, Array]) -> None:
-    draw_frame(ax, len(selection.labels), len(rows))
-    draw_scale(ax, tuple(rows), *scale(selection))
-    draw_labels(ax, draw_marks(ax, selection, rows, style.skyline(ax, selection.relevance)))
-
-
-def _levels(rows: int) -> tuple[Array, float]:
-    """Return the heights of the rows of markers and of the bottom edge, where the top edge is 1."""
-    return -ROW * (np.arange(rows) + 1.1), -ROW * (rows + 0.8 if rows else 0.3)
-
-
-def draw_frame(ax: Axes, count: int, rows: int) -> None:
-    """Draw what no slider changes."""
-    levels, bottom = _levels(rows)
-    style.position_axis(ax, count)
-    ax.set_ylabel("relevance (HSIC)", fontsize=style.FONT, y=(0.5 - bottom) / (1 - bottom))
-    for level in (0, *levels):
-        line = style.add_line(ax, [0, 1], [(level - bottom) / (1 - bottom)] * 2, zorder=1)
-        line.set(transform=ax.transAxes, color=style.GREY, linewidth=0.6, alpha=0.3 if level else 0.8)
-
-
-def scale(selection: Selection) -> tuple[tuple[float, ...], tuple[str, ...]]:
-    """Return the relevance axis's ticks, and the kinds of pick that the legend must explain."""
-    highest = max(float(np.fmax(selection.relevance, 0).max()), 1e-6)
-    ticks = MaxNLocator(5, steps=[1, 2, 2.5, 5, 10]).tick_values(0, 1.08 * highest)
-    present = {style.kind(pick) for pick in (*selection.picks, *selection.candidates)}
-    kinds = () if present == {"selected"} else tuple(kind for kind in style.MARKS if kind in present)
-    return tuple(map(float, ticks)), kinds
-
-
-def draw_scale(ax: Axes, rows: tuple[str, ...], ticks: tuple[float, ...], kinds: tuple[str, ...]) -> None:
-    """Set the relevance axis and the legend, which a slider changes now and then."""
-    top, (levels, bottom) = ticks[-1], _levels(len(rows))
-    ax.set_yticks([*ticks, *(top * levels)], [*(f"{tick:.3g}" for tick in ticks), *rows])
-    ax.set_ylim(top * bottom, top)
+def _frame(ax: Axes, plan: SupportPlan) -> None:
+    """Draw the axes, the grey stems, the rows of markers and the legend."""
+    top = plan.y_ticks[-1]
+    pixel = top / plan.height
+    levels = -pixel * ROW_HEIGHT * np.arange(1, len(plan.rows) + 1)
+    bottom = -pixel * (FULL_HEIGHT - plan.height + 8 * bool(plan.rows))
+    style.by_position(ax, len(plan.names), plan.stems)
+    ax.set_yticks([*plan.y_ticks, *levels], [*(f"{tick:.3g}" for tick in plan.y_ticks), *plan.rows])
+    ax.set_ylim(bottom, top)
+    ax.set_ylabel(Y_TITLE, fontsize=style.FONT, y=(top / 2 - bottom) / (top - bottom))
     ax.spines["left"].set_bounds(0, top)
-    style.key(ax, [(kind, style.MARKS[kind]) for kind in kinds])
+    ax.axhline(0, color=GREY, linewidth=0.6, zorder=1)
+    style.faint_grid(ax, "y")
+    for (name, positions), level in zip(plan.rows.items(), levels, strict=True):
+        style.dots(ax, positions, np.full(len(positions), level), 5.2, **style.marker(ROW_MARKS[name]))
+    style.key(ax, [(name, style.MARKS[name]) for name in plan.kinds])
 
 
-def draw_marks(
-    ax: Axes, selection: Selection, rows: Mapping[str, Array], skyline: Array, pen: style.Pen = style.add_line
-) -> list[Placed]:
-    """Draw the picks over `skyline`, lowest layer first. Return the labels, which are left to draw."""
-    picks = (*selection.picks, *selection.candidates)
-    heights = np.fmax(selection.relevance, 0)
-    groups = [
-        (at, mark)
-        for kind, mark in style.MARKS.items()
-        if (at := [pick.position for pick in picks if style.kind(pick) == kind])
-    ]
-    for at, mark in groups:
-        style.stems(ax, at, heights[at], mark["color"], max(1.2, style.stem_width(len(heights))), 0.55, pen)
-    most = 28 if len(picks) <= 12 else 20
-    points = [
-        (one.position, heights[one.position], short(one.label, most), style.MARKS[style.kind(one)]["color"])
-        for one in picks[:MOST_LABELS]
-    ]
-    labels = place_labels(ax, points, skyline, pen)
-    for at, mark in groups:
-        style.dots(ax, at, heights[at], pen=pen, **mark)
-    for (name, positions), level in zip(rows.items(), _levels(len(rows))[0] * ax.get_ylim()[1], strict=True):
-        style.dots(ax, positions, np.full(len(positions), level), pen=pen, **ROW_MARKS[name])
-    return labels
+def _list_picks(ax: Axes, plan: SupportPlan) -> float:
+    """List the numbered picks in columns under the axes, and return the inches that they take."""
+    lines = [f"{number}  {dot.caption}" for number, dot in zip(plan.numbers, plan.dots, strict=True)]
+    if len(lines) > MOST_LABELS:
+        lines[MOST_LABELS:] = [f"and {len(lines) - MOST_LABELS:,} more"]
+    column_width = KEY_FONT * (max(map(text_width, lines)) / FONT_SIZE + 1)
+    columns = max(1, int(style.settled_size(ax)[0] * style.POINTS // column_width))
+    rows = -(-len(lines) // columns)
+    for index, line in enumerate(lines):
+        column, row = divmod(index, rows)
+        # A line with a one-digit number is set in by a digit's width, so that the names line up.
+        offset = (0.64 * KEY_FONT * (index < 9), -BELOW_AXES - row * KEY_LINE - KEY_FONT)
+        where: dict[str, Any] = {"xycoords": "axes fraction", "textcoords": "offset points"}
+        ax.annotate(line, (column / columns, 0), offset, size=KEY_FONT, gid="key", **where, **literal(line))
+    return (rows * KEY_LINE + KEY_FONT) / 72

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -51,8 +51,6 @@ class SupportPlan:
         The position and height of each grey stem.
     dots : tuple of Dot
         In the order of the table of picks, so that the first is number 1. Runners-up come last.
-    links : tuple of (Dot, Dot)
-        The picks that matter together.
     rows : dict of str to ndarray
         The positions to mark in each row under the plot, by its key in `ROW_MARKS`.
     y_ticks : list of float
@@ -63,7 +61,6 @@ class SupportPlan:
     relevance: Array
     stems: Array
     dots: tuple[Dot, ...]
-    links: tuple[tuple[Dot, Dot], ...]
     rows: dict[str, Array]
     y_ticks: list[float]
 
@@ -92,6 +89,23 @@ class SupportPlan:
         sign = "#" * any(dot.caption.isdigit() for dot in self.dots)
         return [f"{sign}{row + 1}" for row in range(len(self.dots))]
 
+    @property
+    def links(self) -> list[tuple[Dot, Dot]]:
+        """The pairs of picks that matter together."""
+        rows = {dot.pick.label: row for row, dot in enumerate(self.dots)}
+        pairs = {
+            (min(row, other), max(row, other))
+            for row, dot in enumerate(self.dots)
+            if dot.pick.partner is not None and (other := rows.get(dot.pick.partner)) is not None
+        }
+        return [(self.dots[first], self.dots[second]) for first, second in sorted(pairs)]
+
+    def spelled(self, spell: Callable[[Label], str]) -> "SupportPlan":
+        """Return the plan with its labels turned into text by `spell`, for a back end with few fonts."""
+        captions = _captions([dot.pick for dot in self.dots], spell)
+        dots = (dot._replace(caption=text) for dot, text in zip(self.dots, captions, strict=True))
+        return replace(self, dots=tuple(dots))
+
     def shares(self, positions: Any, heights: Any) -> Array:
         """Return rows of (x, y) as shares of the plot's width and of the relevance axis."""
         left, right = self.x_limits
@@ -107,51 +121,46 @@ class SupportPlan:
 
     def labels(self, width: float = FULL_WIDTH, height: float = math.inf) -> tuple[list[Placed], bool]:
         """Label the dots in a plot of at least this size, and say whether with numbers in place of names."""
-        size = min(width, FULL_WIDTH), min(height, self.height)
-        dots = self.shares([dot.pick.position for dot in self.dots], [dot.height for dot in self.dots])
-        peaks = self.shares(*tallest(self.stems).T)
-        if len(dots) * WIDTH_PER_NAME <= size[0]:
-            named = place(dots, [dot.caption for dot in self.dots], peaks, *size)
-            if len(named) == len(dots):
+        if len(self.dots) * WIDTH_PER_NAME <= min(width, FULL_WIDTH):
+            named = self._place([dot.caption for dot in self.dots], width, height)
+            if len(named) == len(self.dots):
                 return named, False
-        return place(dots, self.numbers[:MOST_LABELS], peaks, *size), True
+        return self.numbered(width, height), True
+
+    def numbered(self, width: float, height: float) -> list[Placed]:
+        """Label the dots with their numbers."""
+        return self._place(self.numbers[:MOST_LABELS], width, height)
+
+    def _place(self, texts: list[str], width: float, height: float) -> list[Placed]:
+        dots = self.shares([dot.pick.position for dot in self.dots], [dot.height for dot in self.dots])
+        dots = np.vstack([dots, *(self.shares(*self.arc(link)[2:-2].T) for link in self.links)])
+        peaks = self.shares(*tallest(self.stems).T)
+        return place(dots, texts, peaks, min(width, FULL_WIDTH), min(height, self.height))
 
 
-def support_plan(
-    selection: Selection,
-    truth: Any = None,
-    linear: Array | None = None,
-    spell: Callable[[Label], str] = one_line,
-) -> SupportPlan:
+def support_plan(selection: Selection, truth: Any = None, linear: Array | None = None) -> SupportPlan:
     """Describe the support plot.
 
     `truth` holds the labels known to matter and `linear` the positions that the linear baseline picks. Each
-    adds a row of markers, even if it is empty. `spell` turns a label into text that the back end can draw.
+    adds a row of markers, even if it is empty.
     """
     picks = [*by_share(selection), *selection.candidates]
     stems = skyline(selection.relevance)
     heights = np.fmax(selection.relevance[[pick.position for pick in picks]], 0).tolist()
-    dots = tuple(map(Dot, picks, heights, map(kind, picks), captions(picks, spell)))
-    by_label = {dot.pick.label: row for row, dot in enumerate(dots)}
-    pairs = {
-        (min(row, other), max(row, other))
-        for row, pick in enumerate(picks)
-        if pick.partner is not None and (other := by_label.get(pick.partner)) is not None
-    }
-    links = tuple((dots[first], dots[second]) for first, second in sorted(pairs))
+    dots = tuple(map(Dot, picks, heights, map(kind, picks), _captions(picks, one_line)))
     # The headroom holds the label of the highest dot.
     reach = 1.08 * max(float(stems[:, 1].max()), 1e-6)
     step = round_step(reach / 7)
     ticks = [step * number for number in range(math.ceil(reach / step) + 1)]
     rows = _marker_rows(selection, truth, linear)
-    return SupportPlan(selection.labels, selection.relevance, stems, dots, links, rows, ticks)
+    return SupportPlan(selection.labels, selection.relevance, stems, dots, rows, ticks)
 
 
-def captions(picks: list[Pick], spell: Callable[[Label], str] = one_line, most: int = 24) -> list[str]:
+def _captions(picks: list[Pick], spell: Callable[[Label], str]) -> list[str]:
     """Name each pick. One that matters through a partner has no relevance to show, so it shows its share."""
     labels = [pick.label for pick in picks]
     labels += {pick.partner: 0 for pick in picks if pick.partner is not None and pick.partner not in labels}
-    names = short_names(map(spell, labels), most)
+    names = short_names(map(spell, labels))
     texts = []
     for pick, name in zip(picks, names, strict=False):
         if pick.partner is not None:

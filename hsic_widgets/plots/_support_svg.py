@@ -46,8 +46,11 @@ _SHAPES = {
 _ANCHORS = {0: "start", 0.5: "middle", 1: "end"}
 
 
-def support_html(plan: SupportPlan, hover: bool = True) -> str:
-    """Return the picture with its style sheet. `hover` adds the layer that names what the mouse is over."""
+def support_html(plan: SupportPlan, hover: bool = True, style: bool = True) -> str:
+    """Return the picture.
+
+    `hover` adds the layer that names what the mouse is over. Without `style`, the page must hold `STYLE`.
+    """
     drawing = [
         *_axes(plan),
         _strokes(plan),
@@ -60,8 +63,9 @@ def support_html(plan: SupportPlan, hover: bool = True) -> str:
     picks = sum(dot.kind != "runner-up" for dot in plan.dots)
     summary = f"The relevance of {len(plan.names):,} features, of which {picks:,} are selected"
     layer = f'<div class="hsic-hover" style="height:{plan.height}px">{_hover(plan)}</div>' if hover else ""
+    sheet = f"<style>{STYLE}</style>" if style else ""
     return (
-        f'<div class="hsic-support tex2jax_ignore mathjax_ignore"><style>{STYLE}</style>'
+        f'<div class="hsic-support tex2jax_ignore mathjax_ignore">{sheet}'
         f'<div class="hsic-legend">{legend}</div><div class="hsic-area">'
         f'<svg role="img" aria-label="{summary}">{"".join(drawing)}</svg>{layer}</div></div>'
     )

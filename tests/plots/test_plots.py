@@ -1,21 +1,14 @@
-import io
-from itertools import combinations
-
 import numpy as np
 import pandas as pd
 import pytest
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
-from matplotlib.image import imread
-from matplotlib.text import Text
 
 import hsic_widgets as hw
 from hsic_widgets import plots
-from hsic_widgets._notebook.picture import Painter, _encode
-from hsic_widgets._notebook.views import Outcome
-from hsic_widgets.plots._marginals import smooth
-from hsic_widgets.plots._names import short
-from hsic_widgets.plots._style import BLUE, ORANGE, skyline
+from hsic_widgets.plots._marks import BLUE, ORANGE
+from hsic_widgets.plots._pairs import smooth
+from tests.plots.drawing import marked, words
 
 NAMES = ["$a_$", "<b>x</b>", "größe"]
 
@@ -39,16 +32,6 @@ def axes():
     return sheet().add_subplot()
 
 
-def words(drawn):
-    """Draw it, which fails on a label read as maths or a missing glyph, and return the text."""
-    drawn.figure.canvas.draw()
-    return [text.get_text() for text in drawn.figure.findobj(Text) if text.get_visible()]
-
-
-def marked(ax, marker):
-    return [line for line in ax.lines if line.get_marker() == marker]
-
-
 def test_names_survive_into_every_plot(analysis):
     selection = analysis.select(3)
     for drawn in (
@@ -68,7 +51,7 @@ def test_support_compares_truth_hsic_and_linear(analysis):
     selection, linear = analysis.select(3), analysis.select(3, method="linear")
     ax = plots.support(selection, truth=["n0", "n5"], baseline=linear, ax=axes())
     rows = {label.get_text(): label.get_position()[1] for label in ax.get_yticklabels()}
-    picks, hsic = marked(ax, "o")
+    hsic, picks = marked(ax, "o")
     for line, name, positions in (
         (marked(ax, "*")[0], "truth", [0, 5]),
         (hsic, "HSIC", [3, 10, 20]),
@@ -76,7 +59,7 @@ def test_support_compares_truth_hsic_and_linear(analysis):
     ):
         assert line.get_xdata().tolist() == positions
         assert line.get_ydata() == pytest.approx(rows[name])
-    assert np.array_equal(picks.get_ydata(), selection.relevance[picks.get_xdata()])
+    assert np.array_equal(picks.get_ydata(), selection.relevance[picks.get_xdata().astype(int)])
 
 
 def test_support_marks_pinned_unconfirmed_and_audit_picks(analysis):
@@ -85,25 +68,6 @@ def test_support_marks_pinned_unconfirmed_and_audit_picks(analysis):
     ax = plots.support(hw.select(X, y), ax=axes())
     assert "from the audit" in words(ax)
     assert sorted(marked(ax, "D")[0].get_xdata()) == truth
-
-
-def test_labels_do_not_overlap():
-    X, y, _ = hw.datasets.additive(200, 200)
-    table = pd.DataFrame(X).add_prefix("a rather long name ")
-    ax = plots.support(hw.select(table, y, 15, debias=False), ax=axes())
-    ax.figure.canvas.draw()
-    boxes = [text.get_window_extent().padded(-1.5) for text in ax.texts]
-    assert len(boxes) == 15
-    assert not any(a.overlaps(b) for a, b in combinations(boxes, 2))
-
-
-def test_a_million_features_keep_their_peaks():
-    values = np.random.default_rng(0).random(1_000_003) / 10
-    values[[0, 654_321, 1_000_002]] = 0.7, 0.8, 0.9
-    tips = skyline(ax := axes(), values)
-    assert np.array_equal(ax.lines[0].get_xydata()[1::3], tips)
-    assert len(tips) <= 1500
-    assert tips[tips[:, 1] > 0.5].tolist() == [[0, 0.7], [654_321, 0.8], [1_000_002, 0.9]]
 
 
 def test_the_smooth_fit_follows_a_curve_and_is_exact_on_a_line():
@@ -134,7 +98,7 @@ def test_marginals_of_every_kind_of_column(target):
     rng, n = np.random.default_rng(0), 150
     table = pd.DataFrame(
         {
-            "site": rng.choice([*"abcdefghijk", None], n),
+            "site": rng.choice([*"abcdefghijklmnopqrstuvwxyz", None], n),
             "gappy": np.where(rng.random(n) < 0.2, np.nan, rng.normal(size=n)),
             "date": pd.Timestamp("2020", tz="UTC") + pd.to_timedelta(rng.integers(0, 900, n), "D"),
             "stay": pd.to_timedelta(rng.integers(0, 900, n), "h"),
@@ -149,7 +113,8 @@ def test_marginals_of_every_kind_of_column(target):
     keep = list(table.columns[: 4 if isinstance(target, list) else 5])
     figure = plots.marginals(hw.select(table, target, len(keep), keep=keep), figure=sheet())
     shown = set(words(figure))
-    assert {"4 others", "missing", "stay (days)\n(pinned)"} <= shown
+    assert {"missing", "stay (days)\n(pinned)"} <= shown
+    assert any(text.endswith(" others") for text in shown)
     assert ("$low$" in shown) == ("kind" in target)
 
 
@@ -179,7 +144,7 @@ def test_the_audit_shows_its_threshold_and_pairs():
     X, y, truth = hw.datasets.xor(300, 10, flip=0.05)
     result = hw.Analysis(np.column_stack([y, X]), 0).audit([])
     ax = plots.audit(result, ax=axes())
-    assert "4 & 9" in words(ax)
+    assert "column 4 & column 9" in words(ax)
     assert sorted(marked(ax, "o")[0].get_xdata()) == truth
     dashed = [line for line in ax.lines if line.get_linestyle() == "--"]
     assert list(dashed[0].get_ydata()) == [result.threshold] * 2
@@ -203,13 +168,12 @@ def test_with_no_axes_a_pyplot_figure_is_opened(analysis):
     plt.close(ax.figure)
 
 
-def test_any_script_can_be_drawn_and_long_names_keep_both_ends():
+def test_any_script_can_be_drawn():
     X, y, _ = hw.datasets.additive(100, 7)
     table = pd.DataFrame(X[:, :2], columns=["基因一", "基因二"])
     ax = plots.support(hw.select(table, y, 2, keep=list(table)), ax=axes())
     words(ax)
     assert len({text.get_text() for text in ax.texts}) == 2
-    assert short("start " + "x" * 99 + "\nend", 13) == "start …xx end"
 
 
 def test_the_two_colours_show_on_light_and_dark_pages():
@@ -217,20 +181,3 @@ def test_the_two_colours_show_on_light_and_dark_pages():
         channels = np.array(list(bytes.fromhex(colour[1:]))) / 255
         luminance = (((channels + 0.055) / 1.055) ** 2.4) @ [0.2126, 0.7152, 0.0722]
         assert min(1.05 / (luminance + 0.05), (luminance + 0.05) / 0.056) > 3
-
-
-def test_the_panel_writes_a_valid_png():
-    pixels = np.random.default_rng(0).integers(0, 256, (7, 5, 4), dtype=np.uint8)
-    assert np.array_equal((255 * imread(io.BytesIO(_encode(pixels)))).round(), pixels)
-
-
-def test_the_panel_picture_does_not_depend_on_earlier_ones(analysis):
-    steps = [{"sparsity": s} for s in (2, 3, 12)] + [{"sparsity": 12, "gamma": g} for g in (0.72, 9, 0.7)]
-    steps += [{"sparsity": 4, "keep": "n0"}, {"sparsity": 1}]
-    moving, seen = Painter(), set()
-    for step in steps:
-        outcome = Outcome({}, analysis, analysis.select(**step))
-        picture = moving("support", outcome, None)
-        assert picture == Painter()("support", outcome, None), step
-        seen.add(picture)
-    assert len(seen) == len(steps) - 1

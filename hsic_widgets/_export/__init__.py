@@ -1,0 +1,5 @@
+"""Writing a selection to a folder: its tables, code and figures, and one page that holds them all."""
+
+from .folder import write_folder
+
+__all__ = ["write_folder"]

@@ -1,0 +1,49 @@
+"""Survival curves, by the levels or the thirds of a feature."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import FuncFormatter, MaxNLocator
+
+from .._types import Array
+from . import _style as style
+from ._marks import BLUE, GREY, ORANGE
+from ._names import literal_legend
+from ._variables import Variable, binned, crossed, halves, pooled
+
+MOST_CURVES = 4
+"""Beside one for missing values."""
+LINES = [(BLUE, "-"), (GREY, "--"), (ORANGE, "-"), (BLUE, ":"), (ORANGE, "-."), (GREY, ":")]
+
+
+def kaplan_meier(times: Array, events: Array) -> tuple[Array, Array]:
+    """Return each distinct time, and the estimated share of rows with no event up to and including it."""
+    distinct, at, leaving = np.unique(times, return_inverse=True, return_counts=True)
+    at_risk = leaving[::-1].cumsum()[::-1]
+    return distinct, np.cumprod(1 - np.bincount(at, events) / at_risk)
+
+
+def curves(ax: Axes, x: Variable, times: Array, events: Array, partner: Variable | None) -> None:
+    """Draw a Kaplan-Meier curve for each group of rows, with its size in the legend."""
+    if partner is None:
+        # Early events, late events and the censored rows tell which levels matter.
+        outcome = np.where(events, times > np.median(times[events]) if events.any() else 0, 2)
+        against = x.with_levels(outcome, ["early", "late", "censored"])
+        groups = pooled(binned(x, 3), [against], MOST_CURVES)
+    else:
+        groups = crossed(halves(x), partner)
+    assert groups.levels is not None
+    entries = []
+    lines = LINES[::2] if len(groups.levels) == 2 else LINES
+    for level, (name, (colour, dashes)) in enumerate(zip(groups.levels, lines, strict=False)):
+        rows = groups.values == level
+        at, surviving = kaplan_meier(times[rows], events[rows])
+        line: dict[str, Any] = {"color": colour, "linestyle": dashes, "linewidth": 1.5}
+        ax.step([min(0, times.min()), *at], [1, *surviving], where="post", **line)
+        entries.append((f"{name} (n = {rows.sum():,})", line))
+    ax.set(xlim=(min(0, times.min()), None), ylim=(0, 1.03))
+    ax.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
+    ax.yaxis.set_major_formatter(FuncFormatter(lambda share, _: f"{share:.0%}"))
+    style.key(ax, entries, 8, loc="lower left", bbox_to_anchor=(0, 0), ncols=1, labelspacing=0.2)
+    literal_legend(ax)

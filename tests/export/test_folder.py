@@ -1,0 +1,133 @@
+"""The export folder: its place, its spreadsheets and its page."""
+
+import csv
+import re
+from dataclasses import replace
+from html.parser import HTMLParser
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import hsic_widgets as hw
+from hsic_widgets import plots
+from hsic_widgets._export import spreadsheets, write_folder
+from hsic_widgets._work import listening
+from hsic_widgets.plots._sheet import draw
+
+NAMES = ["=1+1", "@SUM(1)", "größe", "<script>x</script>", "-a\r+b", "'=quoted"]
+CODE = "selection = hw.select(df, '<y>')"
+
+
+@pytest.fixture(scope="module")
+def analysis():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.normal(size=(300, 6)), columns=NAMES)
+    twin = table["=1+1"] + 0.3 * rng.normal(size=300)
+    return hw.Analysis(table.assign(**{"+twin": twin, "<y>": table.sum(axis=1)}), "<y>")
+
+
+@pytest.fixture(scope="module")
+def selection(analysis):
+    found = analysis.select(6, keep=NAMES, solver="exchange")
+    shares = np.arange(1, 7) / 21
+    picks = (replace(pick, share=share) for pick, share in zip(found.picks, shares, strict=True))
+    return replace(found, picks=tuple(picks), notes=["A <note> & more."])
+
+
+@pytest.fixture(scope="module")
+def folder(analysis, selection, tmp_path_factory):
+    figures = {"support": draw(plots.support, selection)}
+    place = tmp_path_factory.mktemp("export") / "new" / "out"
+    return write_folder(place, selection, code=CODE, figures=figures, audit=analysis.audit(NAMES[1:]))
+
+
+def bare(place, selection):
+    return write_folder(place, selection, code=CODE, figures={})
+
+
+def unguarded(text):
+    return re.sub(r"^'(?=['\s]*[=+\-@])", "", text)
+
+
+class Page(HTMLParser):
+    def __init__(self, path):
+        super().__init__()
+        self.tags, self.links, self.texts = set(), [], []
+        self.feed(path.read_text(encoding="utf-8"))
+
+    def handle_starttag(self, tag, attrs):
+        self.tags.add(tag)
+        self.links += [value for name, value in attrs if name in ("src", "href")]
+
+    def handle_data(self, data):
+        self.texts.append(data)
+
+
+def test_the_folder_has_its_files(folder):
+    names = {"selection.csv", "selection.py", "support.png", "support.pdf", "report.html"}
+    assert {path.name for path in folder.iterdir()} == names
+    assert (folder / "selection.py").read_text() == CODE + "\n"
+    assert b"/Type3" not in (folder / "support.pdf").read_bytes()
+
+
+def test_no_cell_is_a_formula_and_pandas_reads_the_names_back(folder, selection):
+    path = folder / "selection.csv"
+    assert path.read_bytes().startswith(b"\xef\xbb\xbffeature,")
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        rows = list(csv.DictReader(file))
+    texts = [row[name] for row in rows for name in ("feature", "substitutes")]
+    assert not any(text.startswith(("=", "+", "-", "@")) for text in texts)
+    assert "'+twin" in texts
+    table = pd.read_csv(path, index_col="feature")
+    assert list(map(unguarded, table.index)) == selection.features[::-1]
+    assert {"weight", "relevance", "gain", "confirmed", "source", "substitutes"} <= set(table)
+    assert table["weight"].tolist() == pytest.approx([pick.weight for pick in selection.picks[::-1]])
+
+
+def test_a_long_table_is_written_in_parts_with_one_header_and_negative_numbers_intact(tmp_path, monkeypatch):
+    monkeypatch.setattr(spreadsheets, "ROWS_AT_ONCE", 3)
+    frame = pd.DataFrame({"value": -np.arange(8.0), "status": pd.Categorical(["=a", "b"] * 4)})
+    frame.index = pd.Index(range(-4, 4), name="feature")
+    spreadsheets.write_csv(frame, tmp_path / "long.csv")
+    read = pd.read_csv(tmp_path / "long.csv", index_col="feature")
+    pd.testing.assert_frame_equal(read, frame.assign(status=["'=a", "b"] * 4), check_index_type=False)
+
+
+def test_the_page_stands_alone_and_text_stays_text(folder, selection):
+    page = Page(folder / "report.html")
+    assert not page.tags & {"script", "y", "note", "link"}
+    assert [link[:22] for link in page.links] == ["data:image/png;base64,"]
+    assert {CODE, "A <note> & more.", "Features selected for <y>", "Methods", "Audit"} <= set(page.texts)
+    names = [" ".join(name.split()) for name in selection.features[::-1]]
+    assert [text for text in page.texts if text in names] == names
+    assert any(f"hsic_widgets {hw.__version__}, numpy {np.__version__}" in text for text in page.texts)
+
+
+def test_an_empty_selection_is_exported(tmp_path):
+    rng = np.random.default_rng(0)
+    place = bare(tmp_path, hw.select(rng.normal(size=(100, 8)), rng.normal(size=100), solver="exchange"))
+    assert pd.read_csv(place / "selection.csv").empty
+    assert "No feature was selected." in Page(place / "report.html").texts
+
+
+def test_nothing_is_overwritten_and_a_dot_stays_inside(tmp_path, selection, monkeypatch):
+    (work := tmp_path / "work").mkdir()
+    monkeypatch.chdir(work)
+    assert [bare("out", selection).name for _ in range(3)] == ["out", "out-2", "out-3"]
+    assert [bare(".", selection) for _ in range(2)] == [work / "hsic_selection", work / "hsic_selection-2"]
+    assert list(tmp_path.iterdir()) == [work]
+
+
+@pytest.mark.parametrize("exists", [False, True])
+def test_a_cancelled_export_leaves_nothing(tmp_path, selection, exists):
+    place = tmp_path if exists else tmp_path / "out"
+
+    def cancel(stage, done, total):
+        if done == total - 1:
+            assert (place / "selection.csv").exists()
+            raise KeyboardInterrupt
+
+    with listening(cancel), pytest.raises(KeyboardInterrupt):
+        bare(place, selection)
+    assert list(tmp_path.iterdir()) == []

@@ -1,0 +1,98 @@
+"""A feature against the target: levels, classes, partners and survival."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from sksurv.nonparametric import kaplan_meier_estimator
+
+import hsic_widgets as hw
+from hsic_widgets import plots
+from hsic_widgets.plots._sheet import draw
+from hsic_widgets.plots._survival import kaplan_meier
+from hsic_widgets.plots._variables import binned, read
+from tests.plots.drawing import as_partners, words
+
+
+def pinned(table, *features, **options):
+    return hw.select(pd.DataFrame(table), "y", len(features), keep=features, solver="exchange", **options)
+
+
+def ticks(axis):
+    return [label.get_text() for label in axis.get_ticklabels()]
+
+
+@pytest.mark.parametrize("width", [4.6, 8.5])
+@pytest.mark.parametrize("as_classes", [False, True])
+def test_the_rare_levels_that_carry_the_effect_are_not_pooled(as_classes, width):
+    rng = np.random.default_rng(0)
+    site = np.repeat(list("abcdefghijkl"), [*[60] * 10, 12, 12])
+    y = rng.normal(size=len(site)) + 4 * (site == "k") - 4 * (site == "l")
+    y = np.select([y > 2.5, y < -2.5], ["high", "low"], "usual") if as_classes else y
+    shown = ticks(draw(plots.marginals, pinned({"site": site, "y": y}, "site"), width=width).axes[0].xaxis)
+    assert {"k", "l"} <= set(shown)
+    assert as_classes or (shown[0], shown[-1]) == ("l", "k")
+
+
+def test_a_category_against_many_classes_has_every_class_its_numbers_and_a_scale():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"site": rng.choice(list("abcdefgh"), 900)})
+    classes = [f"Stage {number} adenocarcinoma of the lung" for number in range(10, 22)]
+    table["y"] = np.where(table["site"] == "a", classes[0], rng.choice(classes, 900))
+    figure = draw(plots.marginals, pinned(table, "site"))
+    ax = figure.axes[0]
+    assert all(str(number) in text for number, text in zip(range(10, 22), ticks(ax.yaxis), strict=True))
+    wanted = 100 * pd.crosstab(table["y"], table["site"], normalize="columns").to_numpy()
+    written = {text.get_position(): text.get_text() for text in ax.texts}
+    assert written == {(j, i): f"{wanted[i, j]:.0f}" for i, j in np.argwhere(wanted >= 0.5)}
+    assert "% of the column's rows" in words(figure)
+
+
+def test_marginals_follow_the_shares_and_each_shows_its_own_values():
+    rng = np.random.default_rng(0)
+    table = {"a": rng.random(80), "b": 100 + rng.random(80), "y": rng.random(80)}
+    selection = pinned(table, "a", "b")
+    first, second = selection.picks
+    selection = replace(selection, picks=(replace(first, share=0.1), replace(second, share=0.9)))
+    figure = draw(plots.marginals, selection, most=1)
+    (ax,) = figure.axes
+    assert ax.get_xlabel().startswith(second.label)
+    assert np.array_equal(ax.lines[0].get_xdata(), table[second.label])
+    assert "Showing 1 of 2 features." in words(figure)
+
+
+def test_a_pick_is_split_by_its_partner():
+    rng = np.random.default_rng(0)
+    a, b = rng.normal(size=(2, 400))
+    figure = draw(plots.marginals, as_partners(pinned({"a": a, "b": b, "y": a * b}, "a", "b")))
+    for ax in figure.axes:
+        fits = [line.get_xydata() for line in ax.lines if line.get_linewidth() == 2]
+        assert [np.polyfit(*fit.T, 1)[0] for fit in fits] == pytest.approx([-0.8, 0.8], abs=0.25)
+    assert "share 60%" in figure.axes[0].get_xlabel()
+
+
+def test_two_flags_that_matter_together_are_crossed():
+    a, b = np.random.default_rng(0).choice(["no", "yes"], (2, 200))
+    table = {"a": a, "b": b, "y": np.where(a == b, "same", "other")}
+    ax = draw(plots.marginals, as_partners(pinned(table, "a", "b"))).axes[0]
+    assert ticks(ax.xaxis) == ["no, no", "no, yes", "yes, no", "yes, yes"]
+    assert ax.collections[0].get_array().reshape(2, 4).tolist() == [[0, 100, 100, 0], [100, 0, 0, 100]]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_kaplan_meier_agrees_with_scikit_survival(seed):
+    rng = np.random.default_rng(seed)
+    times, events = rng.integers(0, 10 ** (seed + 1), 200).astype(float), rng.random(200) < 0.6
+    assert np.allclose(kaplan_meier(times, events), kaplan_meier_estimator(events, times))
+
+
+@pytest.mark.parametrize(
+    "values",
+    [np.arange(90.0), 1e6 + np.arange(90) / 1e3, np.r_[np.arange(9.0), np.full(80, 9), np.nan]],
+)
+def test_ranges_are_named_distinctly_and_none_is_empty(values):
+    cut = binned(read(pd.Series(values), "x"), 3)
+    assert len(set(cut.levels)) == len(cut.levels) == len(np.unique(cut.values)) > 1
+    rounding = (np.nanmax(values) - np.nanmin(values)) / 50
+    assert abs(float(cut.levels[0].removeprefix("≤ ")) - values[cut.values == 0].max()) < rounding

@@ -1,0 +1,189 @@
+"""The support plot: one description, drawn as SVG and by matplotlib, with names that cannot be misread."""
+
+import re
+import shutil
+import subprocess
+import sys
+from html import unescape
+from itertools import combinations
+
+import numpy as np
+import pytest
+
+import hsic_widgets as hw
+from hsic_widgets import plots
+from hsic_widgets.plots._marks import by_share
+from hsic_widgets.plots._sheet import draw
+from hsic_widgets.plots._shorten import short_names
+from hsic_widgets.plots._support_plan import skyline, support_plan
+from hsic_widgets.plots._support_svg import HEIGHT, support_html
+from tests.plots.drawing import as_partners, genes, made_up, words
+
+CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+
+
+def svg_labels(html, layer="wide"):
+    group = re.search(f'<g class="hsic-{layer}">(.*?)</g>', html)[1]
+    return [unescape(text) for text in re.findall(r'class="hsic-label[^>]*>([^<]*)<', group)]
+
+
+def assert_unmistakable(boxes, dots, leaders):
+    """Check rows of (left, bottom, right, top) against their dots, in pixels. Each is in the dots' order."""
+    boxes, dots = np.array(boxes), np.array(dots)
+    assert len(boxes) == len(dots)
+    gaps = np.linalg.norm(dots - dots.clip(boxes[:, None, :2], boxes[:, None, 2:]), axis=2)
+    assert gaps.min() > 3
+    for row, own in enumerate(dots):
+        has_leader = any(np.allclose(own, start, atol=1) for start in leaders)
+        assert has_leader or gaps[row].argmin() == row
+    for a, b in combinations(boxes, 2):
+        assert (np.maximum(a[:2], b[:2]) > np.minimum(a[2:], b[2:]) - 1).any()
+
+
+def test_picks_are_listed_by_falling_share_and_otherwise_as_they_came():
+    selection = made_up(list("abcde"), np.ones(5), [4, 3, 2, 1, 0], [0.2, np.nan, 0.6, 0.2, np.nan])
+    assert [pick.label for pick in by_share(selection)] == list("cebda")
+
+
+@pytest.mark.parametrize("most", [8, 12, 20, 28])
+def test_no_two_names_are_shortened_alike(most):
+    rng = np.random.default_rng(most)
+    pieces = ["a", "aa", "ab", " ", "_", "…", "expression", "1", " #1", "\n"]
+    for _ in range(150):
+        stem = rng.choice(pieces, rng.integers(1, 30))
+        labels = ["".join(np.where(rng.random(len(stem)) < 0.1, rng.choice(pieces), stem)) for _ in range(9)]
+        assert len(set(short_names(labels, most))) == 9
+
+
+def test_a_shortened_name_keeps_what_tells_it_apart():
+    stages = ["I", "II", "III", "IV"]
+    names = short_names([f"Stage {stage} adenocarcinoma" for stage in stages], 12)
+    assert [name.split()[1] for name in names] == stages
+    middles = ["left", "right"]
+    names = short_names([f"mean thickness of the {side} cortex at the first visit" for side in middles], 20)
+    assert all(side in name and len(name) <= 20 for side, name in zip(middles, names, strict=True))
+    assert short_names(["start " + "x" * 99 + "\nend", 7], 13) == ["start …xx end", "column 7"]
+
+
+@pytest.mark.parametrize(("count", "spread"), [(15, None), (30, None), (50, None), (50, 60)])
+def test_paper_and_screen_give_each_dot_the_same_unmistakable_label(count, spread):
+    selection = genes(count, count, spread=spread)
+    picks = by_share(selection)
+    ax = draw(plots.support, selection).axes[0]
+    ax.figure.draw_without_rendering()
+    labels = [text for text in ax.texts if text.get_gid() != "key"]
+    wanted = [pick.label if count <= 20 else str(row) for row, pick in enumerate(picks, 1)]
+    assert [text.get_text() for text in labels] == svg_labels(support_html(support_plan(selection))) == wanted
+    key = [text.get_text().split() for text in ax.texts if text.get_gid() == "key"]
+    assert key == [[str(row), pick.label] for row, pick in enumerate(picks, 1)] * (count > 20)
+    lines = [line for line in ax.lines if line.get_zorder() == 2.4]
+    assert_unmistakable(
+        [text.get_window_extent().extents for text in labels],
+        ax.transData.transform([(pick.position, pick.relevance) for pick in picks]),
+        [start for line in lines for start in line.get_transform().transform(line.get_xydata()[::3])],
+    )
+
+
+def test_numbers_are_not_taken_for_names_that_are_numbers():
+    selection = made_up([str(j) for j in range(100)], np.linspace(0.1, 0.5, 100), range(0, 100, 4))
+    assert svg_labels(support_html(support_plan(selection)))[:2] == ["#1", "#2"]
+
+
+def test_a_pick_from_an_interaction_shows_its_share_and_partner():
+    selection = as_partners(made_up(list("abcdef"), np.array([0.01, 0, 0, 0.002, 0, 0]), [1, 4]))
+    wanted = ["b (60%, with e)", "e (40%, with b)"]
+    html = support_html(support_plan(selection))
+    assert svg_labels(html) == wanted
+    assert html.count('class="hsic-link') == 1
+    assert set(wanted) <= set(words(draw(plots.support, selection)))
+
+
+def test_hover_names_each_of_a_thousand_features_and_can_be_left_out():
+    selection = genes(5, 0, features=1000)
+    plan = support_plan(selection)
+    tips = re.findall(r'<i [^>]*data-tip="([^"]*)"', support_html(plan))
+    lines = [
+        f"{label}: {value:.3f}" for label, value in zip(selection.labels, selection.relevance, strict=True)
+    ]
+    assert sorted("\n".join(tips).split("\n")) == sorted(lines)
+    assert "data-tip" not in support_html(plan, hover=False, style=False)
+
+
+def test_a_million_features_keep_their_peaks_in_a_picture_of_bounded_size():
+    values = np.random.default_rng(0).random(1_000_003) / 10
+    values[[0, 5, 654_321, 1_000_002]] = 0.7, np.nan, 0.8, 0.9
+    tips = skyline(values)
+    assert len(tips) <= 1500
+    assert tips[tips[:, 1] > 0.5].tolist() == [[0, 0.7], [654_321, 0.8], [1_000_002, 0.9]]
+    html = support_html(support_plan(made_up(range(len(values)), values, [0])))
+    assert len(html) < 100_000
+    assert "column 654321: 0.800" in html
+
+
+def test_the_svg_needs_no_matplotlib():
+    script = """
+import sys, hsic_widgets as hw
+from hsic_widgets.plots._support_plan import support_plan
+from hsic_widgets.plots._support_svg import support_html
+assert "<svg" in support_html(support_plan(hw.select(*hw.datasets.additive(60, 7)[:2], 2, solver="exchange")))
+assert not {"matplotlib", "seaborn"} & set(sys.modules)
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
+
+
+@pytest.fixture(scope="module")
+def page():
+    if CHROMIUM is None:
+        pytest.skip("needs Chromium")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=CHROMIUM)
+        yield browser.new_page(viewport={"width": 1000, "height": 400}, offline=True)
+        browser.close()
+
+
+MEASURE = """() => {
+  const seen = name => [...document.querySelectorAll(name)].filter(one => one.getBoundingClientRect().width
+    + one.getBoundingClientRect().height);
+  const area = document.querySelector('.hsic-area').getBoundingClientRect();
+  // A text's own box is as tall as the font's tallest accent, so take the height of capitals and descenders.
+  const box = one => { const r = one.getBoundingClientRect(), y = (r.top + r.bottom) / 2;
+    return [r.left, y - 6, r.right, y + 6]; };
+  const at = (x, y) => [area.left + x.baseVal.value, area.top + y.baseVal.value];
+  return {
+    labels: seen('.hsic-label').map(box), dots: seen('svg[data-position]').map(one => at(one.x, one.y)),
+    leaders: seen('.hsic-leader').map(one => at(one.x1, one.y1)),
+    height: document.querySelector('.hsic-support').offsetHeight,
+    font: getComputedStyle(seen('.hsic-label')[0]).fontSize,
+  };
+}"""
+
+
+@pytest.mark.parametrize(("count", "spread"), [(8, 40), (18, None), (50, None), (50, 60)])
+def test_in_a_browser_labels_are_unmistakable_at_any_width(page, count, spread):
+    html = support_html(support_plan(genes(count, 1, spread=spread)))
+    for width in (410, 713, 714, 980):
+        page.set_content(f'<div style="width:{width}px">{html}</div>')
+        seen = page.evaluate(MEASURE)
+        assert (seen["height"], seen["font"], len(seen["dots"])) == (HEIGHT, "12px", count)
+        assert_unmistakable(seen["labels"], seen["dots"], seen["leaders"])
+
+
+def test_in_a_browser_names_stay_text_show_on_hover_and_follow_the_theme(page):
+    name = '<b>"x"</b> & $y$'
+    html = support_html(support_plan(made_up(["a", name, "<i>c"], np.array([0.1, 0.4, 0.2]), [1])))
+    page.set_content(f'<div style="--jp-ui-font-color1: rgb(1, 2, 3)">{html}</div>')
+    label = page.locator(".hsic-wide .hsic-label")
+    assert label.text_content() == name
+    assert label.evaluate("one => getComputedStyle(one).fill") == "rgb(1, 2, 3)"
+    strip, tip = page.locator(".hsic-hover > i").last, "one => getComputedStyle(one, '::after').content"
+    assert strip.evaluate(tip) == "none"
+    strip.hover()
+    assert strip.evaluate(tip) == '"<i>c: 0.200"'
+
+
+def test_with_nothing_selected_no_dot_is_drawn_as_selected():
+    rng = np.random.default_rng(0)
+    selection = hw.select(rng.normal(size=(100, 8)), rng.normal(size=100), solver="exchange")
+    assert re.findall(r'data-kind="([^"]*)"', support_html(support_plan(selection))) == ["runner-up"] * 3
