@@ -8,7 +8,7 @@ import pandas as pd
 
 from .._options import OPTIONS
 from .._table.labels import At, matches, plain
-from .settings import DEFAULTS, Settings, differing, part
+from .settings import DEFAULTS, ROLES, Settings, differing, part
 
 Sources = Sequence[tuple[Any, str]]
 """Objects, each with the expression that the user knows it by."""
@@ -43,21 +43,28 @@ def _literal(value: Any, labels: pd.Index) -> str | None:
     return f"hw.At({found[0]})" if len(found) == 1 else None
 
 
-def code(data: Any, settings: Settings, labels: pd.Index, sources: Sources) -> str:
-    """Write the call, less the options left at their defaults. An unnamed object gets its role's name."""
+def arguments(data: Any, settings: Settings, labels: pd.Index, sources: Sources) -> list[str]:
+    """Write those of `select`, less the options at their defaults. An unnamed object gets its role's name."""
 
     def source(value: Any, role: str) -> str:
         return next((text for held, text in sources if held is value), role)
 
     def argument(name: str) -> str:
         value = part(settings, [name])[name]
-        is_data = name in ("target", "covariates") and isinstance(value, list) and len(value) > LONGEST_LIST
+        is_data = name in ("target", *ROLES) and isinstance(value, list) and len(value) > LONGEST_LIST
         return (None if is_data and source(value, "") else _literal(value, labels)) or source(value, name)
 
     named = [name for name in differing(settings, DEFAULTS) if name not in ("target", "sparsity", *NO_EFFECT)]
-    arguments = [source(data, "data"), argument("target")]
-    arguments += [f"{name}={argument(name)}" for name in ("sparsity", *named)]
-    call = f"selection = hw.select({', '.join(arguments)})"
-    if len(call) > LINE:
-        call = "selection = hw.select(\n" + "".join(f"    {one},\n" for one in arguments) + ")"
-    return f"import hsic_widgets as hw\n\n{call}"
+    keywords = [f"{name}={argument(name)}" for name in ("sparsity", *named)]
+    return [source(data, "data"), argument("target"), *keywords]
+
+
+def call(written: Sequence[str]) -> str:
+    return f"hw.select({', '.join(written)})"
+
+
+def script(written: Sequence[str]) -> str:
+    line = f"selection = {call(written)}"
+    if len(line) > LINE:
+        line = "selection = hw.select(\n" + "".join(f"    {one},\n" for one in written) + ")"
+    return f"import hsic_widgets as hw\n\n{line}"

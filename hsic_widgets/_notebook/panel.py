@@ -1,7 +1,9 @@
 """The panel as Python sees it."""
 
 import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from contextlib import nullcontext
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -12,32 +14,42 @@ from traitlets import Bunch, HasTraits, TraitType
 
 from .._analysis import Analysis
 from .._options import Sparsity
-from .._solver import splicing
+from .._results import Selection
 from .code import Sources, names_in
-from .export import export
+from .saved import display_image
 from .session import is_rich, mute, reporting, session
-from .settings import DEFAULTS, part, retargeting, same
-from .state import State
-from .views import check_view
+from .settings import DEFAULTS, ROLES, changed, handle, marking, named_columns, part, same
+from .skscope_process import postpone, splicing_by
+from .state import EXPORT_FOLDER, State
+from .steps import may_postpone
+from .views import Outcome, check_view
+from .worker import in_callback
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from .screen import Screen
+    from .widgets.layout import Screen
 
 CELL_SECONDS = 2.0
 """How long the cell waits for the first verdict, so that Run All and nbconvert save it."""
+SYNCHRONOUS = "google.colab" in sys.modules
+"""The default, since Colab is reported to drop updates from threads."""
 
 
-class _Live(TraitType[Any, Any]):
+class _Live(TraitType):
     """A trait that holds nothing: it reads what is on screen, and setting it asks for a change."""
 
     def get(self, obj: Any, cls: Any = None) -> Any:
-        value = obj._seen[self.name]
-        return list(value) if self.name in ("keep", "exclude") else value
+        if self.name == "selection":
+            obj._wait_for_skscope()
+        return _copied(str(self.name), obj._seen[self.name])
 
     def set(self, obj: Any, value: Any) -> None:
         obj.update(**{str(self.name): value})
+
+
+def _copied(name: str, value: Any) -> Any:
+    return list(value) if name in ("keep", "exclude") else value
 
 
 _Settings: Any = type("_Settings", (HasTraits,), {name: _Live() for name in DEFAULTS})
@@ -56,11 +68,14 @@ class Panel(_Settings):
         What is on screen.
     audit : Audit or None
         The audit of that selection, once it is done.
+    feature : label or None
+        The feature last asked about. Setting it opens the feature view.
     """
 
     selection = _Live(read_only=True)
     audit = _Live(read_only=True)
     view = _Live()
+    feature = _Live()
 
     def __init__(
         self,
@@ -71,7 +86,7 @@ class Panel(_Settings):
         truth: Any = None,
         view: str = "support",
         audit: bool = True,
-        synchronous: bool = False,
+        synchronous: bool = SYNCHRONOUS,
         reuse: Analysis | None = None,
         **options: Any,
     ) -> None:
@@ -87,9 +102,10 @@ class Panel(_Settings):
         )
         self._open: State | None = state
         self._screen: Screen | None = None
+        self._outcome: Outcome | None = state.shown
         self._seen = self._read(state)
         self._last_code = ""
-        state.listeners.append(self._notify)
+        state.listeners.append(self._record)
 
     def __setattr__(self, name: str, value: Any) -> None:
         if name.startswith("_") or hasattr(type(self), name) or name == "notify_change":
@@ -106,16 +122,35 @@ class Panel(_Settings):
     @staticmethod
     def _read(state: State) -> dict[str, Any]:
         shown = state.shown
-        return {**shown.settings, "view": state.view, "selection": shown.selection, "audit": shown.audit}
+        feature = None if state.feature is None else handle(shown.analysis.labels, state.feature)
+        results = {"selection": shown.selection, "audit": shown.audit}
+        return {**shown.settings, "view": state.view, "feature": feature, **results}
 
-    def _notify(self) -> None:
-        before, self._seen = self._seen, self._read(self._state)
-        for name, new in list(self._seen.items()):
+    def _record(self) -> None:
+        """Take note of what is on screen, and queue a call of the observers for each change."""
+        state = self._state
+        before, self._seen = self._seen, self._read(state)
+        if self._outcome is state.shown:  # skscope's check found the same picks, which is no news.
+            before["selection"] = state.shown.selection
+        self._outcome = state.shown
+        for name, new in self._seen.items():
             if not same(before[name], new):
-                old = list(before[name]) if name in ("keep", "exclude") else before[name]
-                self.notify_change(
-                    Bunch(name=name, old=old, new=getattr(self, name), owner=self, type="change")
-                )
+                old, new = _copied(name, before[name]), _copied(name, new)
+                change = Bunch(name=name, old=old, new=new, owner=self, type="change")
+                state.worker.callbacks.append(partial(self._notify, state, change))
+
+    def _notify(self, state: State, change: Bunch) -> None:
+        try:
+            self.notify_change(change)
+        except Exception as error:  # noqa: BLE001 - an observer's fault must not stop the panel.
+            state.report(error)
+
+    def _wait_for_skscope(self) -> None:
+        """Let the check end, so that what Python reads does not depend on how soon it looks."""
+        if (state := self._open) is not None and state.shown.provisional:
+            with state.awaited():
+                state.worker.wake()
+                state.worker.wait(lambda: not state.shown.provisional)
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -135,31 +170,41 @@ class Panel(_Settings):
     def update(self, **changes: Any) -> None:
         """Change several settings with one solve. If that fails, it raises and the panel stays as it was."""
         state = self._state
-        view = check_view(changes.pop("view", state.view))
-        if "target" in changes:
-            changes = {**retargeting(self.analysis.labels, state.wanted, changes["target"]), **changes}
-        try:
-            state.change(changes, view)
-            state.worker.wait(lambda: state.settled)
-        except KeyboardInterrupt:
-            state.cancel()
-            raise
-        state.rest()
-        if state.failure is not None:
-            raise state.failure
+        if in_callback() and all(
+            same(_copied(name, self._seen.get(name)), changes[name]) for name in changes
+        ):
+            return  # An echo from a linked panel must not undo a newer request.
+        feature = changes.pop("feature", None)
+        view = check_view(changes.pop("view", state.view if feature is None else "feature"))
+        column = state.feature if feature is None else state.feature_column(feature)
+        labels, roles = self.analysis.labels, {"target", *ROLES} & set(changes)
+        if taken := [column for role in roles for column in named_columns(labels, changes[role])]:
+            changes = {**marking(labels, state.wanted, free=taken), **changes}
+        self._request(lambda: state.change(changes, view, column))
 
     def reset(self) -> None:
         """Go back to the settings that the panel opened with."""
-        self.update(**part(self._state.initial, DEFAULTS))
+        self._request(self._state.reset)
+
+    def _request(self, ask: Callable[[], None]) -> None:
+        state = self._state
+        try:
+            with state.awaited():
+                ask()
+                state.worker.wait(lambda: state.settled)
+        except KeyboardInterrupt:
+            state.cancel()
+            raise
+        if state.failure is not None:
+            raise state.failure
 
     def wait(self, timeout: float | None = None) -> bool:
         """Wait until all work is done, the audit included, and return whether it is."""
         state = self._state
-        if (
-            state.paint is None and state.auditing
-        ):  # With no verdict to show, nothing has asked for the audit.
-            state.result("audit", state.shown)
-            state.rest()
+        if state.picture is None and state.auditing:  # With no verdict to show, nothing has asked for it.
+            with reporting(get_ipython(), self.progress):
+                state.results.get("audit", state.shown)
+            state.set_auditing(True)
         return state.worker.wait(lambda: False, timeout)
 
     def cancel(self) -> None:
@@ -167,48 +212,49 @@ class Panel(_Settings):
         self._state.cancel()
 
     def figure(self, view: str | None = None) -> "Figure":
-        """Return a view, by default the current one, as a new matplotlib figure in your own style."""
+        """Return a view, by default the current one, as a new matplotlib figure."""
+        self._wait_for_skscope()
         state = self._state
-        return state.figure(state.view if view is None else check_view(view), state.shown)
+        with reporting(get_ipython(), self.progress):
+            return state.figure(state.view if view is None else check_view(view), state.shown)
 
-    def export(self, folder: str | PathLike[str] = "hsic_selection") -> Path:
-        """Write the table, the code, and as PNG and PDF each view whose result is at hand.
+    def export(self, folder: str | PathLike[str] = EXPORT_FOLDER) -> Path:
+        """Write the picks, the ranking, the code, an HTML report, and each view whose result is at hand.
 
         Nothing is overwritten: if `folder` has files, "folder-2" is used, and so on. It returns the one used.
         """
-        return export(self._state, self._state.shown, folder)
+        self._wait_for_skscope()
+        with reporting(get_ipython(), self.progress):
+            return self._state.export(folder, self._state.shown)
 
     def close(self) -> None:
         """Free the widgets and the data. `selection`, `settings` and `code` can still be read."""
         self._last_code = self.code
-        state, screen, self._open, self._screen = self._open, self._screen, None, None
+        state, screen = self._open, self._screen
         if state is not None:
             state.release()
         if screen is not None:
             screen.close()
+        self._open = self._screen = self._outcome = None
 
     def __repr__(self) -> str:
-        return repr(self.selection)
+        return repr(self._seen["selection"])
 
     def _ipython_display_(self) -> None:
         if self._open is None or not is_rich(get_ipython()):
             display(self.selection)
             return
-        if self._screen is not None:
-            self._screen.show()
-            return
-        from .screen import Screen
+        if self._screen is None:
+            from .widgets.layout import Screen
 
-        with reporting(get_ipython(), self.progress):
-            self._screen = Screen(self._state)
+            # A running cell holds up every click, so the waiting is done before there is anything to click.
+            state = self._open
+            with reporting(get_ipython(), self.progress):
+                state.start_painting()
+            self._screen = Screen(state)
+            state.worker.wake()
+            state.worker.wait(lambda: state.shown.audit is not None or not state.auditing, CELL_SECONDS)
         self._screen.show()
-        # A slider may need skscope. Imported on the worker, it would race with the next cell's imports.
-        try:
-            with self._screen.loading():
-                splicing.preload()
-        finally:
-            self._state.worker.wake()
-        self.wait(CELL_SECONDS)
 
 
 def open_panel(
@@ -216,7 +262,12 @@ def open_panel(
 ) -> Panel:
     """Make a panel that shares the session's cache and replaces those of its cell's last run."""
     memory = session(shell)
-    with reporting(shell, options.get("progress", True)):
+    is_live = show and is_rich(shell) and not options.get("synchronous", SYNCHRONOUS)
+    settings = changed(
+        DEFAULTS, {name: options[name] for name in ("sparsity", "solver") if name in options}, None
+    )
+    skscope = splicing_by(postpone) if is_live and may_postpone(settings) else nullcontext()
+    with skscope, reporting(shell, options.get("progress", True)):
         panel = Panel(data, **{"reuse": memory.last, **options})
     panel._state.sources = sources
     memory.last = panel.analysis
@@ -226,6 +277,21 @@ def open_panel(
         if show:
             panel._ipython_display_()
     return panel
+
+
+def show_static(shell: Any, data: Any, options: Mapping[str, Any], show: bool = True) -> Selection:
+    """Show the table and the picture as plain outputs, with no widgets."""
+    memory = session(shell)
+    with reporting(shell, options["progress"]):
+        state = Panel(data, **{"reuse": memory.last, **options})._state
+        picture = state.start_painting() if show and is_rich(shell) else None
+    selection, memory.last = state.shown.selection, state.shown.analysis
+    if show:
+        display(selection)
+    if picture is not None:
+        display_image(picture)
+    mute(shell, selection)
+    return selection
 
 
 def explore(data: Any, target: Any, sparsity: Sparsity = "auto", **options: Any) -> Panel:
@@ -238,10 +304,11 @@ def explore(data: Any, target: Any, sparsity: Sparsity = "auto", **options: Any)
     truth : list of labels, optional
         The features known to matter, which the support plot marks.
     view : str, default "support"
-        Or "marginals", "path", "gamma", "redundancy", "stability" or "audit".
+        Or "marginals", "ranking", "evaluation", "path", "gamma", "redundancy", "stability", "audit" or
+        "feature".
     audit : bool, default True
         Whether to check each selection for what it missed.
-    synchronous : bool, default False
+    synchronous : bool, default False, or True on Colab
         Work in the widgets' callbacks, for front ends that drop updates from threads.
 
     Examples

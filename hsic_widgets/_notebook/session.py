@@ -1,6 +1,5 @@
 """What outlives a cell: the cache for the next run, and the panels that running a cell again replaces."""
 
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -10,7 +9,7 @@ from weakref import WeakKeyDictionary
 from IPython.display import DisplayHandle
 
 from .._analysis import Analysis
-from .._work import QUIET_SECONDS, listening
+from .._work import Paced, listening
 
 
 class Closable(Protocol):
@@ -48,24 +47,22 @@ def is_rich(shell: Any) -> bool:
 
 @contextmanager
 def reporting(shell: Any, progress: Any) -> Iterator[None]:
-    """Show the progress of a long first solve, and leave nothing of it in the saved notebook."""
+    """Show the progress of long work in a cell. Unlike a widget, it leaves nothing in the saved notebook."""
     if progress is not True or not is_rich(shell):
         yield
         return
-    due, output, shown = time.monotonic() + QUIET_SECONDS, DisplayHandle(), False
+    output = DisplayHandle()
 
-    def listen(stage: str, done: int, total: int) -> None:
-        nonlocal due, shown
-        if time.monotonic() >= due:
-            bar = {"text/html": f'<progress value="{done}" max="{total}"></progress> {stage}…'}
-            (output.update if shown else output.display)(bar, raw=True)
-            due, shown = time.monotonic() + 0.1, True
+    def draw(stage: str, done: int, total: int) -> None:
+        bar = {"text/html": f'<progress value="{done}" max="{total}"></progress> {stage}…'}
+        (output.update if paced.drawn else output.display)(bar, raw=True)
 
+    paced = Paced(draw)
     try:
-        with listening(listen):
+        with listening(paced):
             yield
     finally:
-        if shown:
+        if paced.drawn:
             output.update({"text/plain": ""}, raw=True)
 
 

@@ -29,6 +29,8 @@ DEFAULTS: Settings = {
     "exclude": (),
     **vars(TableOptions()),
 }
+ROLES = ("covariates", "groups", "order", "event", "sample_weight")
+"""The options that give a column a part in the study's design, so that it is no longer a feature."""
 
 
 def part(settings: Settings, names: Iterable[str]) -> dict[str, Any]:
@@ -69,6 +71,8 @@ def changed(settings: Settings, changes: Mapping[str, Any], labels: pd.Index | N
     wanted = {**settings, **({"gamma_x": None, "gamma_y": None} if changes.get("gamma") is not None else {})}
     if not same(changes.get("target", settings["target"]), settings["target"]):
         wanted["task"] = "auto"
+    if "level" in changes:
+        wanted["fdr"] = None
     wanted |= changes
     new = {
         "target": wanted["target"],
@@ -90,20 +94,21 @@ def marking(
     exclude: Iterable[int] = (),
     free: Iterable[int] = (),
 ) -> dict[str, Any]:
-    """Return the changes that pin, exclude or free some columns, with room made for the pins."""
+    """Return the changes that pin, exclude or free some columns."""
     added = {"keep": list(keep), "exclude": list(exclude)}
     touched = {*added["keep"], *added["exclude"], *free}
-    changes: dict[str, Any] = {
+    return {
         name: [At(j) for j in columns(labels, settings, name) if j not in touched] + list(map(At, more))
         for name, more in added.items()
     }
-    if settings["sparsity"] != "auto":
-        changes["sparsity"] = max(settings["sparsity"], len(changes["keep"]))
-    return changes
 
 
-def retargeting(labels: pd.Index, settings: Settings, target: Any) -> dict[str, Any]:
-    """Return the changes that set the target. Its columns can no longer be pinned or excluded."""
-    wanted = target if isinstance(target, list) else [target]
-    own = [column for label in wanted[: len(labels)] for column in matches(labels, label)]
-    return {**marking(labels, settings, free=own), "target": target}
+def listed(value: Any) -> list[Any]:
+    """Return the labels in a target or a role. An array of values is one item."""
+    is_labels = isinstance(value, list | pd.Index)
+    return list(value) if is_labels else [] if value is None else [value]
+
+
+def named_columns(labels: pd.Index, value: Any) -> list[int]:
+    """Return the positions that a target or a role names. Given as values, it names none."""
+    return [column for label in listed(value)[: len(labels)] for column in matches(labels, label)]

@@ -1,38 +1,72 @@
-"""What a panel shows and what it has been asked to show, and the steps from one to the other.
+"""What a panel shows, and what it has been asked to show. `steps` goes from the one to the other.
 
 Every request replaces the one before it. When a request fails or is cancelled, the settings go back to
 those of the selection on screen, so the two always agree once the work has stopped.
 """
 
-from collections.abc import Callable, Mapping
-from contextlib import suppress
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from os import PathLike
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from .._analysis import Analysis
+from .._export import write_folder
 from .._options import TABLE_OPTIONS
+from .._table.annotated import annotations
 from .._table.intake import library
-from .._table.labels import locate_all, matches
-from . import views
-from .code import Sources, code
-from .settings import DEFAULTS, SOLVE, Settings, changed, differing, part, same
+from .._table.labels import locate, locate_all, matches
+from .._types import Label
+from . import steps, views
+from .code import Sources, arguments, call, script
+from .picture import Picture, paint, with_image
+from .settings import (
+    DEFAULTS,
+    SOLVE,
+    Settings,
+    changed,
+    differing,
+    listed,
+    marking,
+    named_columns,
+    part,
+    same,
+)
+from .skscope_process import Postponed
 from .views import Outcome
-from .worker import Step, Worker
+from .worker import Worker
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from .picture import Picture
+SLIDER_END = 30
+EXPORT_FOLDER = "hsic_selection"
 
-PATIENCE_SECONDS = 0.15
 
+@dataclass(frozen=True, eq=False)
+class Task:
+    """Work that the user asked for once, on the selection that the controls ask for. It returns a message."""
 
-def explain(error: BaseException) -> str:
-    return str(error) if isinstance(error, ValueError) else f"{type(error).__name__}: {error}"
+    title: str
+    work: Callable[[Outcome], str]
+    yields: bool = False
+    """Whether a change of settings ends it."""
 
 
 class State:
-    """Solves in the constructor, so that bad input raises there, and afterwards through a `Worker`."""
+    """Solves in the constructor, so that bad input raises there, and afterwards through a `Worker`.
+
+    Attributes
+    ----------
+    wanted, view, feature
+        What has been asked for. `feature` is the column that the feature view is about.
+    shown, picture
+        What is on screen. There is no picture until the panel is displayed.
+    resting
+        False just after a new selection, while a slider is likely to move again.
+    """
 
     def __init__(
         self,
@@ -45,116 +79,196 @@ class State:
         synchronous: bool = False,
         reuse: Analysis | None = None,
     ) -> None:
-        self.view, self.auditing = views.check_view(view), audit
-        self.listeners: list[Callable[[], None]] = []
-        self.sources: Sources = []
+        self.view, self.auditing, self.slider_end = views.check_view(view), audit, SLIDER_END
+        self.feature: int | None = None
+        self.picture: Picture | None = None
+        self.resting = True
         self.failure: Exception | None = None
         self.message = ""
-        self.resting = True
-        """False just after a new selection, while a slider is likely to move again."""
-        self.paint: Callable[[str, Outcome, Any], Picture] | None = None
-        self.picture: Picture | None = None
-        self.worker = Worker(self._plan, self._announce, synchronous)
-        self._data, self._drawn, self._chores = data, "", list[Step]()
-        self._results: dict[str, tuple[Analysis, Any, Any]] = {}
+        self.tasks: list[Task] = []
+        self.results = views.Results()
+        self.listeners: list[Callable[[], None]] = []
+        self.sources: Sources = []
+        self.waiters = 0
+        """How many Python calls are waiting for the result. Nothing is put off while there are any."""
+        self.worker = Worker(steps.Planner(self).next_step, self._announce, synchronous)
+        self._data, self._opened_with = data, (audit, synchronous)
+        self._sparsity_before_pins = (0, 0)
+        """The sparsity that the user chose, and the one that pins then raised it to."""
 
         unread = changed(DEFAULTS, options, None)
         analysis = Analysis(data, unread["target"], reuse=reuse, **part(unread, TABLE_OPTIONS))
         self.initial = self.wanted = changed(DEFAULTS, options, analysis.labels)
         self._truth = None if truth is None else _known(analysis, truth)
-        self.shown = self._solve(self.wanted, analysis)
+        self.shown = self.solve(self.wanted, analysis)
 
-    def start_painting(self, paint: Callable[[str, Outcome, Any], "Picture"]) -> None:
-        """Draw the first picture on the caller's thread, and every later one as a step."""
+    def start_painting(self) -> Picture:
+        """Draw the first picture on the caller's thread. Every later one is a step."""
         view, outcome = self.view, self.shown
-        picture = paint(view, outcome, self.result(view, outcome))
-        with self.worker.lock:
-            self.paint, self.picture, self._drawn = paint, picture, view if outcome is self.shown else ""
+        if view == "support":
+            outcome.linear = views.baseline(outcome)
+        result = self.results.get(view, outcome, self.feature)
+        self.picture = with_image(paint(view, outcome, self.feature, result))
+        return self.picture
 
     # Requests. Each returns at once, unless the worker is synchronous.
 
-    def change(self, changes: Mapping[str, Any], view: str | None = None) -> None:
-        with self.worker.lock:
+    def change(self, changes: Mapping[str, Any], view: str | None = None, feature: int | None = None) -> None:
+        with self.worker.held():
             wanted = changed(self.wanted, changes, self.shown.analysis.labels)
+            if wanted is not self.wanted:
+                self.tasks = [task for task in self.tasks if not task.yields]
             self.wanted = wanted if differing(wanted, self.shown.settings) else self.shown.settings
-            self.view = view or self.view
-        self._request()
+            self.view, self.feature = view or self.view, self.feature if feature is None else feature
+            self._tell()
+
+    def mark(self, at_least: int = 0, /, **marks: Iterable[int]) -> None:
+        """Pin, exclude or free columns.
+
+        The sparsity grows to hold the pins, and to `at_least`. It gives that room back when they go.
+        """
+        with self.worker.held():
+            changes = marking(self.shown.analysis.labels, self.wanted, **marks)
+            if isinstance(size := self.wanted["sparsity"], int):
+                chosen, raised = self._sparsity_before_pins
+                chosen, pins = chosen if size == raised else size, len(changes["keep"])
+                released = max(0, len(self.wanted["keep"]) - pins)
+                changes["sparsity"] = max(chosen, size - released, pins, at_least)
+                self._sparsity_before_pins = chosen, changes["sparsity"]
+            self.change(changes)
+
+    def assign(self, role: str, value: Any) -> None:
+        """Set the target, or one of `ROLES`. Its columns can no longer be pinned or excluded."""
+        labels = self.shown.analysis.labels
+        taken = named_columns(labels, value)
+        view = "support" if self.view == "feature" and self.feature in taken else None
+        self.change({**marking(labels, self.wanted, free=taken), role: value}, view)
+
+    @property
+    def covariates(self) -> list[Any]:
+        return listed(self.wanted["covariates"])
+
+    def toggle_covariate(self, label: Any) -> None:
+        others = [one for one in self.covariates if not same(one, label)]
+        self.assign(
+            "covariates", (others if len(others) < len(self.covariates) else [*others, label]) or None
+        )
 
     def set_auditing(self, on: bool) -> None:
-        with self.worker.lock:
+        with self.worker.held():
             self.auditing, self.shown.unaudited = on, ""
-        self._request()
+            self._tell()
 
-    def chore(self, title: str, work: Callable[[Outcome], str]) -> None:
-        """Run `work` on the selection now on screen, and show the sentence that it returns."""
-        outcome = self.shown
+    def reset(self) -> None:
+        with self.worker.held():
+            self.slider_end, self._sparsity_before_pins = SLIDER_END, (0, 0)
+            audit, self.worker.synchronous = self._opened_with
+            self.set_auditing(audit)
+            self.change(part(self.initial, DEFAULTS))
 
-        def finish(result: Any) -> None:
-            self._chores.remove(step)
-            if isinstance(result, Exception):
-                self.failure = result
-            else:
-                self.message = result
+    def save(self, folder: str) -> None:
+        self._add(Task("Saving", lambda outcome: f"Saved in {self.export(folder, outcome)}"))
 
-        step = Step(title, lambda: work(outcome), lambda: step in self._chores, finish, finish)
-        self._chores.append(step)
-        self._request()
+    def check_null(self) -> None:
+        self._add(
+            Task("The null check", lambda outcome: self.results.get("null_check", outcome).summary, True)
+        )
+
+    def _add(self, task: Task) -> None:
+        with self.worker.held():
+            if all(task.title != other.title for other in self.tasks):  # A double click is one request.
+                self.tasks.append(task)
+            self._tell()
 
     def cancel(self) -> None:
-        with self.worker.lock:
-            if self.wanted is self.shown.settings and self._drawn != self.view:
-                self.view = self._drawn or "support"
-            self.wanted, self._chores = self.shown.settings, []
-            if self.shown.audit is None:
-                self.shown.unaudited = "The audit was cancelled."
+        with self.worker.held():
+            progress = self.worker.progress
+            self.give_up()
+            self.shown.unaudited = "The audit was cancelled." if self.shown.audit is None else ""
             if self.shown.linear is None:
-                self.shown.linear = []
-        self._request("Cancelled.")
+                self.shown.linear = views.NO_PICKS
+            self._tell(f"{progress.title} was cancelled." if progress else "Cancelled.")
 
-    def rest(self, _result: Any = None) -> None:
-        with self.worker.lock:
-            self.resting = True
-            self._announce()
+    def press_cancel(self) -> None:
+        """Cancel the work whose progress is on show. A click can arrive long after it was made."""
+        with self.worker.held():
+            if self.worker.progress is not None:
+                self.cancel()
+            else:
+                self._tell("The work had ended before Cancel arrived. A click waits while a cell is running.")
+
+    def give_up(self, error: Exception | None = None) -> None:
+        """Go back to asking for what is on screen."""
+        picture, self.failure = self.picture, error
+        self.wanted, self.tasks = self.shown.settings, []
+        if picture is not None and picture.outcome is self.shown:
+            self.view, self.feature = picture.view, picture.feature
+        elif picture is not None:
+            self.view = "support"  # The one view that needs no more work.
 
     def report(self, error: Exception) -> None:
         with self.worker.lock:
             self.failure = error
             self._announce()
 
-    def _request(self, message: str = "") -> None:
-        with self.worker.lock:
-            self.failure, self.message = None, message
-            self._announce()
-        self.worker.wake()
-
-    @property
-    def settled(self) -> bool:
-        """Whether the selection and the picture are the ones last asked for."""
-        return self.wanted is self.shown.settings and (self.paint is None or self._drawn == self.view)
-
     def release(self) -> None:
         """Stop all work, and tell no one of it."""
-        with self.worker.lock:
-            self.listeners, self.paint, self.picture, self._results = [], None, None, {}
-            self.cancel()
+        with self.worker.held():
+            self.listeners, self.picture, self.results = [], None, views.Results()
+            self.shown.provisional = False
+            self.give_up()
+
+    def _tell(self, message: str = "") -> None:
+        self.failure, self.message = None, message
+        self._announce()
 
     def _announce(self) -> None:
         for listener in list(self.listeners):
             try:
                 listener()
-            except Exception as error:  # noqa: BLE001 - an observer's fault must not stop the panel.
+            except Exception as error:  # noqa: BLE001 - a fault in one must not stop the worker.
                 self.failure = error
+
+    # Progress.
+
+    @property
+    def current(self) -> bool:
+        """Whether the selection and the picture are the ones last asked for."""
+        asked, picture = (self.shown, self.view, self.feature), self.picture
+        is_drawn = picture is None or (picture.outcome, picture.view, picture.feature) == asked
+        return self.wanted is self.shown.settings and is_drawn
+
+    @property
+    def settled(self) -> bool:
+        """Whether, beyond that, skscope has checked the selection and the notebook holds its picture."""
+        is_saved = self.picture is None or (self.picture.complete and self.picture.image is not None)
+        return self.current and is_saved and self.resting and not self.shown.provisional
+
+    @contextmanager
+    def awaited(self) -> Iterator[None]:
+        with self.worker.lock:
+            self.waiters += 1
+        try:
+            yield
+        finally:
+            with self.worker.lock:
+                self.waiters -= 1
 
     # Results.
 
-    def _solve(self, settings: Settings, analysis: Analysis) -> Outcome:
-        selection = analysis.select(settings["sparsity"], **part(settings, SOLVE))
+    def solve(self, settings: Settings, analysis: Analysis) -> Outcome:
+        """Select. If skscope's step is postponed, do without it for now."""
+        select = partial(analysis.select, settings["sparsity"], **part(settings, SOLVE))
+        try:
+            selection, provisional = select(), False
+        except Postponed:
+            selection, provisional = select(solver="exchange"), True
         truth = None
         if self._truth is not None and same(settings["target"], self.initial["target"]):
             truth = [label for label in self._truth if matches(analysis.features, label)]
-        return Outcome(settings, analysis, selection, truth)
+        return Outcome(settings, analysis, selection, truth, provisional)
 
-    def _analysis(self, settings: Settings) -> Analysis:
+    def analysis_for(self, settings: Settings) -> Analysis:
         before, analysis = self.shown.settings, self.shown.analysis
         news = differing(settings, before, ("target", *TABLE_OPTIONS))
         if not news:
@@ -163,143 +277,42 @@ class State:
             return analysis.with_target(settings["target"])
         return Analysis(self._data, settings["target"], reuse=analysis, **part(settings, TABLE_OPTIONS))
 
-    def result(self, view: str, outcome: Outcome) -> Any:
-        """Compute what a view plots. The last result of each view is kept."""
-        if view == "audit":
-            outcome.audit = outcome.audit or outcome.analysis.audit(outcome.selection)
-            return outcome.audit
-        if (asked := views.question(view, outcome)) is None:
-            return None
-        if not self.has_result(view, outcome):
-            method, keywords = asked
-            self._results[view] = outcome.analysis, keywords, getattr(outcome.analysis, method)(**keywords)
-        return self._results[view][2]
+    def feature_column(self, label: Any) -> int:
+        return locate(self.shown.analysis.labels, label, "feature")
 
     def figure(self, view: str, outcome: Outcome) -> "Figure":
-        """Draw a view in the user's own matplotlib style."""
-        if view == "support":
-            outcome = replace(outcome, linear=self.linear(outcome))
-        return views.figure(view, outcome, self.result(view, outcome))
+        self.worker.stop_if_unwanted()
+        return views.figure(view, outcome, self.results.get(view, outcome, self.feature))
+
+    def export(self, folder: str | PathLike[str], outcome: Outcome) -> Path:
+        """Save the ranking, the view on screen, and each other view whose result is at hand."""
+        ranking = self.results.get("ranking", outcome)
+        audit = self.results.get("audit", outcome) if self.auditing else outcome.audit
+        names = [
+            view
+            for view in views.VIEWS
+            if view == self.view or self.results.at_hand(view, outcome, self.feature) is not None
+        ]
+        figures = {view: self.figure(view, outcome) for view in names}
+        return write_folder(
+            folder, outcome.selection, code=self.code(outcome), figures=figures, ranking=ranking, audit=audit
+        )
 
     @property
-    def annotations(self) -> list[Any]:
-        """The names of an AnnData's `obs` columns, which can be targets but are not features."""
-        return list(self._data.obs.columns) if library(self._data) == "anndata" else []
+    def annotations(self) -> list[Label]:
+        """The names of an AnnData's `obs` columns, which are not features but can take any other role."""
+        return list(annotations(self._data).columns) if library(self._data) == "anndata" else []
 
     def code(self, outcome: Outcome) -> str:
-        return code(self._data, outcome.settings, outcome.analysis.labels, self.sources)
+        return script(arguments(self._data, outcome.settings, outcome.analysis.labels, self.sources))
 
-    def view_notes(self) -> list[str]:
-        """Return the notes of the result in the picture."""
-        has_one = self._drawn in self._results or (self._drawn == "audit" and self.shown.audit is not None)
-        if not has_one or not self.has_result(self._drawn, self.shown):
-            return []
-        return list(self.result(self._drawn, self.shown).notes)
-
-    def has_result(self, view: str, outcome: Outcome) -> bool:
-        if (asked := views.question(view, outcome)) is None:
-            return True
-        analysis, keywords, _ = self._results.get(view, (None, None, None))
-        return analysis is outcome.analysis and keywords == asked[1]
-
-    def linear(self, outcome: Outcome) -> Any:
-        """Compute the baseline's picks. A table that least squares refuses has none."""
-        with suppress(ValueError):
-            return views.baseline(outcome) if outcome.linear is None else outcome.linear
-        return []
-
-    # Steps, most urgent first.
-
-    def _plan(self) -> Step | None:
-        shown = self.shown
-        if self.wanted is not shown.settings:
-            return self._selecting(self.wanted)
-        if not self.resting:
-            patience = PATIENCE_SECONDS if self.settled and self.paint is not None else 0
-            return Step(
-                "", lambda: None, lambda: self.wanted is shown.settings, self.rest, self.rest, patience
-            )
-        if self.paint is not None and self._drawn != self.view:
-            return self._drawing(shown, self.view, self.paint)
-        if self._chores:
-            return self._chores[0]
-        if self.paint is not None and self.view == "support" and shown.linear is None:
-            return self._comparing(shown, self.paint)
-        if self.paint is not None and self.auditing and shown.audit is None and not shown.unaudited:
-            return self._auditing(shown)
-        return None
-
-    def _selecting(self, settings: Settings) -> Step:
-        def work() -> tuple[Outcome, "Picture | None"]:
-            before, analysis = self.shown, self._analysis(settings)
-            outcome, paint = self._solve(settings, analysis), self.paint
-            if paint is None or self.view != "support" or self.wanted is not settings:
-                return outcome, None
-            if views.baseline_question(outcome) == views.baseline_question(before):
-                outcome.linear = before.linear
-            return outcome, paint("support", outcome, None)
-
-        def done(result: tuple[Outcome, "Picture | None"]) -> None:
-            (self.shown, picture), self.resting = result, False
-            self._drawn, self.picture = ("support", picture) if picture else ("", self.picture)
-
-        def failed(error: Exception) -> None:
-            self.wanted, self.failure = self.shown.settings, error
-
-        return Step("Selecting", work, lambda: self.wanted is settings, done, failed)
-
-    def _drawing(self, outcome: Outcome, view: str, paint: Callable[..., "Picture"]) -> Step:
-        def done(picture: "Picture | None") -> None:
-            self._drawn, self.picture = view, picture
-
-        def failed(error: Exception) -> None:
-            self.failure = error
-            if view == "support":
-                done(None)
-            else:
-                self.view = self._drawn or "support"
-
-        return Step(
-            f"Preparing the {view} view",
-            lambda: paint(view, outcome, self.result(view, outcome)),
-            lambda: self.wanted is outcome.settings and self.view == view,
-            done,
-            failed,
-        )
-
-    def _comparing(self, outcome: Outcome, paint: Callable[..., "Picture"]) -> Step:
-        def work() -> tuple[Any, "Picture"]:
-            linear = self.linear(outcome)
-            return linear, paint("support", replace(outcome, linear=linear), None)
-
-        def done(result: tuple[Any, "Picture"]) -> None:
-            outcome.linear, self.picture = result
-
-        def failed(error: Exception) -> None:
-            outcome.linear, self.failure = [], error
-
-        def wanted() -> bool:
-            return self.settled and self.view == "support" and outcome.linear is None
-
-        return Step("Fitting the linear baseline", work, wanted, done, failed)
-
-    def _auditing(self, outcome: Outcome) -> Step:
-        def done(audit: Any) -> None:
-            outcome.audit = audit
-
-        def failed(error: Exception) -> None:
-            outcome.unaudited = f"The audit failed. {explain(error)}"
-
-        return Step(
-            "Auditing",
-            lambda: outcome.analysis.audit(outcome.selection),
-            lambda: self.settled and self.auditing and not outcome.unaudited and not self._chores,
-            done,
-            failed,
-        )
+    def call(self, outcome: Outcome) -> str:
+        """Return the call that gives exactly this outcome, checked or not, on one line."""
+        settings = {**outcome.settings, "solver": outcome.selection.settings["solver"]}
+        return call(arguments(self._data, settings, outcome.analysis.labels, self.sources))
 
 
-def _known(analysis: Analysis, truth: Any) -> list[Any]:
+def _known(analysis: Analysis, truth: Any) -> list[Label]:
     """Return the labels of the true features."""
     labels = list(analysis.labels[locate_all(analysis.labels, truth, "truth")])
     return list(analysis.features[locate_all(analysis.features, labels, "truth")])

@@ -1,10 +1,18 @@
 """The panel's views: the result that each needs beyond the selection, and its plot on a figure."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
+from .. import plots
 from .._analysis import Analysis
-from .._results import Audit, Selection
+from .._results import Audit, Pick, Selection
+from .._table.labels import At
+from .._types import Array, Label
+from ..plots._marks import by_share
+from ..plots._support_plan import support_plan
 from .settings import SOLVE, Settings, part
 
 if TYPE_CHECKING:
@@ -13,13 +21,21 @@ if TYPE_CHECKING:
 VIEWS = {
     "support": "Every feature's relevance by position, with the picks labelled",
     "marginals": "The target against each pick",
+    "ranking": "Every feature's evidence, strongest first",
+    "evaluation": "How well each number of features predicts held-out rows",
     "path": "What enters at each sparsity, and the suggested size",
     "gamma": "The selection at each gamma",
     "redundancy": "How alike the picks and their substitutes are",
     "stability": "How often each feature is chosen in random halves of the rows",
     "audit": "What still carries information, given the picks",
+    "feature": "The target against one feature, and why that is in or out",
 }
+OF_THE_SELECTION = ("support", "marginals", "redundancy")
+"""The views that need no other result."""
 PATH_LENGTH = 20
+EVALUATED_SIZES = 30
+"""With `PATH_LENGTH`, the defaults of `Analysis.evaluate` and `Analysis.path`."""
+NO_PICKS: Array = np.empty(0, np.intp)
 
 
 def check_view(view: Any) -> str:
@@ -28,39 +44,90 @@ def check_view(view: Any) -> str:
     return view
 
 
-@dataclass
+@dataclass(eq=False)
 class Outcome:
     """A selection, what it came from, and what has been learned about it since."""
 
     settings: Settings
     analysis: Analysis
     selection: Selection
-    truth: Any = None
+    truth: list[Label] | None = None
+    provisional: bool = False
+    """Whether skscope has yet to check the selection, which the exchange search made alone."""
     audit: Audit | None = None
     unaudited: str = ""
     """Why there will be no audit."""
-    linear: Any = None
+    linear: Array | None = None
     """The positions that the linear baseline picks."""
+
+    @property
+    def rows(self) -> list[Pick]:
+        """The picks and then the runners-up, as the table lists them."""
+        return [*by_share(self.selection), *self.selection.candidates]
 
     @property
     def size(self) -> int:
         """The sparsity for a view that needs a number."""
-        if self.settings["sparsity"] != "auto":
-            return int(self.settings["sparsity"])
-        return len(self.selection.picks) or max(1, len(self.selection.candidates))
+        sparsity = self.settings["sparsity"]
+        return max(1, len(self.selection.picks)) if isinstance(sparsity, str) else int(sparsity)
 
 
-def question(view: str, outcome: Outcome) -> tuple[str, dict[str, Any]] | None:
-    """Return the `Analysis` method and the keywords that give a view's result, if it needs one."""
+def question(name: str, outcome: Outcome, feature: int | None) -> tuple[str, dict[str, Any]]:
+    """Return the `Analysis` method and the keywords that give a view's result, or the null check."""
     options = part(outcome.settings, SOLVE)
-    if view == "path":
-        return "path", {"max_sparsity": max(PATH_LENGTH, outcome.size), **options}
-    if view == "gamma":
-        del options["gamma_x"], options["gamma_y"]
-        return "gamma_path", {"sparsity": outcome.size, **options}
-    if view == "stability":
-        return "stability", {"sparsity": outcome.size, **options}
-    return None
+    # "auto" finds pairs that no fixed size does. "cv" would be far too slow to repeat.
+    sparsity = "auto" if outcome.settings["sparsity"] == "auto" else outcome.size
+    match name:
+        case "ranking":
+            return "ranking", {"selection": outcome.selection}
+        case "evaluation":
+            return "evaluate", {"max_sparsity": max(EVALUATED_SIZES, outcome.size), **options}
+        case "path":
+            return "path", {"max_sparsity": max(PATH_LENGTH, outcome.size), **options}
+        case "gamma":
+            del options["gamma_x"], options["gamma_y"]
+            return "gamma_path", {"sparsity": sparsity, **options}
+        case "stability":
+            return "stability", {"sparsity": sparsity, **options}
+        case "feature":
+            return "inquire", {"feature": At(asked_column(outcome, feature)), "selection": outcome.selection}
+    return "null_check", {"sparsity": sparsity, **options}
+
+
+def asked_column(outcome: Outcome, feature: int | None) -> int:
+    """Until the user asks about a feature, it is the table's first."""
+    if feature is None and not outcome.rows:
+        raise ValueError("Nothing is selected. Find a feature by name to ask about it.")
+    return outcome.rows[0].column if feature is None else feature
+
+
+def run_audit(outcome: Outcome) -> Audit:
+    return outcome.audit or outcome.analysis.audit(outcome.selection, outcome.settings["level"])
+
+
+class Results:
+    """Computes what each view plots, and keeps its last result."""
+
+    def __init__(self) -> None:
+        self._last: dict[str, tuple[Analysis, Any, Any]] = {}
+
+    def at_hand(self, name: str, outcome: Outcome, feature: int | None = None) -> Any:
+        """Return a result that needs no work, or None."""
+        if name == "audit":
+            return outcome.audit
+        if name in OF_THE_SELECTION:
+            return outcome.selection
+        analysis, asked, result = self._last.get(name, (None, None, None))
+        return result if analysis is outcome.analysis and asked == question(name, outcome, feature) else None
+
+    def get(self, name: str, outcome: Outcome, feature: int | None = None) -> Any:
+        if name == "audit":
+            outcome.audit = run_audit(outcome)
+        if (result := self.at_hand(name, outcome, feature)) is None:
+            asked = question(name, outcome, feature)
+            result = getattr(outcome.analysis, asked[0])(**asked[1])
+            self._last[name] = outcome.analysis, asked, result
+        return result
 
 
 def baseline_question(outcome: Outcome) -> tuple[Any, ...]:
@@ -69,46 +136,27 @@ def baseline_question(outcome: Outcome) -> tuple[Any, ...]:
     return outcome.analysis, len(outcome.selection.picks), outcome.settings["exclude"], own
 
 
-def baseline(outcome: Outcome) -> Any:
+def baseline(outcome: Outcome) -> Array:
     """Return the positions that least squares picks, given as many features and the same exclusions."""
+    if outcome.linear is not None:
+        return outcome.linear
     if outcome.settings["method"] == "linear" or not outcome.selection.picks:
         return outcome.selection.support
     size, exclude = len(outcome.selection.picks), list(outcome.settings["exclude"])
-    return outcome.analysis.select(size, method="linear", exclude=exclude).support
+    with suppress(ValueError):  # A table that least squares refuses has no baseline.
+        return outcome.analysis.select(size, method="linear", exclude=exclude, solver="exchange").support
+    return NO_PICKS
 
 
-def figure(view: str, outcome: Outcome, result: Any) -> "Figure":
+def figure(view: str, outcome: Outcome, result: Any, **size: float) -> "Figure":
     """Draw a view on a new figure that pyplot knows nothing of."""
-    from matplotlib.backends.backend_agg import FigureCanvasAgg
-    from matplotlib.figure import Figure
-
-    from ..plots import _checks, _marginals, _paths, _redundancy, _style, _support
-
-    sheet = Figure(layout="constrained")
-    FigureCanvasAgg(sheet)
-    selection, settings = outcome.selection, outcome.settings
-
-    def axes(height: float) -> Any:
-        sheet.set_size_inches(_style.WIDTH, height)
-        return _style.plain_axes(sheet.add_subplot())
+    from ..plots._sheet import draw
+    from ..plots._support import from_plan
 
     if view == "support":
-        ax, rows = axes(_support.HEIGHT), _support.marker_rows(selection, outcome.truth, outcome.linear)
-        _support.draw(ax, selection, rows)
-    elif view == "marginals":
-        sheet.set_size_inches(_style.WIDTH, _marginals.marginals_height(selection))
-        _marginals.marginals(selection, figure=sheet)
-    elif view == "path":
-        height = _style.rows_height(min(len(_paths.path_sizes(result)), _paths.MOST_ROWS))
-        _paths.path(result, current=len(selection.picks), ax=axes(height))
-    elif view == "gamma":
-        current = settings["gamma_x"] if settings["gamma_x"] == settings["gamma_y"] else None
-        _paths.gamma_path(result, current=current, ax=axes(_style.rows_height(_paths.gamma_rows(result))))
-    elif view == "redundancy":
-        sheet.set_layout_engine("compressed")
-        _redundancy.redundancy(selection, ax=axes(_redundancy.redundancy_height(selection)))
-    elif view == "stability":
-        _checks.stability(result, ax=axes(_style.rows_height(len(_checks.stability_rows(result)))))
-    else:
-        _checks.audit(result, ax=axes(_checks.AUDIT_HEIGHT))
-    return sheet
+        return draw(from_plan, support_plan(outcome.selection, outcome.truth, baseline(outcome)), **size)
+    plot = getattr(plots, "gamma_path" if view == "gamma" else view)
+    marked: dict[str, Any] = (
+        {"selection": outcome.selection} if view in ("path", "gamma", "stability") else {}
+    )
+    return draw(plot, result, **marked, **size)

@@ -1,15 +1,26 @@
 """What the panel says."""
 
+import math
 from collections.abc import Sequence
-from html import escape
 
-from .._results import Finding, Pick
-from .._table.labels import counted, plain
+from pandas.api.types import is_hashable
+
+from .._results import Finding, Inquiry, Pick
+from .._table.labels import At, counted, plain
 from .._types import Label
+from ..plots._marks import percent
 from .code import Sources
 from .views import Outcome
 
 MOST_NAMED = 3
+MOST_LISTED = 20
+SMALLEST_P = 1e-99
+DOUBTS = {"groups": "the rows may belong to groups", "order": "the rows may be a series"}
+"""The suggestions that put every p-value in doubt until they are taken."""
+
+
+def explain(error: BaseException) -> str:
+    return str(error) if isinstance(error, ValueError) else f"{type(error).__name__}: {error}"
 
 
 def name(label: Label) -> str:
@@ -20,6 +31,17 @@ def name(label: Label) -> str:
 
 def joined(parts: Sequence[str]) -> str:
     return parts[0] if len(parts) == 1 else f"{', '.join(parts[:-1])} and {parts[-1]}"
+
+
+def value_name(value: object, sources: Sources) -> str:
+    """Name what was given for a role: labels, or values by the user's expression."""
+    if isinstance(value, list) and len(value) <= MOST_LISTED:
+        return ", ".join(value_name(one, sources) for one in value)
+    if value is None or value is True:
+        return "none" if value is None else "the rows as they stand"
+    if isinstance(value, At) or is_hashable(value):
+        return name(value.position if isinstance(value, At) else value)
+    return next((text for held, text in sources if held is value), "the given values")
 
 
 def target_name(outcome: Outcome, sources: Sources) -> str:
@@ -36,82 +58,98 @@ def target_name(outcome: Outcome, sources: Sources) -> str:
 def heading(outcome: Outcome, sources: Sources) -> str:
     rows, features = outcome.analysis.shape
     inferred = " (inferred)" if outcome.settings["task"] == "auto" else ""
-    size = f"{counted(rows, 'row')} \N{MULTIPLICATION SIGN} {counted(features, 'feature')}"
+    groups = outcome.selection.n_groups
+    within = f" in {counted(groups, 'group')}" if groups else ""
+    size = f"{counted(rows, 'row')}{within} \N{MULTIPLICATION SIGN} {counted(features, 'feature')}"
     return f"{size} · {outcome.analysis.task}{inferred} · target: {target_name(outcome, sources)}"
 
 
 def tags(pick: Pick) -> list[str]:
-    source = {"audit": ["from audit"], "keep": ["pinned"]}.get(pick.source, [])
-    return source + ["unconfirmed"] * (pick.source == "candidate" or not pick.confirmed)
+    source = {"audit": ["from audit"], "keep": ["pinned"], "candidate": ["runner-up"]}.get(pick.source, [])
+    return source + ["unconfirmed"] * (pick.source != "candidate" and not pick.confirmed)
+
+
+def share(pick: Pick) -> str:
+    return "" if pick.source == "candidate" else percent(pick.share)
+
+
+def p_value(p: float) -> str:
+    """Write a p-value briefly, with a second digit where it could be read against a level."""
+    if math.isnan(p):
+        return ""
+    if p < SMALLEST_P:
+        return f"<{SMALLEST_P:g}"
+    return f"{p:.2g}" if p >= 0.001 else f"{p:.0e}".replace("e-0", "e-")
+
+
+def evidence(inquiry: Inquiry) -> str:
+    facts = {
+        "relevance": "" if math.isnan(inquiry.relevance) else f"{inquiry.relevance:.3g}",
+        "p-value alone": p_value(inquiry.p_value),
+        "given the picks and the search": p_value(inquiry.p_value_given),
+        "direction": inquiry.direction,
+    }
+    return " · ".join(f"{fact}: {value}" for fact, value in facts.items() if value)
 
 
 def named_findings(outcome: Outcome) -> tuple[Finding, ...]:
-    """Return the findings that the verdict names, and that its button adds. A pair is never crowded out."""
+    """Return the findings that the verdict names, and that its button adds, with no column twice.
+
+    Pairs come first in the choice, since no other view would show them.
+    """
     findings = () if outcome.audit is None else outcome.audit.findings
-    pairs = tuple(one for one in findings if len(one.labels) == 2)[: MOST_NAMED - 1]
-    return tuple(one for one in findings if len(one.labels) == 1)[: MOST_NAMED - len(pairs)] + pairs
+    named: list[Finding] = []
+    for size, most in ((2, MOST_NAMED - 1), (1, MOST_NAMED)):
+        for finding in findings:
+            is_new = all(column not in one.columns for one in named for column in finding.columns)
+            if len(finding.columns) == size and is_new and len(named) < most:
+                named.append(finding)
+    return tuple(sorted(named, key=lambda one: len(one.columns)))
 
 
 def verdict(outcome: Outcome, auditing: bool) -> tuple[str, str]:
     """Return the verdict on a selection, and its tone: "clear", "flag" or "open"."""
-    selection, audit = outcome.selection, outcome.audit
+    text, tone = _audited(outcome, auditing)
+    doubts = dict.fromkeys(
+        DOUBTS[one.option] for one in outcome.selection.suggestions if one.option in DOUBTS
+    )
+    if doubts:
+        return f"{text} But {joined(list(doubts))}: see the note below.", "flag"
+    return text, tone
+
+
+def _audited(outcome: Outcome, auditing: bool) -> tuple[str, str]:
+    selection, audit, fdr = outcome.selection, outcome.audit, outcome.settings["fdr"]
     doubtful = sum(not pick.confirmed for pick in selection.picks)
     lead = counted(len(selection.picks), "feature") + (f", {doubtful} unconfirmed" if doubtful else "")
-    lead = lead if selection.picks else "No feature beats chance"
-    after = " The best candidates are listed, unconfirmed." if selection.candidates else ""
+    if not selection.picks:
+        lead = "Nothing is selected"
+    elif fdr is not None:
+        lead += f" at a false discovery rate of {fdr:g}"
     if audit is None:
         if auditing and not outcome.unaudited:
             return f"{lead}; checking for anything missed…", "open"
-        return f"{lead}. {outcome.unaudited or 'The audit is off.'}{after}", "open"
+        return f"{lead}. {outcome.unaudited or 'The audit is off.'}", "open"
     if not audit.findings:
-        found = "nothing else found" if selection.picks else "the audit found nothing either"
-        weak = ", but there are too few rows to rule much out" if audit.low_power else ""
-        return (
-            f"{lead}; {found}{weak}.{after}",
-            "open" if weak or doubtful or not selection.picks else "clear",
-        )
+        weak = ", but there is too little data to rule much out" if audit.low_power else ""
+        if not selection.picks:
+            return f"No feature beats chance; the audit found nothing either{weak}.", "open"
+        return f"{lead}; nothing else found{weak}.", "open" if weak or doubtful else "clear"
     named = named_findings(outcome)
     singles = [name(one.labels[0]) for one in named if len(one.labels) == 1]
-    parts = [f"{joined(singles)} also matter{'s' * (len(singles) == 1)}"] if singles else []
+    verb = f"{'also ' * bool(selection.picks)}matter{'s' * (len(singles) == 1)}"
+    parts = [f"{joined(singles)} {verb}"] if singles else []
     parts += [
         f"{joined(list(map(name, one.labels)))} matter together" for one in named if len(one.labels) == 2
     ]
-    more = f" ({len(audit.findings) - len(named):,} more flagged)" if len(audit.findings) > len(named) else ""
-    return f"{lead}; {'; '.join(parts)}{more}.", "flag"
+    columns = {column for one in named for column in one.columns}
+    others = sum(not columns.issuperset(one.columns) for one in audit.findings)
+    return f"{lead}; {'; '.join(parts)}{f' ({others:,} more flagged)' * bool(others)}.", "flag"
 
 
 def notes(outcome: Outcome, extra: Sequence[str] = ()) -> list[str]:
+    """Return the notes but those of suggestions, which stand apart with their buttons."""
     selection = outcome.selection
-    return list(dict.fromkeys(filter(None, [*selection.notes, selection.reason, *extra])))
-
-
-def _saved_rows(outcome: Outcome) -> list[tuple[str, str, str]]:
-    picks = (*outcome.selection.picks, *outcome.selection.candidates)
-    return [(name(pick.label), f"{pick.weight:#.3g}", ", ".join(tags(pick))) for pick in picks]
-
-
-def saved_text(outcome: Outcome, verdict: str) -> str:
-    """Return the picks for a saved notebook. pandas would take longer over it than the solve does."""
-    rows = _saved_rows(outcome)
-    width = max((len(row[0]) for row in rows), default=0)
-    table = [f"{label:<{width}}  {weight:>9}  {marks}".rstrip() for label, weight, marks in rows]
-    lines = [
-        outcome.selection.summary,
-        *table,
-        verdict,
-        *(f"Note: {note}" for note in outcome.selection.notes),
-    ]
-    return "\n".join(filter(None, lines))
-
-
-def saved_html(outcome: Outcome, verdict: str) -> str:
-    def wrap(tag: str, texts: Sequence[str]) -> str:
-        return "".join(f"<{tag}>{escape(text)}</{tag}>" for text in texts)
-
-    rows = "".join(f"<tr>{wrap('td', row)}</tr>" for row in _saved_rows(outcome))
-    head = wrap("th", ["feature", "weight", ""])
-    page = wrap("p", [outcome.selection.summary])
-    page += f"<table><thead><tr>{head}</tr></thead><tbody>{rows}</tbody></table>" if rows else ""
-    page += f"{wrap('p', [verdict])}<ul>{wrap('li', outcome.selection.notes)}</ul>"
-    # JupyterLab typesets text between dollar signs unless each stands in an element of its own.
-    return page.replace("$", "<span>$</span>")
+    suggested = {one.note for one in selection.suggestions}
+    every = dict.fromkeys([*selection.notes, selection.reason, *extra])
+    return [note for note in every if note and note not in suggested]

@@ -2,14 +2,17 @@
 
 import threading
 import time
-from collections.abc import Callable
+from collections import deque
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from .._work import listening
 
 SLOW_SECONDS = 0.35
-"""Work that ends sooner than this shows no progress."""
+"""Work that ends sooner than this shows no progress, since a bar that only flashes cannot be read."""
 REPORT_SECONDS = 0.1
 
 
@@ -26,7 +29,8 @@ class Progress(NamedTuple):
 class Step:
     """A piece of work. Only `work` runs outside the lock, and an unwanted step's result is thrown away.
 
-    A step with `patience` first waits that many seconds to see whether it is still wanted.
+    A step with no `title` shows no progress. One with a `delay` first waits that many seconds to see whether
+    it is still wanted.
     """
 
     title: str
@@ -34,7 +38,17 @@ class Step:
     wanted: Callable[[], bool]
     done: Callable[[Any], None]
     failed: Callable[[Exception], None]
-    patience: float = 0.0
+    delay: float = 0.0
+
+
+_waiting: dict[threading.Thread, "Worker"] = {}
+"""The worker that each thread is waiting for."""
+_in_callback = ContextVar("in_callback", default=False)
+
+
+def in_callback() -> bool:
+    """Whether the caller is one of a worker's `callbacks`."""
+    return _in_callback.get()
 
 
 class Worker:
@@ -45,21 +59,35 @@ class Worker:
     ) -> None:
         self.lock = threading.Condition()
         self.synchronous = synchronous
+        self.callbacks: deque[Callable[[], None]] = deque()
+        """The user's code. It runs before the next step and outside the lock, as it may wait for a panel."""
         self._plan, self._changed = plan, changed
         self._runner: threading.Thread | None = None
         self._step: Step | None = None
         self._progress: Progress | None = None
+        self._holding = 0
 
     @property
     def progress(self) -> Progress | None:
         """The progress of a step that has proved slow and is still wanted."""
         return self._progress if self._step is not None and self._step.wanted() else None
 
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        """Hold the lock, and start on what is asked for meanwhile only after letting go of it."""
+        with self.lock:
+            self._holding += 1
+            try:
+                yield
+            finally:
+                self._holding -= 1
+        self.wake()
+
     def wake(self) -> None:
         """Do whatever `plan` now asks for."""
         with self.lock:
             self.lock.notify_all()
-            if self._runner is not None:
+            if self._runner is not None or self._holding:
                 return
             if not self.synchronous:
                 self._runner = threading.Thread(target=self._drain, name="hsic_widgets", daemon=True)
@@ -69,22 +97,49 @@ class Worker:
         self._drain()
 
     def wait(self, until: Callable[[], bool], timeout: float | None = None) -> bool:
-        """Wait until `until` holds or no work is left. An observer cannot wait for its own step."""
-        with self.lock:
-            if self._runner is threading.current_thread():
-                return False
-            return self.lock.wait_for(lambda: self._runner is None or until(), timeout)
+        """Wait until `until` holds or no work is left, unless the work is itself waiting for the caller."""
+        caller = threading.current_thread()
+        _waiting[caller] = self
+        try:
+            with self.lock:
+                return not self._depends_on(caller) and self.lock.wait_for(
+                    lambda: self._runner is None or (until() and not self.callbacks), timeout
+                )
+        finally:
+            del _waiting[caller]
+
+    def _depends_on(self, thread: threading.Thread) -> bool:
+        """Follow who waits for whom, as happens when the observers of two panels set each other."""
+        worker: Worker | None = self
+        runners = []
+        while worker is not None and (runner := worker._runner) is not None and runner not in runners:
+            runners.append(runner)
+            worker = _waiting.get(runner)
+        return thread in runners
+
+    def stop_if_unwanted(self) -> None:
+        """Call this wherever it is safe to give up a step's work. Outside a step it does nothing."""
+        if self._runner is threading.current_thread() and self._step is not None and not self._step.wanted():
+            raise Unwanted
 
     def _drain(self) -> None:
         try:
             while True:
                 with self.lock:
-                    self._step = step = self._plan()
-                    if step is None:
+                    self.lock.notify_all()
+                    self._step = step = None if self.callbacks else self._plan()
+                    if step is None and not self.callbacks:
                         self._runner = None
-                        self.lock.notify_all()
                         return
-                self._run(step)
+                if step is not None:
+                    self._run(step)
+                    continue
+                token = _in_callback.set(True)
+                try:
+                    self.callbacks[0]()
+                finally:
+                    _in_callback.reset(token)
+                    self.callbacks.popleft()
         except BaseException:
             with self.lock:
                 self._runner = self._step = None
@@ -92,15 +147,15 @@ class Worker:
             raise
 
     def _run(self, step: Step) -> None:
-        if step.patience and not self.synchronous:
+        if step.delay and not self.synchronous:
             with self.lock:
-                if self.lock.wait_for(lambda: not step.wanted(), step.patience):
+                if self.lock.wait_for(lambda: not step.wanted(), step.delay):
                     return
         due, share = time.monotonic() + SLOW_SECONDS, None
 
         def report() -> None:
             with self.lock:
-                if self._step is step:
+                if self._step is step and step.title:
                     self._progress = Progress(step.title, share)
                     self._changed()
 
@@ -132,4 +187,3 @@ class Worker:
                 if finish is not None and step.wanted():
                     finish(result)
                 self._changed()
-                self.lock.notify_all()

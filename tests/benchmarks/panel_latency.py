@@ -1,4 +1,4 @@
-"""Key press to new picture in real JupyterLab, and `%load_ext` to first picture in a fresh kernel.
+"""Key press to new picture in real JupyterLab, and how soon a fresh kernel's sliders answer.
 
 The table is the 500 x 1,000 additive model. The floor is a slider that only sets a text label. Both are timed
 in the page, from the key event to the end of the first frame with the new content, in turns within one run.
@@ -26,26 +26,39 @@ import ipywidgets as w
 slider, label = w.IntSlider(max=1000).add_class("floor-slider"), w.Label("0").add_class("floor-label")
 slider.observe(lambda change: setattr(label, "value", str(change.new)), "value")
 w.VBox([slider, label])"""
-PICTURE = ".jp-RenderedImage img"
+PICTURE = ".hsic-picture"
+DOT = ".hsic-picture svg[data-position]"
 
 # Resolves to the milliseconds from the next key press to the first frame with the element's new content.
 WATCH = """selector => {
-    const read = (node = document.querySelector(selector)) => node?.src ?? node?.textContent;
+    const read = () => document.querySelector(selector)?.innerHTML;
     const before = read();
     window.watched = new Promise(resolve => {
         let start;
         document.addEventListener("keydown", event => start = event.timeStamp, {capture: true, once: true});
-        const observer = new MutationObserver(async () => {
+        const observer = new MutationObserver(() => {
             if (!read() || read() === before) return;
             observer.disconnect();
-            const node = document.querySelector(selector);
-            if (node.complete === false) await new Promise(loaded => node.addEventListener("load", loaded));
             requestAnimationFrame(() => setTimeout(() => resolve(performance.now() - start)));
         });
         const everything = {subtree: true, childList: true, characterData: true, attributes: true};
         observer.observe(document.body, everything);
     });
 }"""
+
+# Presses a key on the slider as soon as it is drawn. Resolves to the milliseconds until the picture follows.
+FIRST_ANSWER = f"""() => {{
+    const frame = () => new Promise(requestAnimationFrame);
+    const dots = () => document.querySelectorAll("{DOT}").length;
+    window.answered = (async () => {{
+        while (!dots()) await frame();
+        const start = performance.now(), before = dots(), slider = ".hsic-sparsity .noUi-handle";
+        while (!document.querySelector(slider)) await frame();
+        document.querySelector(slider).dispatchEvent(new KeyboardEvent("keydown", {{key: "PageUp"}}));
+        while (dots() === before) await frame();
+        return performance.now() - start;
+    }})();
+}}"""
 
 
 def press(book, control, key, watched):
@@ -56,14 +69,13 @@ def press(book, control, key, watched):
     return book.page.evaluate("window.watched")
 
 
-def first_picture(book):
-    """Return the seconds to the first picture, and until the cell ends."""
+def fresh_kernel(book):
+    """Return the seconds to the first picture, and from then until a key pressed at once has changed it."""
     book.run(0)
     book.page.evaluate("jupyterapp.shell.currentWidget.content.activeCellIndex = 1")
-    start = book.page.evaluate("performance.now()")
-    picture = press(book, ".jp-Cell.jp-mod-active .cm-content", "Control+Enter", PICTURE)
-    book.evaluate("0")
-    return picture / 1000, (book.page.evaluate("performance.now()") - start) / 1000
+    book.page.evaluate(FIRST_ANSWER)
+    picture = press(book, ".jp-Cell.jp-mod-active .cm-content", "Control+Enter", DOT)
+    return picture / 1000, book.page.evaluate("window.answered") / 1000
 
 
 def steps(book, slider, keys):
@@ -71,6 +83,7 @@ def steps(book, slider, keys):
     floor, times = [], []
     for key in keys:
         book.evaluate("panel.wait()")
+        book.page.wait_for_timeout(200)
         floor.append(press(book, ".floor-slider .noUi-handle", "ArrowRight", ".floor-label"))
         times.append(press(book, f".hsic-{slider} .noUi-handle", key, PICTURE))
     middle, base = statistics.median(times), statistics.median(floor)
@@ -85,18 +98,20 @@ def main():
     with tempfile.TemporaryDirectory() as home, jupyter.start(Path(home)) as lab:
         lab.write("latency.ipynb", DATA, PANEL, FLOOR)
         with lab.open("latency.ipynb", subshells=arguments.subshells, height=1100) as book:
-            picture, cell = first_picture(book)
-            print(f"%load_ext to first picture: {picture:.1f} s; to the cell's end: {cell:.1f} s\n")
+            picture, answer = fresh_kernel(book)
+            print(f"A fresh kernel: {picture:.1f} s from %load_ext to the first picture, then {answer:.2f} s")
+            print("until it has followed a slider (target 0.5).\n")
+            book.evaluate("panel.update(sparsity=4)")
             book.run(2)
             # Every step goes to a value that the panel has not seen.
-            rows = [("sparsity, 5 to 20", *steps(book, "sparsity", ["ArrowRight"] * 16), 3)]
+            rows = [("sparsity, 5 to 20", *steps(book, "sparsity", ["ArrowRight"] * 16), 2)]
             book.evaluate("panel.update(sparsity=4)")
-            rows.append(("a new gamma_x, 0.85 to 7.5", *steps(book, "gamma_x", ["ArrowRight"] * 12), 4))
+            rows.append(("a new gamma_x, 0.85 to 7.5", *steps(book, "gamma_x", ["ArrowRight"] * 12), 3))
             book.evaluate("panel.update(gamma=0.7)")
-            rows.append(("a new gamma_y, 0.85 to 7.5", *steps(book, "gamma_y", ["ArrowRight"] * 12), 4))
+            rows.append(("a new gamma_y, 0.85 to 7.5", *steps(book, "gamma_y", ["ArrowRight"] * 12), 3))
             book.evaluate("panel.update(gamma=0.7, sparsity='auto')")
             rows.append(
-                ("a new gamma_x on auto, 0.57 to 0.14", *steps(book, "gamma_x", ["ArrowLeft"] * 8), 4)
+                ("a new gamma_x on auto, 0.57 to 0.14", *steps(book, "gamma_x", ["ArrowLeft"] * 8), 3)
             )
     print_table(
         ["key press", "steps", "median ms", "slowest ms", "floor ms", "times the floor", "target"], rows

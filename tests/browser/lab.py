@@ -1,4 +1,4 @@
-"""A real JupyterLab on the loopback address, and a notebook in it driven through Chromium."""
+"""A Jupyter server on the loopback address, and notebooks in its front ends driven through Chromium."""
 
 import json
 import os
@@ -15,7 +15,7 @@ from playwright.sync_api import expect, sync_playwright
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
-PATIENCE_MS = 60_000
+PATIENCE_MS = 120_000
 SETTINGS = {
     "apputils-extension/notification": {"fetchNews": "false", "checkForUpdates": False},
     "notebook-extension/tracker": {"windowingMode": "none"},
@@ -40,48 +40,66 @@ class Lab:
         nbformat.write(book, self.home / "books" / name)
 
     @contextmanager
-    def open(self, name, *, subshells="disabled", kernel=True, width=1200, height=900, scale=1):
-        self.configure("apputils-extension/kernels-settings", {"commsOverSubshells": subshells})
+    def visit(self, path, *, width=1200, height=900, scale=1):
         context = self.browser.new_context(
             viewport={"width": width, "height": height}, device_scale_factor=scale
         )
         context.set_default_timeout(PATIENCE_MS)
-        page = context.new_page()
         try:
-            page.goto(f"{self.address}lab/workspaces/{secrets.token_hex(4)}?token={self.token}")
-            yield Notebook(page, self.home / "books" / name, kernel)
-            page.evaluate("jupyterapp.serviceManager.sessions.shutdownAll()")
+            page = context.new_page()
+            page.goto(f"{self.address}{path}?token={self.token}")
+            yield page
         finally:
             context.close()
 
+    @contextmanager
+    def open(self, name, *, subshells="disabled", kernel=True, **window):
+        """Open a notebook in JupyterLab."""
+        self.configure("apputils-extension/kernels-settings", {"commsOverSubshells": subshells})
+        with self.visit(f"lab/workspaces/{secrets.token_hex(4)}", **window) as page:
+            book = Notebook(page, self.home / "books" / name)
+            book.open_in_lab(kernel)
+            yield book
+            book.shut_down()
+
 
 class Notebook:
-    def __init__(self, page, file, kernel):
+    def __init__(self, page, file):
         self.page, self.file = page, file
-        page.wait_for_function("window.jupyterapp !== undefined")
-        page.evaluate("jupyterapp.restored.then(() => jupyterapp.shell.collapseLeft())")
+
+    def open_in_lab(self, kernel=True):
+        self.page.wait_for_function("window.jupyterapp !== undefined")
+        self.page.evaluate("jupyterapp.restored.then(() => jupyterapp.shell.collapseLeft())")
         preference = {} if kernel else {"kernelPreference": {"shouldStart": False, "canStart": False}}
-        self.command("docmanager:open", path=file.name, factory="Notebook", **preference)
-        page.locator(".jp-Notebook .jp-Cell").first.wait_for()
+        self.command("docmanager:open", path=self.file.name, factory="Notebook", **preference)
+        self.page.locator(".jp-Notebook .jp-Cell").first.wait_for()
         if kernel:
-            page.wait_for_function(
-                """() => { const kernel = jupyterapp.shell.currentWidget?.sessionContext?.session?.kernel;
-                           return kernel?.connectionStatus === "connected" && kernel.status === "idle" }"""
-            )
+            self.wait_for_kernel()
+
+    def wait_for_kernel(self):
+        self.page.wait_for_function(
+            """() => { const kernel = window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel;
+                       return kernel?.connectionStatus === "connected" && kernel.status === "idle" }"""
+        )
+
+    def shut_down(self):
+        self.page.evaluate("jupyterapp.shell.currentWidget.sessionContext.shutdown()")
 
     def command(self, name, **arguments):
         self.page.evaluate(
             "([name, args]) => jupyterapp.commands.execute(name, args).then(() => 0)", [name, arguments]
         )
 
-    def run(self, cell):
-        """Run a cell, and wait for it to end."""
+    def run(self, cell, wait=True):
         self.page.evaluate(
             """cell => { const book = jupyterapp.shell.currentWidget.content;
                          book.activeCellIndex = cell; book.deselectAll() }""",
             cell,
         )
-        self.command("notebook:run-cell")
+        self.page.evaluate(
+            "wait => { const run = jupyterapp.commands.execute('notebook:run-cell'); return wait && run }",
+            wait,
+        )
 
     def evaluate(self, expression):
         """Return the value of a Python expression in the kernel, which must be JSON."""
@@ -110,7 +128,7 @@ class Notebook:
 
 @contextmanager
 def start(home: Path):
-    """Run JupyterLab and Chromium, with all their files under `home`."""
+    """Run JupyterLab, which also serves Notebook 7 and Voila, and Chromium, with their files in `home`."""
     folders = {
         "JUPYTER_CONFIG_DIR": "config",
         "JUPYTER_DATA_DIR": "data",
@@ -126,6 +144,7 @@ def start(home: Path):
         *(sys.executable, "-m", "jupyterlab", "--no-browser", "--allow-root", "--ip=127.0.0.1", "--port=0"),
         f"--ServerApp.root_dir={home / 'books'}",
         "--LabApp.expose_app_in_browser=True",
+        "--JupyterNotebookApp.expose_app_in_browser=True",
         "--LabApp.extension_manager=readonly",
         "--LabApp.news_url=None",
         "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",

@@ -1,6 +1,10 @@
-"""The panel in real JupyterLab, driven by keyboard and mouse through Chromium."""
+"""The panel in JupyterLab, Notebook 7 and Voila, driven by keyboard and mouse through Chromium.
+
+An idle kernel does not mean that the panel's worker is done, so every step waits for a marker in the page.
+"""
 
 import os
+import re
 import subprocess
 import sys
 
@@ -11,21 +15,35 @@ from playwright.sync_api import expect
 
 DATA = """\
 %load_ext hsic_widgets
-import threading
+import os, sys, threading, time
 import pandas as pd
 import hsic_widgets as hw
 
 X, y, _ = hw.datasets.additive(400, 20)
 df = pd.DataFrame(X).add_prefix("x").rename(columns={"x6": "<b>$x_6$</b>"}).assign(flat=1.0, y=y)"""
 PANEL = "panel = %hsic_select df -t y"
-# Note which thread runs the callbacks, and make work that lasts until it is cancelled, on any machine.
-ENDLESS = """\
+# Note which thread runs the callbacks, and make work that lasts until a file appears, on any machine.
+HELD = """\
 on_main = []
 observe = lambda change: on_main.append(threading.current_thread() is threading.main_thread())
 panel._screen._controls._sparsity.observe(observe, "value")
-real = hw.Analysis.stability
-hw.Analysis.stability = lambda self, **options: real(self, resamples=100_000, **options)"""
-PICTURE = ".jp-RenderedImage img"
+
+def held(self, real=hw.Analysis.path, **options):
+    with hw._work.job(1, False):
+        for _ in hw._work.track(range(10**6), "Held", 10**6):
+            if os.path.exists(f"go-{os.getpid()}"):
+                return real(self, **options)
+            time.sleep(0.02)
+
+hw.Analysis.path = held"""
+BUSY = """\
+print("busy", flush=True)
+while not os.path.exists(f"end-{os.getpid()}"):
+    time.sleep(0.02)"""
+CLEAR = "4 features; nothing else found."
+SAVED_PICTURE = ".jp-RenderedImage img"
+SAVED_NAMES = ".hsic-saved td:nth-child(2)"
+DOTS = ".hsic-picture svg[data-position]"
 
 
 @pytest.fixture(scope="module")
@@ -42,46 +60,54 @@ def names(page):
 
 
 def press(page, slider, key):
-    """Press a key on a slider, and wait for a new picture."""
-    before = page.locator(PICTURE).get_attribute("src")
     page.locator(f".hsic-{slider} .noUi-handle").focus()
     page.keyboard.press(key)
-    expect(page.locator(PICTURE)).not_to_have_attribute("src", before)
+
+
+def step_to(page, key, size):
+    """Move the sparsity, and wait until the table and the picture have followed."""
+    press(page, "sparsity", key)
+    expect(names(page)).to_have_count(size)
+    expect(page.locator(DOTS)).to_have_count(size)
+
+
+def tab(page, name):
+    page.locator(".hsic-views").get_by_role("button", name=name).click()
 
 
 def agree(book):
-    """Wait for the work to end, and check that the page shows `panel.selection`."""
-    assert book.evaluate("panel.wait(60)")
-    features = book.evaluate("panel.selection.features")
+    """Wait for the work to end, and check that the page and its saved copy show `panel.selection`."""
+    assert book.evaluate("panel.wait(120)")
+    features = book.evaluate("[p.label for p in sorted(panel.selection.picks, key=lambda p: -p.share)]")
     expect(names(book.page)).to_have_text(features)
+    expect(book.page.locator(SAVED_NAMES)).to_have_text(features)
     return features
 
 
 @pytest.mark.parametrize("subshells", ["disabled", "perCommTarget"])
-def test_explore_save_and_reopen(lab, subshells):
+def test_explore_cancel_and_save(lab, subshells):
     name = f"{subshells}.ipynb"
-    lab.write(name, DATA, PANEL, ENDLESS)
+    lab.write(name, DATA, PANEL, HELD, BUSY)
     with lab.open(name, subshells=subshells, height=1300) as book:
         page = book.page
         for cell in range(3):
             book.run(cell)
         verdict = page.locator(".hsic-verdict")
-        expect(verdict).to_have_text("4 features; nothing else found.")
+        expect(verdict).to_have_text(CLEAR)
         expect(page.locator(".hsic-panel")).to_have_count(1)
         assert sorted(agree(book)) == ["<b>$x_6$</b>", "x1", "x16", "x9"]
-        expect(page.locator("[class*=hsic-saved]")).to_be_hidden()
+        expect(page.locator(".hsic-saved table")).to_be_hidden()
+        expect(page.locator(SAVED_PICTURE)).to_be_hidden()
 
-        press(page, "sparsity", "ArrowLeft")
+        step_to(page, "ArrowLeft", 3)
         expect(verdict).to_contain_text("x9 also matters")
         expect(page.locator(".hsic-sparsity .noUi-handle")).to_be_focused()
         page.get_by_role("button", name="Add it").click()
-        expect(verdict).to_have_text("4 features; nothing else found.")
-        agree(book)
-        press(page, "gamma_x", "ArrowRight")
-        agree(book)
-        press(page, "gamma_y", "ArrowLeft")
-        agree(book)
-        assert book.evaluate("[panel.gamma_x, panel.gamma_y]") == [0.85, 0.57]
+        expect(verdict).to_have_text(CLEAR)
+        for slider, key, gamma in (("gamma_x", "ArrowRight", "0.85"), ("gamma_y", "ArrowLeft", "0.57")):
+            press(page, slider, key)
+            expect(page.locator(".hsic-saved")).to_contain_text(f"{slider}={gamma}")
+            expect(page.locator(f".hsic-exact-{slider} input")).to_have_value(gamma)
 
         # A burst of keys: none is lost, and the last one wins.
         page.locator(".hsic-sparsity .noUi-handle").focus()
@@ -93,63 +119,229 @@ def test_explore_save_and_reopen(lab, subshells):
         assert book.evaluate("all(on_main)") == (subshells == "disabled")
 
         page.locator(".hsic-find input").fill("X13")
-        page.locator("[title='Pin x13']:visible").press("Enter")
-        expect(names(page)).to_have_text(["x9", "x13"])
+        page.locator("[title='Ask about x13']:visible").press("Enter")
+        expect(page.locator(".hsic-caption")).to_contain_text("x13: no evidence")
+        page.locator(".hsic-pin-asked").click()
+        expect(page.locator(".hsic-pin-asked")).to_have_text("Unpin")
+        page.locator(".hsic-find input").fill("")
+        tab(page, "support")
         page.locator("[title='Exclude x9']:visible").click()
         expect(page.locator(".hsic-excluded")).to_contain_text("x9")
         features = agree(book)
         assert book.evaluate("[panel.keep, panel.exclude]") == [["x13"], ["x9"]]
 
-        picture = page.locator(PICTURE).get_attribute("src")
-        page.get_by_role("button", name="stability").click()
-        expect(page.locator(".hsic-progress")).to_contain_text("stability")
-        page.get_by_role("button", name="Cancel").click()
-        expect(page.locator(".hsic-message")).to_have_text("Cancelled.")
-        expect(page.locator(".hsic-views .mod-active")).to_have_text("support")
-        assert agree(book) == features
-
         page.locator(".hsic-target select").select_option(label="flat")
         expect(page.get_by_role("alert").filter(has_text="'flat' is constant")).to_be_visible()
         expect(page.locator(".hsic-target option:checked")).to_have_text("y")
         assert agree(book) == features
-        expect(page.locator(PICTURE)).to_have_attribute("src", picture)
-        expect(page.locator("[class*=hsic-saved]")).to_contain_text("x13")
+        cancel_during_another_cell(book, at_once=subshells != "disabled")
+        agree(book)
+        picture = page.locator(SAVED_PICTURE).get_attribute("src")
         saved = book.save()
 
-    with lab.open(name, kernel=False) as book:
-        expect(book.page.locator(PICTURE)).to_have_attribute("src", picture)
-        expect(book.page.locator("[class*=hsic-saved] td:first-child")).to_have_text(features)
-        expect(book.page.locator("[class*=hsic-saved]")).to_be_visible()
-
     # Notebook trust is a signature of the content, so an edited copy opens as someone else's file does.
-    saved.cells[0].source += "\n"
-    nbformat.write(saved, lab.home / "books" / f"untrusted-{name}")
-    with lab.open(f"untrusted-{name}", kernel=False) as book:
-        expect(book.page.locator(PICTURE)).to_have_attribute("src", picture)
-        expect(book.page.locator("[class*=hsic-saved] td:first-child")).to_have_text(features)
+    saved.cells[0].source += "\n" * (subshells == "disabled")
+    nbformat.write(saved, lab.home / "books" / f"copy-{name}")
+    with lab.open(f"copy-{name}", kernel=False) as book:
+        expect(book.page.locator(SAVED_PICTURE)).to_have_attribute("src", picture)
+        expect(book.page.locator(SAVED_PICTURE)).to_be_visible()
+        expect(book.page.locator(SAVED_NAMES)).to_have_text(features)
+        expect(book.page.locator(".hsic-saved table")).to_be_visible()
+    assert str(saved).count("widget-view+json") == 1
 
 
-def test_a_narrow_dark_page_and_the_synchronous_mode(lab):
-    long_names = "\ndf = df.add_prefix('a very long name that goes on and on, and on and on ')"
-    lab.write("narrow.ipynb", DATA + long_names, "panel = %hsic_select df -t {df.columns[-1]} --synchronous")
-    with lab.open("narrow.ipynb", width=800) as book:
-        page = book.page
-        book.theme("Dark")
-        book.run(0)
+def cancel_during_another_cell(book, at_once):
+    page, kernel = book.page, book.evaluate("os.getpid()")
+    message, active = page.locator(".hsic-message"), page.locator(".hsic-views .mod-active")
+    tab(page, "path")
+    expect(page.locator(".hsic-progress")).to_contain_text("path")
+    book.run(3, wait=False)
+    expect(book.cell(3).locator(".jp-OutputArea")).to_contain_text("busy")
+    page.get_by_role("button", name="Cancel").click()
+    if at_once:
+        expect(message).to_have_text("Preparing the path view was cancelled.")
+        expect(active).to_have_text("support")
+    else:
+        assert "Cancel waits" in pseudo(page.locator(".hsic-work"), "after", "content")
+        (book.file.parent / f"go-{kernel}").touch()
+        expect(page.locator(".hsic-picture img:visible")).to_have_count(1)
+        expect(page.locator(".hsic-verdict")).not_to_contain_text("checking")
+    (book.file.parent / f"end-{kernel}").touch()
+    if not at_once:
+        expect(message).to_contain_text("The work had ended before Cancel arrived")
+        expect(active).to_have_text("path")
+
+
+def pseudo(element, which, name):
+    return element.evaluate(f"node => getComputedStyle(node, '::{which}').{name}")
+
+
+class TestNarrowPage:
+    """One dark page, 800 pixels wide with the sidebar open. Each test runs the panel's cell again."""
+
+    LONG_NAMES = "\nlong = df.add_prefix('a very long name that goes on and on, and on and on ')"
+    CELLS = (
+        "panel = %hsic_select df -t y --gamma 0.5",
+        "panel = %hsic_select long -t {long.columns[-1]} --synchronous",
+        "T = pd.DataFrame(np.random.default_rng(0).normal(size=(80, 300))).add_prefix('x')\n"
+        "panel = %hsic_select T T.iloc[:,:40].sum(axis=1) -s 8",
+    )
+
+    @pytest.fixture(scope="class")
+    @classmethod
+    def book(cls, lab):
+        lab.write("narrow.ipynb", f"import numpy as np\n{DATA}{cls.LONG_NAMES}", "")
+        with lab.open("narrow.ipynb", width=800, height=1300) as book:
+            book.theme("Dark")
+            book.page.evaluate("jupyterapp.shell.activateById('filebrowser')")
+            book.run(0)
+            yield book
+
+    def rerun(self, book, number=0):
+        book.page.evaluate(
+            "code => jupyterapp.shell.currentWidget.content.widgets[1].model.sharedModel.setSource(code)",
+            self.CELLS[number],
+        )
         book.run(1)
-        press(page, "sparsity", "ArrowRight")
-        expect(names(page)).to_have_count(5)
+        expect(book.page.locator(".hsic-panel")).to_have_count(1)
+        expect(book.page.locator(DOTS).first).to_be_attached()
+        return book.page
+
+    def test_skscope_stays_out_of_the_kernel(self, book):
+        page = self.rerun(book, 2)
+        step_to(page, "ArrowRight", 9)
+        agree(book)
+        assert book.evaluate("sorted({'jax', 'skscope'} & set(sys.modules))") == []
+        solver = book.evaluate("panel.selection.solver")
+        assert ("skscope" in solver) == book.evaluate("hw._solver.splicing.AVAILABLE")
+        assert book.evaluate("repr(panel.selection) == repr(hw.select(T, **panel.settings))")
+
+    def test_an_off_grid_gamma_is_kept(self, book):
+        page = self.rerun(book)
+        box, saved = page.locator(".hsic-exact-gamma_x input"), page.locator(".hsic-saved")
+
+        def holds(gamma):
+            expect(saved).to_contain_text(f"gamma_x={gamma}")
+            expect(box).to_have_value(gamma)
+            agree(book)
+            assert book.evaluate("[panel.gamma_x, panel.gamma_y]") == [float(gamma), 0.5]
+
+        holds("0.5")
+        box.fill("1.234")
+        box.press("Enter")
+        holds("1.234")
+        book.evaluate("panel.update(gamma_x=10)")
+        holds("10")
+        page.get_by_role("button", name="Reset").click()
+        holds("0.5")
+
+    def test_the_page_keeps_still_and_its_text_readable(self, book):
+        page = self.rerun(book)
+        stage = page.locator(".hsic-stage")
+        expect(page.locator(".hsic-verdict")).to_have_text(CLEAR)
+
+        def place():
+            return stage.bounding_box()["y"] - page.locator(".hsic-panel").bounding_box()["y"]
+
+        first, height = place(), stage.bounding_box()["height"]
+        assert stage.bounding_box()["width"] < 500
+        for size in (3, 2, 1):
+            step_to(page, "ArrowLeft", size)
+        expect(page.locator(".hsic-verdict")).to_contain_text("also matter")
+        assert place() == first
+        book.evaluate("panel.update(sparsity=12, exclude='x0')")
+        expect(names(page)).to_have_count(len(agree(book)))
+        assert (place(), stage.bounding_box()["height"]) == (first, height)
+        heights = "nodes => nodes.map(node => node.getBoundingClientRect().height).filter(Boolean)"
+        assert min(page.locator(".hsic-picture text").evaluate_all(heights)) >= 11
+        tab(page, "redundancy")
+        image = page.locator(".hsic-slim img")
+        expect(image).to_be_visible()
+        assert image.bounding_box()["width"] >= 0.8 * int(image.get_attribute("width"))
+        assert place() == first
+
+    def test_hover_names_any_feature(self, book):
+        page = self.rerun(book)
+        strip = page.locator(".hsic-hover > i").nth(13)
+        assert pseudo(strip, "after", "content") == "none"
+        strip.hover(position={"x": 3, "y": 3})
+        relevance = book.evaluate("panel.selection.relevance[13]")
+        assert pseudo(strip, "after", "content") == f'"x13: {relevance:.3f}"'
+
+    def test_keys_on_a_dropdown_stay_there(self, book):
+        page = self.rerun(book)
+        method = page.locator(".hsic-method select")
+        method.focus()
+        page.keyboard.press("ArrowDown")
+        expect(page.locator(".hsic-saved")).to_contain_text("method='lasso'")
+        expect(method).to_be_focused()
+
+    def test_a_double_click_excludes_one(self, book):
+        page = self.rerun(book)
+        # However slow the machine, the second click comes within the double click's time.
+        book.evaluate("setattr(hw._notebook.widgets.picks, 'DOUBLE_CLICK_SECONDS', 600)")
+        first = names(page).first.text_content()
+        page.locator(".hsic-drop").first.click()
+        expect(names(page).first).not_to_have_text(first)
+        page.locator(".hsic-drop").first.click()
+        assert book.evaluate("panel.wait(120) and panel.exclude") == [first]
+
+    def test_long_names_and_the_synchronous_mode(self, book):
+        page = self.rerun(book, 1)
+        step_to(page, "ArrowRight", 5)
         page.get_by_role("button", name="Options").click()
         page.get_by_role("button", name="Code & export").click()
         expect(page.locator(".hsic-code textarea")).to_have_value(book.evaluate("panel.code"))
         wider = "nodes => nodes.filter(n => n.scrollWidth > n.clientWidth + 1).map(n => n.className)"
         assert page.locator(".jp-OutputArea-output, .hsic-panel, .hsic-picks").evaluate_all(wider) == []
-        for name in ("sparsity", "gamma_x", "gamma_y"):
+        for name in ("sparsity", "gamma_x", "gamma_y", "options"):
             assert page.locator(f".hsic-{name} .widget-label").evaluate_all(wider) == []
 
+    def test_the_picture_follows_after_a_reload_and_the_file_says_what_it_holds(self, book):
+        page = self.rerun(book)
+        saved = page.locator(".hsic-saved")
+        step_to(page, "ArrowLeft", 3)
+        agree(book)
+        assert pseudo(saved, "before", "display") == "none"
+        book.save()
+        page.reload()
+        book.open_in_lab()
+        step_to(page, "ArrowLeft", 2)
+        tab(page, "marginals")
+        expect(page.locator(".hsic-picture img:visible")).to_have_attribute("alt", re.compile("each pick"))
+        page.wait_for_function("document.querySelector('.hsic-saved').offsetHeight > 10")
+        assert "This page was reloaded" in pseudo(saved, "before", "content")
+        texts = [output.data["text/plain"] for output in book.save().cells[1].outputs]
+        assert texts[-2].startswith("Saved from hw.select(df, 'y', sparsity=3, gamma_x=0.5, gamma_y=0.5)")
+
+
+def follow_the_controls(page):
+    expect(page.locator(".hsic-verdict")).to_have_text(CLEAR)
+    step_to(page, "ArrowLeft", 3)
+    expect(page.locator(".hsic-verdict")).to_contain_text("x9 also matters")
+    tab(page, "marginals")
+    expect(page.locator(".hsic-picture img:visible")).to_have_count(1)
+    expect(page.locator(".hsic-saved table")).to_be_hidden()
+    expect(page.locator("img[src^='data:image/png']:visible")).to_have_count(1)
+
+
+def test_notebook_7(lab):
+    lab.write("seven.ipynb", DATA, PANEL)
+    with lab.visit("notebooks/seven.ipynb") as page:
+        book = jupyter.Notebook(page, lab.home / "books" / "seven.ipynb")
+        book.wait_for_kernel()
+        book.run(0)
         book.run(1)
-        expect(names(page)).to_have_count(4)
-        expect(page.locator(".hsic-panel")).to_have_count(1)
+        follow_the_controls(page)
+        assert len(agree(book)) == 3
+        book.shut_down()
+
+
+def test_voila(lab):
+    lab.write("voila.ipynb", DATA, PANEL)
+    with lab.visit("voila/render/voila.ipynb") as page:
+        follow_the_controls(page)
+        assert pseudo(page.locator(".hsic-saved"), "before", "content") == "none"
 
 
 def test_nbconvert_shows_the_last_picture_and_picks(tmp_path):

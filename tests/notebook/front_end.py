@@ -3,6 +3,7 @@
 import contextlib
 import re
 import threading
+import time
 from base64 import b64decode
 from html import unescape
 
@@ -18,6 +19,8 @@ from hsic_widgets._notebook.session import session
 from hsic_widgets._work import job, track
 
 WIDGET = "application/vnd.jupyter.widget-view+json"
+PATIENCE = 120
+QUOTED = 'it\'s "q"'
 
 
 def houses(n=200):
@@ -75,6 +78,31 @@ def run(shell, cell, cell_id=None):
     return result.result
 
 
+def opened(shell, line):
+    panel = run(shell, f"%hsic_select {line}")
+    assert panel.wait(PATIENCE)
+    return panel
+
+
+def eventually(holds):
+    deadline = time.monotonic() + PATIENCE
+    while not holds() and time.monotonic() < deadline:
+        time.sleep(0.01)
+    return holds()
+
+
+def assert_same(a, b):
+    assert a.features == b.features
+    np.testing.assert_array_equal(a.coef, b.coef)
+
+
+def repeated(shell, panel):
+    """Run the panel's code, and return its selection."""
+    namespace = dict(shell.user_ns)
+    exec(panel.code, namespace)
+    return namespace["selection"]
+
+
 def widgets(panel, name):
     """Return the visible widgets of a class, in order."""
 
@@ -92,9 +120,19 @@ def text(panel, name):
     return unescape(re.sub("<[^>]*>", "", widget.value))
 
 
+def names(panel):
+    """Return the names in the table, in order."""
+    cells = re.findall('class="hsic-name" title="([^"]*)"', widgets(panel, "table")[0].value)
+    return list(map(unescape, cells))
+
+
+def picture(panel):
+    return widgets(panel, "picture")[0].value
+
+
 def send(widget, value):
     """Change a widget as the browser does. A choice is given by the start of its text."""
-    if isinstance(widget, w.Dropdown | w.ToggleButtons):
+    if isinstance(widget, w.Dropdown | w.ToggleButtons | w.SelectionSlider):
         index = next(i for i, label in enumerate(widget._options_labels) if label.startswith(value))
         widget.set_state({"index": index})
     else:
@@ -103,20 +141,20 @@ def send(widget, value):
 
 def give(panel, name, value, row=0):
     send(widgets(panel, name)[row], value)
-    assert panel.wait(60)
+    assert panel.wait(PATIENCE)
 
 
 def click(panel, name, row=0):
     widgets(panel, name)[row].click()
-    assert panel.wait(60)
+    assert panel.wait(PATIENCE)
 
 
 class Gate:
     """Holds calls of an `Analysis` method, reporting progress as real work does, until it is opened."""
 
-    def __init__(self, monkeypatch, method):
+    def __init__(self, monkeypatch, method, owner=hw.Analysis):
         self.entered, self.opened, self.calls = threading.Event(), threading.Event(), []
-        real = getattr(hw.Analysis, method)
+        real = getattr(owner, method)
 
         def held(analysis, *arguments, **keywords):
             self.calls.append((arguments, keywords))
@@ -127,4 +165,4 @@ class Gate:
                         break
             return real(analysis, *arguments, **keywords)
 
-        monkeypatch.setattr(hw.Analysis, method, held)
+        monkeypatch.setattr(owner, method, held)

@@ -5,22 +5,17 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
-from front_end import WIDGET, open_shell, run
+from front_end import WIDGET, assert_same, repeated, run
 from IPython.core.completer import provisionalcompleter
 from IPython.core.error import UsageError
+from sklearn.datasets import load_diabetes
 
 import hsic_widgets as hw
-from hsic_widgets._notebook.flags import FLAGS
-from hsic_widgets._notebook.line import split
+from hsic_widgets._notebook.magic.flags import FLAGS
+from hsic_widgets._notebook.magic.line import split
 from hsic_widgets._options import SOLVE_OPTIONS, TABLE_OPTIONS
 
 TRUTH = {"a", "b c", 'it\'s "q"'}
-
-
-@pytest.fixture
-def shell(tmp_path):
-    with open_shell(tmp_path) as shell:
-        yield shell
 
 
 def quietly(shell, line):
@@ -67,6 +62,11 @@ def test_column_words_are_taken_as_written(shell):
     panel = quietly(shell, """df -t "sale price" -s 3 --exclude "cost $a" 7 {more} <b>x</b> --exclude a""")
     assert panel.exclude == ["cost $a", "7", "n1", "n2", "<b>x</b>", "a"]
     assert quietly(shell, "X y -s 3 --keep 7").keep == [7]
+
+
+def test_a_short_flag_may_touch_its_value(shell):
+    panel = quietly(shell, "df -ttwin -sauto")
+    assert (panel.target, panel.sparsity) == ("twin", "auto")
 
 
 def test_tuple_and_repeated_labels(shell):
@@ -122,11 +122,68 @@ def test_every_option_is_a_flag_and_an_attribute(shell):
         ("X -t y", r"write --target \{y\}"),
         ("X y[:5]", "5 rows"),
         ("X y --keep {1 / 0}", "ZeroDivisionError"),
+        ("data.csv -t y", r'with pandas first, as in df = pd.read_csv\("data.csv"\)'),
+        ("./data.csv -t y", "Read it with pandas first"),
+        ("'my data.xlsx' -t y", r'pd.read_excel\("my data.xlsx"\)'),
+        ("cells.h5ad -t y", "Read it into a variable first"),
+        ("dff -t y", r"Did you mean df\?"),
+        ("df twin", "write --target twin"),
+        ("df target=twin", "write --target twin in place of target=twin"),
+        ("df -t twin sparsity=3", "write --sparsity 3 in place"),
+        ("X y debias=False", "write --no-debias in place"),
+        ("df -target twin", "no flag -target. Did you mean --target"),
+        ("df -t twin -sparsity 3", "Did you mean --sparsity"),
+        ("df -t twin -gama=3", "Did you mean --gamma"),
+        ("df --target sale price", 'Quote a name that has spaces: --target "sale price"'),
+        ("df -t a --exclude n0 b c", 'Quote a name that has spaces: --exclude "b c"'),
+        ("df -t a --exclude n0,n1", "Separate names with spaces: --exclude n0 n1"),
+        ("df -t a --exclude n0, n1", "Separate names with spaces: --exclude n0 n1"),
+        ("load_diabetes() -t target", "is a Bunch that holds data.*frame"),
+        ("(X, y) -t 0", "is a tuple of 2"),
     ],
 )
 def test_a_mistake_is_a_usage_error(shell, line, message):
+    shell.push({"load_diabetes": load_diabetes})
     with pytest.raises(UsageError, match=message):
         shell.run_line_magic("hsic_select", line)
+
+
+@pytest.mark.parametrize(
+    ("flags", "expected"),
+    [
+        ("--groups site", {"groups": "site"}),
+        ("--groups {df.site} --exclude site", {}),
+        ("--order", {"order": True}),
+        ("--order True --level 0.01", {"order": True, "level": 0.01}),
+        ("--order n0 --groups site", {"order": "n0", "groups": "site"}),
+        ("--sample-weight size --fdr 0.1", {"sample_weight": "size", "fdr": 0.1}),
+        ("--sample-weight {list(df['size'])}", {}),
+        ("--event seen", {"event": "seen"}),
+    ],
+)
+def test_the_design_reaches_the_selection_and_the_code(shell, flags, expected):
+    table = shell.user_ns["df"]
+    rows = np.arange(len(table))
+    design = {"site": rows // 5, "size": 1 + rows % 3, "seen": rows % 4 > 0, "time": np.exp(table["twin"])}
+    shell.push({"df": table.assign(**design)})
+    panel = quietly(shell, f"df -t time -s 2 {flags}")
+    assert {name: panel.selection.settings[name] for name in expected} == expected
+    assert all(f"{name}={value!r}" in panel.code for name, value in expected.items())
+    assert f"{flags.split()[0][2:].replace('-', '_')}=" in panel.code
+    again = repeated(shell, panel)
+    assert_same(again, panel.selection)
+    assert [pick.p_value for pick in again.picks] == [pick.p_value for pick in panel.selection.picks]
+
+
+def test_colab_is_synchronous_by_default():
+    script = (
+        "import sys; sys.modules['google.colab'] = sys; import hsic_widgets as hw\n"
+        "from hsic_widgets._notebook.magic.command import UNSET\n"
+        "panel = hw.explore(*hw.datasets.additive(p=20)[:2], 1)\n"
+        "print(UNSET['synchronous'], panel._state.worker.synchronous)"
+    )
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
+    assert done.stdout == "True True\n"
 
 
 def test_a_mistake_prints_no_traceback(shell, capsys):
@@ -203,6 +260,8 @@ def test_a_rerun_reuses_the_cache_and_notices_an_edit(shell):
         ("%hsic_select df --target=tw", ["twin"]),
         ("%hsic_select df.dropna() -t a --exclude n0 b", ['"b c"']),
         ("%hsic_select df --method l", ["lasso", "linear"]),
+        ("%hsic_select df -s c", ["cv"]),
+        ("%hsic_select df --groups tw", ["twin"]),
     ],
 )
 def test_completion(shell, typed, expected):
@@ -222,5 +281,5 @@ def test_the_terminal_prints_a_table_and_loads_no_plotting(tmp_path):
     environment = {**os.environ, "IPYTHONDIR": str(tmp_path)}
     out = subprocess.run(command, env=environment, capture_output=True, text=True, check=True).stdout
     assert out.count("4 of 20 features") == 1
-    assert "weight" in out
+    assert "share" in out
     assert out.endswith("set()\n")

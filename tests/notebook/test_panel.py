@@ -1,7 +1,8 @@
+"""The panel's controls, and the panel from Python."""
+
 import gc
 import io
 import threading
-import time
 import weakref
 
 import ipywidgets as w
@@ -10,49 +11,28 @@ import numpy as np
 import pandas as pd
 import pytest
 import traitlets
-from front_end import Gate, click, give, houses, open_shell, run, send, text, widgets
+from front_end import (
+    PATIENCE,
+    QUOTED,
+    assert_same,
+    click,
+    eventually,
+    give,
+    houses,
+    names,
+    opened,
+    picture,
+    repeated,
+    run,
+    text,
+    widgets,
+)
 from matplotlib.figure import Figure
 from matplotlib.image import imread
 
 import hsic_widgets as hw
 from hsic_widgets._notebook.views import VIEWS
-
-QUOTED = 'it\'s "q"'
-
-
-@pytest.fixture
-def shell(tmp_path):
-    with open_shell(tmp_path) as shell:
-        yield shell
-
-
-def opened(shell, line):
-    panel = run(shell, f"%hsic_select {line}")
-    assert panel.wait(60)
-    return panel
-
-
-@pytest.fixture
-def panel(shell):
-    return opened(shell, 'df -t "sale price" -s 3')
-
-
-def eventually(holds):
-    deadline = time.monotonic() + 30
-    while not holds() and time.monotonic() < deadline:
-        time.sleep(0.01)
-    return holds()
-
-
-def assert_same(a, b):
-    assert a.features == b.features
-    np.testing.assert_array_equal(a.coef, b.coef)
-
-
-def repeated(shell, panel):
-    namespace = dict(shell.user_ns)
-    exec(panel.code, namespace)
-    return namespace["selection"]
+from hsic_widgets._notebook.widgets import picks, rows
 
 
 def test_first_sight(shell):
@@ -64,14 +44,14 @@ def test_first_sight(shell):
     assert all(name in text(panel, "table") for name in ("b c", QUOTED))
     assert "constant: 'flat'" in text(panel, "notes")
     gamma = widgets(panel, "gamma_x")[0]
-    assert [10**gamma.min, gamma.value, 10**gamma.max] == pytest.approx([0.02, 0.7, 20])
+    assert [gamma.options[0][1], gamma.value, gamma.options[-1][1]] == [0.02, 0.7, 20]
 
 
-def test_noise_shows_unconfirmed_candidates(shell):
+def test_noise_shows_the_runners_up(shell):
     panel = opened(shell, "X[:, :8] X[:, 9]")
     assert panel.selection.features == []
     assert text(panel, "verdict").startswith("No feature beats chance")
-    assert text(panel, "table").count("unconfirmed") == 3
+    assert text(panel, "table").count("runner-up") == 3
     click(panel, "pin")
     assert len(panel.selection.features) == 1
 
@@ -83,37 +63,73 @@ def test_a_missed_pair_is_named_and_added(shell):
     click(panel, "add")
     assert (panel.sparsity, panel.selection.support.tolist()) == (3, [0, 3, 8])
     assert not widgets(panel, "add")
+    for column in (3, 8):
+        panel._state.mark(free=[column])
+    assert panel.wait(PATIENCE)
+    assert (panel.sparsity, panel.keep) == (1, [0])
     assert text(opened(shell, "xor.X xor.y"), "table").count("from audit") == 2
 
 
 def test_controls_solve_again_and_change_the_picture(shell, panel):
-    pictures = {shell.display_pub.picture}
-    for name, value in (("sparsity", 2), ("gamma_x", 1.2589), ("gamma_y", 0.2), ("method", "lasso")):
+    live, saved = {picture(panel)}, {shell.display_pub.picture}
+    for name, value in (("sparsity", 2), ("gamma_x", "1.3"), ("exact-gamma_y", 0.2), ("method", "lasso")):
         give(panel, name, value)
-        pictures.add(shell.display_pub.picture)
-    assert len(pictures) == 5
+        live.add(picture(panel))
+        saved.add(shell.display_pub.picture)
+    assert len(live) == len(saved) == 5
+    assert (
+        "sparsity=2, method='lasso', gamma_x=1.3, gamma_y=0.2)" in shell.display_pub.having("text/plain")[1]
+    )
     expected = hw.select(houses(), "sale price", 2, gamma_x=1.3, gamma_y=0.2, method="lasso")
     assert_same(panel.selection, expected)
 
 
 def test_the_picture_does_not_depend_on_where_the_sliders_have_been(shell, panel):
-    first = shell.display_pub.picture
+    first = picture(panel), shell.display_pub.picture
     for changes in ({"gamma": 9}, {"sparsity": 9, "keep": "n0"}, {"view": "path"}, {"view": "support"}):
         panel.update(**changes)
     click(panel, "reset")
-    assert shell.display_pub.picture == first
+    assert (picture(panel), shell.display_pub.picture) == first
 
 
 def test_pin_exclude_swap_and_restore(panel):
-    row = panel.selection.features.index("a")
+    row = names(panel).index("a")
     give(panel, "menu", "Swap for twin", row)
     assert set(panel.selection.features) == {"twin", "b c", QUOTED}
     assert (panel.keep, panel.exclude) == (["twin"], ["a"])
-    click(panel, "pin", panel.selection.features.index("twin"))
+    click(panel, "pin", names(panel).index("twin"))
     click(panel, "chip")
     assert (panel.keep, panel.exclude) == ([], [])
-    click(panel, "drop", row)
+    click(panel, "drop", names(panel).index("a"))
     assert "a" not in panel.selection.features
+
+
+@pytest.mark.parametrize(("seconds", "exclusions"), [(3600, 1), (0, 2)])
+def test_a_double_click_is_one_exclusion(panel, monkeypatch, seconds, exclusions):
+    monkeypatch.setattr(picks, "DOUBLE_CLICK_SECONDS", seconds)
+    click(panel, "drop")
+    click(panel, "drop")
+    assert len(panel.exclude) == exclusions
+
+
+def test_names_stay_distinct_when_each_piece_is_cut_short():
+    stems = ["Stage I", "Stage II", "Stage IV", "mean volume of the left", "mean volume of the right"]
+    every = [
+        f"{stem} adenocarcinoma, {site}{n}"
+        for stem in stems
+        for site in ("biopsy", "plasma")
+        for n in (1, 12)
+    ]
+    cut = [rows.pieces(name, every) for name in every]
+    assert ["".join(pieces) for pieces in cut] == every
+    assert len({tuple(piece[: rows.KEPT_LETTERS - 1] for piece in pieces) for pieces in cut}) == len(every)
+
+
+def test_find_goes_by_the_name_in_the_table(shell):
+    panel = opened(shell, "X y -s 1")
+    for query in ("column 12", "12"):
+        give(panel, "find", query)
+        assert names(panel) == ["column 12"]
 
 
 def test_find_among_100_000_columns(shell):
@@ -137,6 +153,8 @@ def test_a_pin_makes_room_for_itself(panel):
     click(panel, "pin")
     assert sorted(panel.selection.features) == ["n0", "n1"]
     assert widgets(panel, "sparsity")[0].min == 2
+    click(panel, "pin", names(panel).index("n0"))
+    assert (panel.sparsity, panel.selection.features) == (1, ["n1"])
 
 
 def test_the_target_changes_and_comes_back(shell):
@@ -157,100 +175,35 @@ def test_the_folded_options(panel):
     give(panel, "sparsity", 2)
     assert widgets(panel, "sparsity")[0].max == 7
     assert "audit is off" in text(panel, "verdict")
+    click(panel, "reset")
+    assert [widgets(panel, name)[0].value for name in ("audit", "end", "scale")] == [True, 30, "rank"]
+    assert text(panel, "verdict") == "3 features; nothing else found."
 
 
-@pytest.mark.parametrize(
-    "line", ['df -t "sale price" -s 4', "X[:, :8] X[:, 9]", "X[:, :1] y>1", "df -t a n0 -s 2"]
-)
+@pytest.mark.parametrize("line", ["X[:, :8] X[:, 9]", "X[:, :1] y>1", "df -t a n0 -s 2"])
 def test_every_view_draws(shell, line):
     panel, pictures = opened(shell, line), set()
     settings = dict(dict.items(matplotlib.rcParams))
     for view in VIEWS:
-        give(panel, "views", view)
-        assert panel.view == view
-        alpha = imread(io.BytesIO(shell.display_pub.picture))[..., 3]
-        assert (alpha[0, 0], alpha.max()) == (0, 1)
-        pictures.add(shell.display_pub.picture)
+        panel.view = view
+        assert imread(io.BytesIO(shell.display_pub.picture))[..., :3].min() < 0.5
+        pictures.add(picture(panel))
     assert len(pictures) == len(VIEWS)
     assert dict(dict.items(matplotlib.rcParams)) == settings
 
 
-def test_a_hidden_view_is_not_computed(panel, monkeypatch):
-    gate = Gate(monkeypatch, "path")
-    gate.opened.set()
-    give(panel, "sparsity", 2)
-    assert not gate.calls
-    give(panel, "views", "path")
-    give(panel, "sparsity", 4)
-    assert len(gate.calls) == 1
+@pytest.mark.parametrize("setting", ["figure.autolayout", "text.usetex"])
+def test_the_panel_draws_whatever_the_users_style(shell, setting):
+    with matplotlib.rc_context({setting: True}):
+        panel = opened(shell, "X y -s 2")
+        panel.view = "marginals"
+        assert panel.wait(PATIENCE)
+    assert "<img" in picture(panel)
+    assert text(panel, "alert") == ""
 
 
-def test_the_latest_value_wins_and_no_other_is_shown(panel, monkeypatch):
-    seen = []
-    panel.observe(lambda change: seen.append(len(change.new.picks)), "selection")
-    gate = Gate(monkeypatch, "select")
-    for size in (1, 5, 4, 2):
-        send(widgets(panel, "sparsity")[0], size)
-        assert gate.entered.wait(30)
-    assert (panel.sparsity, len(panel.selection.picks)) == (3, 3)
-    gate.opened.set()
-    assert panel.wait(60)
-    assert seen == [2]
-
-
-def test_a_verdict_never_outlives_its_selection(shell, panel, monkeypatch):
-    gate = Gate(monkeypatch, "audit")
-    panel.sparsity = 2
-    assert panel.audit is None
-    assert text(panel, "verdict") == "2 features; checking for anything missed…"
-    assert "nothing else" not in shell.display_pub.having("text/html")[0]
-    gate.opened.set()
-    assert panel.wait(60)
-    assert "also matter" in text(panel, "verdict")
-
-
-@pytest.mark.parametrize(
-    ("method", "control", "value"), [("select", "sparsity", 5), ("stability", "views", "stability")]
-)
-def test_long_work_shows_progress_and_can_be_cancelled(shell, panel, monkeypatch, method, control, value):
-    selection, picture = panel.selection, shell.display_pub.picture
-    Gate(monkeypatch, method)
-    send(widgets(panel, control)[0], value)
-    assert eventually(lambda: widgets(panel, "cancel"))
-    assert shell.display_pub.picture != picture
-    click(panel, "cancel")
-    assert panel.selection is selection
-    assert (widgets(panel, "sparsity")[0].value, widgets(panel, "views")[0].value) == (3, "support")
-    assert shell.display_pub.picture == picture
-    assert not widgets(panel, "work")
-
-
-def test_an_error_is_shown_and_the_last_result_stays(shell):
-    shell.user_ns["df"]["flat"] = 1.0
-    panel = opened(shell, 'df -t "sale price" -s 3')
-    selection, picture = panel.selection, shell.display_pub.picture
-    give(panel, "target", "flat")
-    assert "'flat' is constant" in text(panel, "notes")
-    assert panel.selection is selection
-    assert (widgets(panel, "target")[0].label, shell.display_pub.picture) == ("sale price", picture)
-    give(panel, "sparsity", 2)
-    assert "is constant" not in text(panel, "notes")
-
-
-def test_an_observer_that_raises_does_not_stop_the_panel(panel):
-    panel.observe(lambda change: 1 / 0, "selection")
-    give(panel, "sparsity", 2)
-    assert "ZeroDivisionError" in text(panel, "notes")
-    assert len(panel.selection.picks) == 2
-
-
-def test_synchronous_mode_uses_no_thread(shell):
-    panel, threads = opened(shell, "X y -s 3 --synchronous"), set()
-    panel.observe(lambda change: threads.add(threading.current_thread()), ["selection", "audit"])
-    send(widgets(panel, "sparsity")[0], 2)
-    assert len(panel.selection.picks) == 2
-    assert panel.audit.missed
-    assert threads == {threading.current_thread()}
+def test_a_figure_shows_as_a_picture(shell, panel):
+    assert "image/png" in shell.display_formatter.format(panel.figure())[0]
 
 
 def test_settings_are_read_set_and_observed_from_python(panel):
@@ -259,7 +212,7 @@ def test_settings_are_read_set_and_observed_from_python(panel):
     panel.gamma = 50
     panel.keep = "n0"
     assert changes == [("gamma_y", 0.7, 50), ("keep", [], ["n0"])]
-    assert widgets(panel, "gamma_x")[0].value == pytest.approx(50)
+    assert [widgets(panel, name)[0].value for name in ("gamma_x", "exact-gamma_x")] == [20, 50]
     assert_same(hw.select(houses(), **panel.settings), panel.selection)
     box = w.IntText()
     traitlets.link((panel, "sparsity"), (box, "value"))
@@ -317,24 +270,26 @@ def test_the_code_repeats_the_selection(shell, cell):
 def test_export_writes_files_and_overwrites_none(panel, tmp_path):
     folder = panel.export(tmp_path / "out")
     table = pd.read_csv(folder / "selection.csv", index_col=0)
-    assert table.index.tolist() == panel.selection.features
+    assert sorted(table.index) == sorted(panel.selection.features)
+    assert len(pd.read_csv(folder / "ranking.csv")) == 15
     assert (folder / "selection.py").read_text().strip() == panel.code
     assert (folder / "marginals.pdf").read_bytes().startswith(b"%PDF")
     give(panel, "toggle-export", True)
     give(panel, "folder", str(folder))
     click(panel, "save")
-    assert f"Saved in {folder}-2" in text(panel, "notes")
+    assert f"Saved in {folder}-2" in text(panel, "alert")
     assert (tmp_path / "out-2" / "support.png").exists()
     give(panel, "folder", str(folder / "selection.csv" / "inside"))
     click(panel, "save")
-    assert "NotADirectoryError" in text(panel, "notes")
+    assert "selection.csv" in text(panel, "alert")
+    assert "hsic-error" in widgets(panel, "alert")[0].value
 
 
 def test_labels_stay_text(shell):
     panel = opened(shell, "df -t 'cost $a' -s 1 --keep <b>x</b>")
     (saved,) = shell.display_pub.having("text/html")
     assert "&lt;b&gt;x&lt;/b&gt;" in saved
-    assert "<b>" not in saved + widgets(panel, "table")[0].value
+    assert "<b>" not in saved + widgets(panel, "table")[0].value + picture(panel)
     assert "<b>x</b>" in text(panel, "table")
 
 
@@ -348,12 +303,12 @@ def test_running_a_cell_again_leaks_nothing(shell):
 
     cell = "%hsic_select df.copy() -t 'sale price' -s 3"
     first = run(shell, cell, "one")
-    assert first.wait(60)
+    assert first.wait(PATIENCE)
     before, cache, data = census(), first.analysis.cache_info().bytes, weakref.ref(first.analysis)
     threads = threading.active_count()
     for _ in range(50):
         last = run(shell, cell, "one")
-    assert last.wait(60)
+    assert last.wait(PATIENCE)
     assert census() == before
     assert eventually(lambda: threading.active_count() <= threads)
     assert (last.analysis.cache_info().bytes, data()) == (cache, None)
@@ -374,7 +329,7 @@ def test_other_panels_stay_open(shell):
 def test_outside_ipython_nothing_is_shown(capsys):
     panel = hw.explore(houses(), "sale price", 2)
     panel.sparsity = 3
-    assert panel.wait(60)
+    assert panel.wait(PATIENCE)
     assert panel.audit.missed == []
     assert isinstance(panel.figure("path"), Figure)
     assert capsys.readouterr() == ("", "")

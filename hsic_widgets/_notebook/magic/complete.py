@@ -5,7 +5,7 @@ import re
 from itertools import islice
 from typing import Any
 
-from IPython.core.completer import CompletionContext, SimpleCompletion, SimpleMatcherResult, context_matcher
+from IPython.core import completer
 
 from .flags import FLAGS, NAMES, choices, labels_of
 from .line import split
@@ -51,12 +51,26 @@ def suggestions(line: str, namespace: dict[str, Any]) -> tuple[str, list[str]] |
     return typed, list(islice(filter(None, found), MOST))
 
 
-def matcher(shell: Any) -> Any:
-    @context_matcher(identifier="hsic_widgets", priority=100)
-    def complete(context: CompletionContext) -> SimpleMatcherResult:
+def add_completer(shell: Any) -> None:
+    """Hook `suggestions` into the shell, in place of any from an earlier load."""
+    if not hasattr(completer, "context_matcher"):  # Before IPython 8.6.
+        shell.set_hook("complete_command", _complete_word, re_key=CALL.pattern)
+        return
+
+    @completer.context_matcher(identifier="hsic_widgets", priority=100)
+    def complete(context: completer.CompletionContext) -> completer.SimpleMatcherResult:
         if (found := suggestions(context.text_until_cursor, shell.user_ns)) is None:
             return {"completions": []}
-        completions = [SimpleCompletion(text, type="param") for text in found[1]]
+        completions = [completer.SimpleCompletion(text, type="param") for text in found[1]]
         return {"completions": completions, "matched_fragment": found[0], "suppress": True}
 
-    return complete
+    matchers = shell.Completer.custom_matchers
+    matchers[:] = [one for one in matchers if getattr(one, "matcher_identifier", "") != "hsic_widgets"]
+    matchers.append(complete)
+
+
+def _complete_word(shell: Any, event: Any) -> list[str] | None:
+    """Serve an old IPython, which replaces only the text after the last space or quote."""
+    if (found := suggestions(event.text_until_cursor, shell.user_ns)) is None:
+        return None
+    return [text[len(found[0]) - len(event.symbol) :] for text in found[1]]

@@ -7,7 +7,7 @@ from typing import Any
 
 import ipywidgets as w
 
-from .state import State
+from ..state import State
 
 
 class Parts:
@@ -20,7 +20,9 @@ class Parts:
         self._made: list[Any] = [self._layout]
         self._writers: list[int] = []
 
-    def make(self, kind: type, classes: str = "", **traits: Any) -> Any:
+    def make(self, kind: type[w.Widget], classes: str = "", tooltip: str = "", **traits: Any) -> Any:
+        if tooltip:
+            traits[_tooltip_trait(kind)] = tooltip
         if (style := getattr(kind, "style", None)) is not None:
             if style.klass not in self._styles:
                 self._styles[style.klass] = style.klass()
@@ -38,7 +40,9 @@ class Parts:
         button.on_click(lambda _: self._guarded(action))
         return button
 
-    def control(self, kind: type, classes: str, action: Callable[[Any], None], **traits: Any) -> Any:
+    def control(
+        self, kind: type[w.Widget], classes: str, action: Callable[[Any], None], **traits: Any
+    ) -> Any:
         """Make a widget that passes to `action` each value that the user gives it."""
 
         def changed(change: Any) -> None:
@@ -51,7 +55,7 @@ class Parts:
 
         def receive_locked(sync_data: Any) -> None:
             # Else a refresh could undo the user's new value before `changed` had passed it on.
-            with self.state.worker.lock:
+            with self.state.worker.held():
                 receive(sync_data)
 
         widget.set_state = receive_locked
@@ -78,8 +82,14 @@ class Parts:
             self._made.pop().close()
 
 
+def _tooltip_trait(kind: type[w.Widget]) -> str:
+    """ipywidgets 7 gives a tooltip only to buttons, and to the descriptions of other widgets."""
+    return "tooltip" if hasattr(kind, "tooltip") else "description_tooltip"
+
+
 def assign(widget: Any, **traits: Any) -> None:
     """Set the traits that differ, in order, in one message."""
+    traits = {_tooltip_trait(type(widget)) if name == "tooltip" else name: traits[name] for name in traits}
     if any(getattr(widget, name) != value for name, value in traits.items()):
         with widget.hold_sync():
             for name, value in traits.items():

@@ -4,13 +4,15 @@ import heapq
 
 import pandas as pd
 
+from .. import words
+
 
 class Finder:
     """Ignores case and the order of words. An exact name comes first, then those that start alike."""
 
     def __init__(self, labels: pd.Index) -> None:
         self.labels = labels
-        self._names = [str(label).casefold() for label in labels]
+        self._names = [words.name(label).casefold() for label in labels]
 
     def find(self, query: str, most: int) -> tuple[list[int], int]:
         """Return the positions of the best matches, and how many match in all."""

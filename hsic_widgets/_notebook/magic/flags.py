@@ -3,6 +3,7 @@
 import argparse
 import ast
 import difflib
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
@@ -11,10 +12,11 @@ from typing import Any, NamedTuple, NoReturn
 import pandas as pd
 from IPython.core.error import UsageError
 
-from .._options import OPTIONS, Option
-from .._table.intake import library
-from .._table.labels import index_of
-from .views import VIEWS
+from ..._options import OPTIONS, Option
+from ..._table.annotated import annotations
+from ..._table.intake import column_labels, library
+from ..._table.labels import index_of
+from ..views import VIEWS
 
 
 class Flag(NamedTuple):
@@ -31,12 +33,12 @@ def _with_default(option: Option) -> str:
 
 FLAGS = {
     "target": Flag("columns", "the column or columns to explain", "-t"),
-    "sparsity": Flag("value", "how many features to select, or auto (default)", "-s"),
+    "sparsity": Flag("value", "how many features to select, auto (default), or cv to go by prediction", "-s"),
     **{name: Flag(option.kind, _with_default(option)) for name, option in OPTIONS.items()},
     "truth": Flag("columns", "features known to matter, to mark in the support plot"),
     "view": Flag("value", "the view to open with"),
     "audit": Flag("switch", "check each selection for what it missed (default)"),
-    "synchronous": Flag("switch", "work without a thread, for front ends that drop its updates"),
+    "synchronous": Flag("switch", "work without a thread (the default on Colab)"),
     "static": Flag("switch", "show the table and the plot with no widgets, and return the Selection"),
 }
 WORDS = {"none": None, "true": True, "false": False}
@@ -49,6 +51,7 @@ written; quote it if it has spaces, or give any value as {expression}.
 
   %hsic_select X y --sparsity 4
   %hsic_select df --target "sale price" -s 8 --exclude id "zip code"
+  %hsic_select visits -t score --groups patient --covariates age --fdr 0.1
   panel = %hsic_select df.drop(columns=["a", "b c"]) --target {name}
 """
 MORE = "End the line with ; to show nothing. Set a default with %config HSICMagics.sparsity = 8."
@@ -59,6 +62,8 @@ def spelling(name: str) -> str:
 
 
 def choices(name: str) -> list[str]:
+    if name == "sparsity":
+        return ["auto", "cv"]
     listed = VIEWS if name == "view" else OPTIONS[name].choices if name in OPTIONS else ()
     return [str(one).lower() for one in listed]
 
@@ -93,9 +98,10 @@ def _parser() -> _Parser:
         if flag.kind == "switch":
             parser.add_argument(*spelt, action=argparse.BooleanOptionalAction, help=flag.help)
         elif flag.kind == "columns":
-            parser.add_argument(*spelt, action="extend", nargs="+", metavar="COLUMN", help=flag.help)
+            count = "*" if name == "order" else "+"
+            parser.add_argument(*spelt, action="extend", nargs=count, metavar="COLUMN", help=flag.help)
         else:
-            listed = f": {', '.join(choices(name))}" if choices(name) else ""
+            listed = f": {', '.join(choices(name))}" if choices(name) and name != "sparsity" else ""
             parser.add_argument(*spelt, metavar="VALUE", help=flag.help + listed)
     return parser
 
@@ -106,6 +112,11 @@ def help_text() -> str:
 
 def parse(words: list[str]) -> tuple[list[str], dict[str, Any]]:
     """Return the positional words, and the words of each flag that was given."""
+    for flag in (word.partition("=")[0] for word in words):
+        # argparse would read -target as -t arget.
+        alike = [known for known in NAMES if known.startswith(f"-{flag[:2]}")]
+        if re.fullmatch(r"-\w[\w-]{2,}", flag) and (close := difflib.get_close_matches(flag, alike, 1, 0.8)):
+            raise UsageError(f"There is no flag {flag}. Did you mean {close[0]}?")
     given, rest = _parser().parse_known_args(words)
     for word in rest:
         if word.startswith("--") or (word.startswith("-") and len(word) == 2 and len(rest) > 2):
@@ -121,15 +132,11 @@ def parse(words: list[str]) -> tuple[list[str], dict[str, Any]]:
 def labels_of(data: Any) -> pd.Index:
     """Return a table's column labels without reading its values."""
     if library(data) == "anndata":
-        return index_of([*data.var_names, *data.obs.columns])
-    names = getattr(data, "column_names", None) if not isinstance(data, pd.DataFrame) else None
-    for found in (
-        names,
-        getattr(data, "columns", None),
-        getattr(getattr(data, "dtype", None), "names", None),
-    ):
-        if found is not None:
-            return found if isinstance(found, pd.Index) else index_of(found)
+        return index_of([*data.var_names, *annotations(data).columns])
+    if (labels := column_labels(data)) is not None:
+        return labels
+    if (fields := getattr(getattr(data, "dtype", None), "names", None)) is not None:
+        return index_of(fields)
     return index_of(data if isinstance(data, dict) else [])
 
 

@@ -1,0 +1,1 @@
+"""The panel on the page. Only this folder imports ipywidgets."""

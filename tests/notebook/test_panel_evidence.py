@@ -1,0 +1,172 @@
+"""The evidence in the panel: the table, the verdict, the study's design, and asking about a feature."""
+
+import re
+from types import SimpleNamespace
+
+import pytest
+from front_end import (
+    PATIENCE,
+    Gate,
+    assert_same,
+    click,
+    give,
+    houses,
+    names,
+    opened,
+    picture,
+    repeated,
+    text,
+    widgets,
+)
+
+import hsic_widgets as hw
+from hsic_widgets._notebook import words
+from hsic_widgets._notebook.views import Outcome
+
+
+def test_the_table_lists_share_direction_and_p_value_by_falling_share(shell):
+    panel = opened(shell, 'df -t "sale price" -s 6')
+    picks = sorted(panel.selection.picks, key=lambda pick: -pick.share)
+    assert names(panel) == [pick.label for pick in picks]
+    rows = widgets(panel, "table")[0].value.split("<tr>")[2:]
+    for row, pick in zip(rows, picks, strict=True):
+        assert f">{pick.direction}</td>" in row
+        (share,), (p_value,) = re.findall(r"(\d+)%</span>", row), re.findall('hsic-p">(?:&lt;)?(.*?)<', row)
+        assert int(share) == pytest.approx(100 * pick.share, abs=1)
+        assert float(p_value) == pytest.approx(pick.p_value, rel=0.5, abs=1e-99)
+        assert ("unconfirmed" in row) != pick.confirmed
+
+
+def test_the_level_and_the_fdr(panel):
+    give(panel, "toggle-options", True)
+    give(panel, "rate", 1e-200)
+    assert (panel.level, panel.fdr, panel.audit.level) == (1e-200, None, 1e-200)
+    assert text(panel, "verdict").startswith("3 features, 3 unconfirmed")
+    give(panel, "rate", 0.1)
+    give(panel, "error-rate", "false share")
+    assert panel.selection.settings["fdr"] == 0.1
+    assert "false discovery rate of 0.1" in text(panel, "verdict")
+    give(panel, "rate", 2)
+    assert "fdr must be a number between 0 and 1" in text(panel, "alert")
+    assert widgets(panel, "rate")[0].value == 0.1
+    panel.level = 0.01
+    assert (panel.fdr, widgets(panel, "error-rate")[0].value) == (None, "level")
+
+
+def test_a_size_by_prediction(shell):
+    panel = opened(shell, 'df -t "sale price" -s cv --view evaluation')
+    expected = hw.select(houses(), "sale price", "cv")
+    assert_same(panel.selection, expected)
+    assert (widgets(panel, "auto")[0].description, widgets(panel, "sparsity")[0].value) == (
+        "cv",
+        len(expected.picks),
+    )
+    assert "sparsity='cv'" in panel.code
+    assert "R²" in text(panel, "caption")
+    click(panel, "use-size")
+    assert panel.sparsity == len(expected.picks)
+    assert not widgets(panel, "auto")[0].value
+
+
+def test_a_suggestion_withholds_a_clear_verdict_until_its_button_is_pressed(shell):
+    shell.user_ns["visits"] = hw.datasets.repeated_measures(groups=30, p=8, sizes=(8, 12)).data
+    panel = opened(shell, "visits -t y -s 1")
+    assert "the rows may belong to groups" in text(panel, "verdict")
+    assert "hsic-flag" in widgets(panel, "verdict")[0].value
+    assert "'subject'" in text(panel, "suggested")
+    assert text(panel, "suggested") not in text(panel, "notes")
+    assert widgets(panel, "take")[0].description == "Use groups='subject'"
+    click(panel, "take")
+    assert "rows in 30 groups" in text(panel, "heading")
+    assert "groups" not in text(panel, "verdict")
+    assert "groups='subject'" in panel.code
+
+
+def test_the_design_under_options(shell):
+    table = hw.datasets.survival(n=120, p=6).data
+    shell.user_ns["study"] = table = table.assign(w=1 + table.index % 2, site=table.index // 3)
+    panel = opened(shell, "study -t time -s 2 --keep site")
+    give(panel, "toggle-options", True)
+    for role, entry in (
+        ("event", "event"),
+        ("groups", "site"),
+        ("covariates", "add x2"),
+        ("covariates", "add x3"),
+    ):
+        give(panel, role, entry)
+    design = {"event": "event", "groups": "site", "covariates": ["x2", "x3"]}
+    assert_same(panel.selection, hw.select(table, "time", 2, **design))
+    assert_same(repeated(shell, panel), panel.selection)
+    assert "survival" in text(panel, "heading")
+    assert widgets(panel, "covariates")[0].label == "x2, x3"
+    give(panel, "find", "site")
+    assert "groups" in text(panel, "table")
+    assert widgets(panel, "pin")[0].disabled
+    for role, entry in (
+        ("event", "none"),
+        ("groups", "none"),
+        ("covariates", "remove x2"),
+        ("order", "the rows"),
+    ):
+        give(panel, role, entry)
+    assert (panel.event, panel.groups, panel.covariates, panel.order) == (None, None, ["x3"], True)
+    give(panel, "order", "none")
+    give(panel, "find", "w")
+    give(panel, "menu", "Use as the weights")
+    assert (panel.sample_weight, widgets(panel, "sample_weight")[0].label) == ("w", "w")
+
+
+def test_ask_about_a_feature_and_pin_it_from_there(panel):
+    give(panel, "find", "twin")
+    click(panel, "ask")
+    assert (panel.view, panel.feature) == ("feature", "twin")
+    assert text(panel, "caption").startswith("twin: carries the same as a")
+    assert "p-value alone" in text(panel, "caption")
+    assert "<img" in picture(panel)
+    click(panel, "pin-asked")
+    assert panel.keep == ["twin"]
+    assert "carries the same" not in text(panel, "caption")
+    assert widgets(panel, "pin-asked")[0].description == "Unpin"
+    panel.feature = "<b>x</b>"
+    assert "&lt;b&gt;x" in widgets(panel, "caption")[0].value
+    with pytest.raises(ValueError, match="feature: there is no column"):
+        panel.feature = "nowhere"
+    give(panel, "target", "<b>x</b>")
+    assert (panel.view, text(panel, "alert")) == ("support", "")
+
+
+def test_the_null_check_stays_only_while_it_applies(panel):
+    give(panel, "toggle-options", True)
+    click(panel, "null-check")
+    summary = panel.analysis.null_check(sparsity=3).summary
+    assert text(panel, "alert") == summary
+    give(panel, "views", "marginals")
+    assert summary in text(panel, "notes")
+    give(panel, "method", "lasso")
+    assert summary not in text(panel, "notes")
+
+
+def test_a_slider_does_not_wait_for_the_null_check(panel, monkeypatch):
+    gate = Gate(monkeypatch, "null_check")
+    give(panel, "toggle-options", True)
+    widgets(panel, "null-check")[0].click()
+    assert gate.entered.wait(PATIENCE)
+    give(panel, "sparsity", 2)
+    assert (panel.sparsity, len(gate.calls), text(panel, "alert")) == (2, 1, "")
+
+
+@pytest.mark.parametrize(
+    ("picks", "found", "expected"),
+    [
+        (1, ["a", "b", "ab"], "1 feature; a and b matter together."),
+        (1, ["c", "ab", "ad"], "1 feature; c also matters; a and b matter together (1 more flagged)."),
+        (1, list("abcd"), "1 feature; a, b and c also matter (1 more flagged)."),
+        (0, ["a"], "Nothing is selected; a matters."),
+        (0, [], "No feature beats chance; the audit found nothing either."),
+    ],
+)
+def test_a_verdict_names_no_column_twice_and_agrees_with_itself(picks, found, expected):
+    findings = tuple(hw.Finding(tuple(one), tuple(map(ord, one)), 9.0) for one in found)
+    selection = SimpleNamespace(picks=[SimpleNamespace(confirmed=True)] * picks, suggestions=())
+    audit = SimpleNamespace(findings=findings, low_power=False)
+    assert words.verdict(Outcome({"fdr": None}, None, selection, audit=audit), True)[0] == expected
