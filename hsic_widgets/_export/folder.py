@@ -5,9 +5,9 @@ from functools import partial
 from itertools import count
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from .._results import Audit, Selection
+from .._results import Audit, Ranking, Selection
 from .._work import job, track
 from .page import page
 from .spreadsheets import picks_frame, write_csv
@@ -15,7 +15,6 @@ from .spreadsheets import picks_frame, write_csv
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-Ranking = Any
 DEFAULT_NAME = "hsic_selection"
 PRINT_DPI = 300
 

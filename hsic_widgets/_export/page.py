@@ -7,15 +7,13 @@ from collections.abc import Iterable, Mapping, Sequence
 from html import escape
 from importlib.metadata import version
 from importlib.resources import files
-from typing import Any
 
-from .._results import Audit, Selection
+from .._results import Audit, Ranking, Selection
 from .._table.labels import counted
-from ..plots._marks import by_share, kind, percent
+from ..plots._marks import by_share, kind, p_text, percent
 from ..plots._shorten import one_line
 from .paragraph import listed, methods_paragraph
 
-Ranking = Any
 RANKED_ROWS = 20
 LIBRARIES = ("hsic_widgets", "numpy", "scipy", "pandas", "scikit-learn", "matplotlib")
 CAPTIONS = {
@@ -31,9 +29,9 @@ CAPTIONS = {
     "feature": "One feature against the target.",
 }
 GLOSSARY = (
-    "Share is a pick's part of what the selection carries. Its p-value is given the other picks, and allows "
-    "for the search. Relevance is its normalised HSIC with the target, alone. Substitutes are unselected "
-    "features that closely resemble it."
+    "Share is a pick's part of what the selection carries. Its p-value is given the other confirmed picks, "
+    "and allows for the search. Relevance is its normalised HSIC with the target, alone. Substitutes are "
+    "unselected features that closely resemble it."
 )
 
 
@@ -77,17 +75,18 @@ def _list(items: Iterable[str]) -> str:
     return lines and f"<ul>{lines}</ul>"
 
 
-def _number(value: float, form: str = ".3f") -> str:
-    return "" if math.isnan(value) else format(value, form)
+def _number(value: float) -> str:
+    return "" if math.isnan(value) else f"{value:.3f}"
 
 
 def _table(columns: Mapping[str, Sequence[str]], numeric: Sequence[str]) -> str:
     """Return a table, less its empty columns."""
     columns = {name: cells for name, cells in columns.items() if any(cells)}
+    classes = ["number" if name in numeric else "name" * (name == "feature") for name in columns]
 
     def row(tag: str, cells: Iterable[str]) -> str:
-        pairs = zip(columns, cells, strict=True)
-        return f"<tr>{''.join(_tag(tag, cell, 'number' * (name in numeric)) for name, cell in pairs)}</tr>\n"
+        pairs = zip(cells, classes, strict=True)
+        return f"<tr>{''.join(_tag(tag, *pair) for pair in pairs)}</tr>\n"
 
     rows = "".join(row("td", cells) for cells in zip(*columns.values(), strict=True))
     return f'<div class="table"><table><thead>{row("th", columns)}</thead><tbody>{rows}</tbody></table></div>'
@@ -107,7 +106,7 @@ def _picks(selection: Selection) -> str:
         "feature": [one_line(pick.label) for pick in picks],
         "share": [percent(pick.share) for pick in picks],
         "direction": [pick.direction for pick in picks],
-        "p-value": [_number(pick.p_value, ".2g") for pick in picks],
+        "p-value": [p_text(pick.p_value) for pick in picks],
         "relevance": [_number(pick.relevance) for pick in picks],
         "status": [
             ("confirmed" if pick.confirmed else "unconfirmed") + sources.get(kind(pick), "") for pick in picks
@@ -136,14 +135,14 @@ def _ranking(ranking: Ranking) -> str:
     columns = {
         "feature": [one_line(label) for label in top.index],
         "relevance": [_number(value) for value in top["relevance"]],
-        "p-value": [_number(value, ".2g") for value in top["p_value"]],
-        "q-value": [_number(value, ".2g") for value in top["q_value"]],
+        "p-value": [p_text(value) for value in top["p_value"]],
+        "q-value": [p_text(value) for value in top["q_value"]],
         "direction": list(top["direction"]),
         "status": list(top["status"]),
     }
     about = (
-        f"Each feature is tested alone here. The q-value is the false discovery rate at which it would pass. "
-        f"These are the first {len(top):,} of the {counted(len(frame), 'feature')} in ranking.csv."
+        "Each feature is tested alone here. The q-value is the false discovery rate at which it would pass. "
+        f"ranking.csv has the {counted(len(frame), 'feature')} in full."
     )
     return _table(columns, ["relevance", "p-value", "q-value"]) + _tag("p", about, "aside")
 

@@ -1,6 +1,5 @@
 """A methods paragraph, written from the settings that a selection actually used."""
 
-import math
 from collections.abc import Iterable, Sized
 from importlib.metadata import version
 
@@ -76,7 +75,7 @@ def _quoted(labels: Iterable[object]) -> str:
 
 def _source(selection: Selection, option: str) -> str:
     """Name the columns of an option that takes labels or values, or return "" if it was not used."""
-    value = selection.settings.get(option)
+    value = selection.settings[option]
     if isinstance(value, pd.DataFrame):
         return _quoted(value.columns)
     # Values come one to a row, and no table has as many covariates as rows.
@@ -97,17 +96,15 @@ def _data(selection: Selection) -> str:
 def _design(selection: Selection) -> Iterable[str]:
     settings = selection.settings
     if selection.task == "survival":
-        event = _source(selection, "event") or _quoted(selection.target_values.columns[1:])
+        event = _quoted(selection.target_values.columns[1:])
         yield f"Events were marked by {event}, and each time was represented by its martingale residual."
-    if layer := settings.get("layer"):
+    if layer := settings["layer"]:
         yield f"Features were read from the layer {_quoted([layer])}."
     if covariates := _source(selection, "covariates"):
         yield f"Features and target were adjusted for {covariates} by projection."
     if groups := _source(selection, "groups"):
-        count = getattr(selection, "n_groups", None)
-        units = f"the {count:,} groups" if count else "the groups"
-        yield f"Rows were grouped by {groups}, and only {units} were taken as independent."
-    if settings.get("order") is True:
+        yield f"Rows fell into {selection.n_groups:,} groups by {groups}, which were taken as independent."
+    if settings["order"] is True:
         yield "Rows were treated as a series, in the order given."
     elif order := _source(selection, "order"):
         yield f"Rows were treated as a series, ordered by {order}."
@@ -147,6 +144,8 @@ def _size(selection: Selection) -> Iterable[str]:
         yield f"We excluded {excluded}."
     if settings["sparsity"] == "auto":
         yield f"The size of the selection was set by tests against chance, which gave {count}."
+        if added := [pick.label for pick in selection.picks if pick.source == "audit"]:
+            yield f"Testing all other features and pairs, given the picks, added {_quoted(added)}."
     elif settings["sparsity"] == "cv":
         yield (f"We took the smallest size that predicted held-out rows about as well as the best: {count}.")
     else:
@@ -155,12 +154,22 @@ def _size(selection: Selection) -> Iterable[str]:
 
 def _evidence(selection: Selection) -> Iterable[str]:
     settings, picks = selection.settings, selection.picks
-    if any(not math.isnan(pick.p_value) for pick in picks):
-        yield "Each pick's p-value is conditional on the other picks and adjusted for the search."
-    fdr = settings.get("fdr")
-    rule = (
-        f"a false discovery rate of {fdr:g}"
-        if fdr
-        else f"a family-wise level of {settings.get('level', 0.05):g}"
+    fdr = settings["fdr"]
+    model = " (in a Cox model)" * (selection.task == "survival")
+    correction = "Bonferroni's method" if fdr is None else "Benjamini and Hochberg's method"
+    yield (
+        f"Each p-value came from a score test{model} of the feature's levels, or of cosines of its rank, "
+        f"given the other confirmed features, and was adjusted for all the features searched by {correction}."
     )
-    yield f"At {rule}, {sum(pick.confirmed for pick in picks):,} of {len(picks):,} were confirmed."
+    if settings["groups"] is not None:
+        yield "The tests compared groups and rows within groups, with groups as the units of variance."
+    elif _source(selection, "order"):
+        yield "The tests used prewhitened rows, with blocks of time as the units of variance."
+    rule = (
+        f"family-wise level of {settings['level']:g}" if fdr is None else f"false discovery rate of {fdr:g}"
+    )
+    if picks:
+        confirmed = sum(pick.confirmed for pick in picks)
+        yield f"At a {rule}, this confirmed {confirmed:,} of the {len(picks):,}."
+    else:
+        yield f"No feature was confirmed at a {rule}."

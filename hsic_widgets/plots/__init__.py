@@ -5,19 +5,35 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from ._checks import audit, stability
-    from ._marginals import marginals
+    from ._evaluation import evaluation
+    from ._marginals import feature, marginals
     from ._paths import gamma_path, path
+    from ._ranking import ranking
     from ._redundancy import redundancy
     from ._support import support
 
-__all__ = ["audit", "gamma_path", "marginals", "path", "redundancy", "stability", "support"]
+__all__ = [
+    "audit",
+    "evaluation",
+    "feature",
+    "gamma_path",
+    "marginals",
+    "path",
+    "ranking",
+    "redundancy",
+    "stability",
+    "support",
+]
 
 # Each is imported on first use, so that the panel can draw its SVG without waiting for matplotlib.
 _MODULES = {
     "audit": "._checks",
+    "evaluation": "._evaluation",
+    "feature": "._marginals",
     "gamma_path": "._paths",
     "marginals": "._marginals",
     "path": "._paths",
+    "ranking": "._ranking",
     "redundancy": "._redundancy",
     "stability": "._checks",
     "support": "._support",

@@ -1,5 +1,8 @@
 """The target against each pick, or against any one feature."""
 
+from dataclasses import replace
+from textwrap import fill
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -7,11 +10,11 @@ from matplotlib.collections import QuadMesh
 from matplotlib.figure import Figure, SubFigure
 
 from .._options import whole
-from .._results import Pick, Selection
+from .._results import Inquiry, Pick, Selection
 from .._table.labels import index_of, matches
 from . import _style as style
-from ._marks import by_share, kind, percent
-from ._names import literal, names
+from ._marks import by_share, kind, p_text, percent
+from ._names import drawable, literal, names
 from ._pairs import against
 from ._survival import curves
 from ._variables import Variable, halves, pooled, read
@@ -21,29 +24,35 @@ MOST_CLASSES = 20
 CELL = 2.1
 """Inches across for each plot of the grid. Survival curves, with their legends, get a third more."""
 NAME_LETTERS = 21
+LINE, SLANTED_LETTER = 0.16, 0.05
+"""The inches of height that each takes."""
+
+
+def _times(column: pd.Series, name: str) -> Variable:
+    if pd.api.types.is_timedelta64_dtype(column):
+        name, column = f"{name} (days)", column / pd.Timedelta(days=1)
+    return Variable(name, column.to_numpy(float))
 
 
 class _Targets:
     """The targets of a grid: a variable for each row of plots, or the times and events of survival."""
 
-    def __init__(self, values: pd.DataFrame, tasks: tuple[str, ...], features: list[Variable]) -> None:
-        self.total = len(tasks)
+    def __init__(self, result: Selection | Inquiry, features: list[Variable]) -> None:
+        values, tasks = result.target_values, result.tasks
+        texts = names(values.columns[: len(tasks)][:MOST_TARGETS], NAME_LETTERS)
         self.events = values.iloc[:, 1].to_numpy(bool) if tasks == ("survival",) else None
-        self.variables = [
-            pooled(read(values.iloc[:, j], name, tasks[j]), features, MOST_CLASSES)
-            for j, name in enumerate(names(values.columns[: len(tasks)][:MOST_TARGETS], NAME_LETTERS))
-        ]
-        if self.events is not None:
-            times, name = values.iloc[:, 0], self.variables[0].name
-            if pd.api.types.is_timedelta64_dtype(times):
-                times = times / pd.Timedelta(days=1)
-            self.variables = [Variable(name, times.to_numpy(float))]
+        if self.events is None:
+            read_in = (read(values.iloc[:, j], text, tasks[j]) for j, text in enumerate(texts))
+            variables = [pooled(y, features, MOST_CLASSES) for y in read_in]
+        else:
+            variables = [_times(values.iloc[:, 0], texts[0])]
+        self.variables = [replace(y, weights=result.row_weights) for y in variables]
 
     @property
     def row_height(self) -> float:
         """The inches for a row of plots, which grow with the number of classes."""
         classes = max(len(y.levels or ()) for y in self.variables)
-        return max(1.95, 0.8 + 0.16 * classes) + 0.5 * (self.events is not None)
+        return max(1.95, 0.8 + 0.16 * classes) + 0.25 * (self.events is not None)
 
     def draw(
         self, ax: Axes, target: int, x: Variable, partner: Variable | None, inches: float, note: str
@@ -57,9 +66,9 @@ class _Targets:
         if self.events is None:
             table, x_title, y_title = against(ax, x, y, partner, inches), caption, y.name
         else:
-            curves(ax, x, y.values, self.events, partner)
+            curves(ax, x, y, self.events, partner)
             ax.set_title(caption, fontsize=style.FONT - 0.5, loc="center", **literal(caption))
-            x_title, y_title = y.name, "share with no event yet"
+            x_title, y_title = y.name, "no event yet"
         ax.set_xlabel(x_title, fontsize=style.FONT - 0.5, **literal(x_title))
         ax.set_ylabel(y_title, fontsize=style.FONT, **literal(y_title))
         return table
@@ -98,16 +107,14 @@ def marginals(
         return read(selection.values.iloc[:, stored.index(picks[row])], texts[row])
 
     width = style.inches_across(figure)
-    across = max(2, int(width / (CELL * (4 / 3 if selection.task == "survival" else 1))))
+    across = max(1, int(width / (CELL * (4 / 3 if selection.task == "survival" else 1))))
     count = min(len(picks), most, across if len(selection.tasks) > 1 else most)
     features = [variable(row) for row in range(count)]
-    targets = _Targets(selection.target_values, selection.tasks, features)
+    targets = _Targets(selection, features)
     rows = len(targets.variables) * -(-count // across)
-    across = max(2, -(-count * len(targets.variables) // rows))
-    slanted = {row // across for row, x in enumerate(features) if len("".join(x.levels or ())) > 12}
-    extra = 0.5 * len(slanted) * len(targets.variables) * (targets.events is None)
-    figure = style.sized(figure, 0.75 + rows * targets.row_height + extra)
-    cells, tables = figure.add_gridspec(rows, across, hspace=0.16 / rows**0.5), []
+    across = max(min(2, across), -(-count * len(targets.variables) // rows))
+    is_new, figure = figure is None, style.sized(figure, 0.5 + rows * targets.row_height)
+    cells, tables = figure.add_gridspec(rows, across, hspace=0.06), []
     for index, (pick, x) in enumerate(zip(picks, features, strict=False)):
         found = [] if pick.partner is None else matches(labels, pick.partner)
         partner = halves(variable(found[0])) if found else None
@@ -119,24 +126,64 @@ def marginals(
                 ax.set_ylabel("")
                 ax.tick_params(labelleft=False)
     _scale(tables)
+    _make_room(figure, is_new)
     counts = (
         (count, len(picks), "features"),
-        (len(targets.variables), targets.total, "targets"),
+        (len(targets.variables), len(selection.tasks), "targets"),
         (len(selection.values), selection.n_rows, "rows"),
     )
     parts = [f"{shown:,} of {total:,} {noun}" for shown, total, noun in counts if shown < total]
     footer = [f"Showing {', '.join(parts)}."] * bool(parts)
-    if any(selection.settings.get(name) is not None for name in ("covariates", "sample_weight")):
-        footer.append("Raw values, neither adjusted nor weighted.")
+    if selection.settings["covariates"] is not None:
+        footer.append("Values are not adjusted for the covariates.")
     if footer:
         between = " " if width >= style.NARROW else "\n"
         figure.supxlabel(between.join(footer), fontsize=style.FONT - 1, x=0.99, ha="right")
     return figure
 
 
+@style.without_tex
+def feature(result: Inquiry, *, figure: Figure | SubFigure | None = None) -> Figure | SubFigure:
+    """Plot the target against any one feature, as `marginals` does for a pick, under its evidence.
+
+    Parameters
+    ----------
+    result : Inquiry
+        Of several targets, the first 4 are shown.
+    figure : Figure or SubFigure, optional
+        Where to draw. By default, a new pyplot figure.
+    """
+    style.expect(result, Inquiry, "Analysis.inquire")
+    (name,) = names([result.label], 2 * NAME_LETTERS)
+    x = read(result.values.iloc[:, 0], name)
+    targets = _Targets(result, [x])
+    count, width = len(targets.variables), style.inches_across(figure)
+    is_new, figure = figure is None, style.sized(figure, 0.5 + count * (targets.row_height + 0.9))
+    axes = [style.plain_axes(figure.add_subplot(count, 1, row + 1)) for row in range(count)]
+    _scale([targets.draw(ax, row, x, None, width - 1.5, "") for row, ax in enumerate(axes)])
+    _make_room(figure, is_new)
+    p_value = p_text(result.p_value)
+    facts = [result.direction, p_value and f"p-value {p_value} alone", result.status]
+    title = fill(drawable("; ".join(filter(None, facts))), int(12 * width))
+    figure.suptitle(title, fontsize=style.FONT, **literal(title))
+    return figure
+
+
 def _note(pick: Pick) -> str:
     share = [f"share {percent(pick.share)}"] * (pick.partner is not None and not np.isnan(pick.share))
     return ", ".join(share + [kind(pick)] * (kind(pick) != "selected"))
+
+
+def _make_room(figure: Figure | SubFigure, is_new: bool) -> None:
+    """Make the figure taller by what slanted names, second lines and legends take from each row of plots."""
+    needs: dict[int, float] = {}
+    for ax in figure.axes:
+        slanted = [len(text.get_text()) for text in ax.get_xticklabels() if text.get_rotation()]
+        lines = (ax.get_xlabel() + ax.get_title()).count("\n") + 2 * (ax.get_legend() is not None)
+        if (place := ax.get_subplotspec()) is not None:
+            row, inches = place.rowspan.start, SLANTED_LETTER * max(slanted, default=0) + LINE * lines
+            needs[row] = max(needs.get(row, 0), inches)
+    style.grow(figure, sum(needs.values()), is_new)
 
 
 def _scale(tables: list[QuadMesh | None]) -> None:

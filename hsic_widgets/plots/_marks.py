@@ -10,6 +10,8 @@ from .._results import Pick, Selection
 BLUE = "#2a7fd0"
 ORANGE = "#cf6a0a"
 GREY = "#8c8c8c"
+SMALLEST_P = 1e-290
+"""P-values stop a little below this, near the smallest number that a float can hold."""
 
 
 class Mark(NamedTuple):
@@ -41,6 +43,13 @@ def by_share(selection: Selection) -> list[Pick]:
     Ties keep the selection's order, as do picks with no share, which come last.
     """
     return sorted(selection.picks, key=lambda pick: math.inf if math.isnan(pick.share) else -pick.share)
+
+
+def p_text(p_value: float) -> str:
+    """Write a p-value. An unknown one is left blank."""
+    if math.isnan(p_value):
+        return ""
+    return f"<{SMALLEST_P:g}" if p_value < SMALLEST_P else f"{p_value:.2g}"
 
 
 def percent(share: float) -> str:

@@ -109,22 +109,26 @@ def _cloud(ax: Axes, x: Variable, y: Variable, rows: Array, ink: str, fit_ink: s
     fit: dict[str, Any] = {"color": fit_ink, "zorder": 4, "solid_capstyle": "butt"}
     fit["linestyle"] = "--" if side > 0 else "-"
     if x.levels is None and y.levels is None:
-        ax.plot(*smooth(across[seen], up[seen]), linewidth=2, **fit)
+        ax.plot(*smooth(across[seen], up[seen], y.weights_of(seen)), linewidth=2, **fit)
         return
     groups, measured = (x, y) if x.levels is not None else (y, x)
     for level in np.unique(groups.values[seen]):
-        low, middle, high = np.quantile(measured.clipped[seen & (groups.values == level)], [0.25, 0.5, 0.75])
+        inside = seen & (groups.values == level)
+        low, middle, high = np.quantile(
+            measured.clipped[inside], [0.25, 0.5, 0.75], method="inverted_cdf", weights=y.weights_of(inside)
+        )
         sides = level + shift + half * np.array([-1, 1, 1, -1, -1])
         for shape, width in (((sides, [low, low, high, high, low]), 0.9), ((sides[:2], [middle] * 2), 2)):
             ax.plot(*(shape if groups is x else shape[::-1]), linewidth=width, **fit)
 
 
-def smooth(x: Array, y: Array) -> tuple[Array, Array]:
+def smooth(x: Array, y: Array, row_weights: Array | None = None) -> tuple[Array, Array]:
     """Fit a line around each of 60 quantiles of x, with weights that fall off by rank."""
     values, inverse, counts = np.unique(x, return_inverse=True, return_counts=True)
     ranks = (counts.cumsum() - counts / 2) / len(x)
     at = np.unique(np.searchsorted(counts.cumsum(), np.linspace(0.005, 0.995, 60) * len(x)))
     weights = np.exp(-0.5 * ((ranks[inverse] - ranks[at, None]) / (0.25 * len(x) ** -0.2)) ** 2)
+    weights *= 1 if row_weights is None else row_weights
     weights /= weights.sum(axis=1, keepdims=True)
     scaled = (x - values[0]) / (np.ptp(values) or 1)
     offsets = scaled - (weights @ scaled)[:, None]
@@ -150,7 +154,7 @@ def _shares(ax: Axes, x: Variable, y: Variable) -> QuadMesh:
     assert x.levels is not None
     assert y.levels is not None
     counts = np.zeros((len(y.levels), len(x.levels)))
-    np.add.at(counts, (y.values.astype(int), x.values.astype(int)), 1)
+    np.add.at(counts, (y.values.astype(int), x.values.astype(int)), 1 if y.weights is None else y.weights)
     shares = 100 * counts / counts.sum(axis=0)
     edges = (np.arange(len(levels) + 1) - 0.5 for levels in (x.levels, y.levels))
     table = ax.pcolormesh(*edges, shares, cmap=style.CLEAR_TO_BLUE, vmin=0, vmax=100, shading="flat")

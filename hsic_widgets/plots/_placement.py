@@ -22,6 +22,8 @@ SPACE = 4
 """Between two labels on one line."""
 NEAR_DOT = (HALF + 2 * GAP, HALF + GAP + 2)
 """Across and up, how far a label with no leader line keeps from other dots: plainly further than its own."""
+LABEL_INK = 2
+"""What a label leaves on the map of ink, where dots leave 1."""
 DETOUR = 3 * LINE_HEIGHT
 """How much longer a leader line may grow to avoid crossing one thing."""
 
@@ -68,19 +70,25 @@ def text_width(text: str) -> float:
     )
 
 
-def _rings(radii: Sequence[float], directions: int) -> tuple[Array, Array]:
-    """Return moves from a dot to the end of a leader line, and the offset that carries the label on."""
-    angles = np.arange(directions) * 2 * np.pi / directions
-    moves = np.multiply.outer(radii, np.column_stack([np.cos(angles), np.sin(angles)])).reshape(-1, 2)
-    upright = np.abs(moves[:, 1]) > np.abs(moves[:, 0]) + 1
-    signs = np.sign(moves) * np.column_stack([~upright, upright])
-    return moves, np.column_stack([signs * (2, HALF), (1 - signs[:, 0]) / 2])
+class _Rings:
+    """Rings of places round a dot: the `moves` to the end of a leader line, and the label's `offsets`."""
+
+    def __init__(self, radii: Sequence[float], directions: int) -> None:
+        angles = np.arange(directions) * 2 * np.pi / directions
+        self.moves = np.multiply.outer(radii, np.column_stack([np.cos(angles), np.sin(angles)])).reshape(
+            -1, 2
+        )
+        # The label carries on in the direction of its line.
+        upright = np.abs(self.moves[:, 1]) > np.abs(self.moves[:, 0]) + 1
+        signs = np.sign(self.moves) * np.column_stack([~upright, upright])
+        self.offsets = np.column_stack([signs * (2, HALF), (1 - signs[:, 0]) / 2])
+        # The points of a line that are checked: too close to step over a label.
+        self.along = np.linspace(0, 1, int(radii[-1] / 7))[1:, None]
 
 
 # The near places serve almost every label, and are far fewer to search.
-_NEAR = _rings([13, 21, 31, 43, 58], 16)
-_FAR = _rings(np.arange(20, 400, LINE_HEIGHT).tolist(), 64)
-_ALONG = np.linspace(0.34, 1, 7)[:, None]
+_NEAR = _Rings([13, 21, 31, 43, 58], 16)
+_FAR = _Rings(range(26, 260, LINE_HEIGHT), 48)
 
 
 class _Map:
@@ -89,9 +97,12 @@ class _Map:
     def __init__(self, size: Array) -> None:
         self.cells = np.zeros(size.astype(int) + 1, np.int16)
 
-    def add(self, x: float, y: float, half_width: float, half_height: float, count: int = 1) -> None:
+    def box(self, x: float, y: float, half_width: float, half_height: float) -> tuple[slice, slice]:
         across = slice(max(int(x - half_width), 0), int(x + half_width) + 1)
-        self.cells[across, max(int(y - half_height), 0) : int(y + half_height) + 1] += count
+        return across, slice(max(int(y - half_height), 0), int(y + half_height) + 1)
+
+    def add(self, x: float, y: float, half_width: float, half_height: float, count: int = 1) -> None:
+        self.cells[self.box(x, y, half_width, half_height)] += count
 
     def index(self, x: Array, y: Array) -> Array:
         return np.ravel_multi_index((x.astype(int), y.astype(int)), self.cells.shape, mode="clip")
@@ -114,7 +125,7 @@ class _Page:
         for x, y in dots.tolist():
             self.on_dots.add(x, y, HALF + DOT_RADIUS + 1, HALF + DOT_RADIUS + 1)
             self.near_dots.add(x, y, *NEAR_DOT)
-            self.ink.add(x, y, DOT_RADIUS, DOT_RADIUS)
+            self.ink.cells[self.ink.box(x, y, DOT_RADIUS, DOT_RADIUS)] = 1
         tips, self.skyline = np.vstack([dots, peaks]), np.zeros(len(self.taken.cells))
         across = (tips[:, :1] + np.arange(-HALF, HALF + 1)).clip(0, size[0]).astype(int)
         np.maximum.at(self.skyline, across, tips[:, 1:] + HALF)
@@ -129,7 +140,7 @@ class _Page:
     def _take(self, anchor: Array, offset: Array, width: float) -> None:
         x, y = anchor[0] + offset[0] + (0.5 - offset[2]) * width, anchor[1] + offset[1]
         self.taken.add(x, y, width / 2 + HALF + SPACE, LINE_HEIGHT)
-        self.ink.add(x, y, width / 2, HALF)
+        self.ink.add(x, y, width / 2, HALF, LABEL_INK)
 
     def beside(self, dot: int, width: float) -> Array | None:
         """Take the place next to the dot that hides the fewest stems, and return its offset."""
@@ -145,30 +156,36 @@ class _Page:
         self._take(self.dots[dot], _BESIDE[best], width)
         return _BESIDE[best]
 
-    def away(self, dot: int, width: float, moves: Array, offsets: Array) -> tuple[Array, Array] | None:
+    def away(self, dot: int, width: float, rings: _Rings, may_cross: bool) -> tuple[Array, Array] | None:
         """Take a place further off, and return the end of its leader line and its offset from there."""
         start = self.dots[dot]
-        squares = self._squares(start + moves, offsets, width)
+        squares = self._squares(start + rings.moves, rings.offsets, width)
         is_free = ~(self.taken.cells.take(squares) + self.on_dots.cells.take(squares)).any(axis=1)
-        if not is_free.any():
-            return None
-        moves, offsets, squares = moves[is_free], offsets[is_free], squares[is_free]
-        lines = start + moves[:, None] * _ALONG
-        crossings = self.ink.cells.take(self.ink.index(lines[..., 0], lines[..., 1]))
-        crossings = crossings.sum(axis=1) + self.leaders.cells.take(squares).any(axis=1)
+        moves, offsets, squares = rings.moves[is_free], rings.offsets[is_free], squares[is_free]
+        lines = start + moves[:, None] * rings.along
+        under = self.ink.cells.take(self.ink.index(lines[..., 0], lines[..., 1]))
+        through_label = (under >= LABEL_INK).any(axis=1) | self.leaders.cells.take(squares).any(axis=1)
         neighbours = self.near_dots.cells.take(squares).any(axis=1)
-        best = np.argmin(np.hypot(*moves.T) + DETOUR * crossings + LINE_HEIGHT * neighbours)
+        lengths = np.hypot(*moves.T)
+        crossings = ((under > 0) & (lengths[:, None] * rings.along.T > GAP + 1)).sum(axis=1)
+        costs = lengths + DETOUR * crossings + LINE_HEIGHT * neighbours
+        costs[through_label] += 3 * DETOUR if may_cross else np.inf
+        if not np.isfinite(costs).any():
+            return None
+        best = costs.argmin()
         self._take(start + moves[best], offsets[best], width)
-        for x, y in lines[best, ::2].tolist():
+        for x, y in lines[best].tolist():
             self.leaders.add(x, y, HALF, HALF)
         return start + moves[best], offsets[best]
 
 
-def place(dots: Array, texts: Sequence[str], peaks: Array, width: float, height: float) -> list[Placed]:
+def place(
+    dots: Array, texts: Sequence[str], peaks: Array, width: float, height: float, may_cross: bool = True
+) -> list[Placed]:
     """Label the first dots with `texts`. A label for which the plot has no room is left out.
 
     `dots` and `peaks` hold rows of (x, y) in shares of the plot. The stems under `peaks` are avoided where
-    that is easy.
+    that is easy. Unless `may_cross`, a label is also left out if its line would run through another.
     """
     size = np.array([width, height])
     page = _Page(dots * size, peaks * size, size)
@@ -180,7 +197,8 @@ def place(dots: Array, texts: Sequence[str], peaks: Array, width: float, height:
         else:
             placed.append(Placed._make([dot, text, *dots[dot].tolist(), *offset.tolist(), False]))
     for dot in crowded:
-        if found := page.away(dot, widths[dot], *_NEAR) or page.away(dot, widths[dot], *_FAR):
+        found = page.away(dot, widths[dot], _NEAR, may_cross) or page.away(dot, widths[dot], _FAR, may_cross)
+        if found:
             anchor, offset = found
             placed.append(Placed._make([dot, texts[dot], *(anchor / size).tolist(), *offset.tolist(), True]))
     return sorted(placed)

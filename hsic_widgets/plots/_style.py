@@ -91,6 +91,12 @@ def sized(figure: Figure | SubFigure | None, height: float) -> Figure | SubFigur
     return figure
 
 
+def grow(figure: Figure | SubFigure, inches: float, is_new: bool) -> None:
+    """Make a figure taller, unless it is the user's: neither one of our own nor opened by this call."""
+    if isinstance(figure, Sheet) and (is_new or isinstance(figure, OwnSheet)):
+        figure.set_figheight(figure.get_figheight() + inches)
+
+
 def inches_across(place: Axes | Figure | SubFigure | None) -> float:
     """Return the width of the figure that a plot will be on."""
     figure = place.figure if isinstance(place, Axes) else place

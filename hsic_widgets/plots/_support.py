@@ -74,10 +74,7 @@ def from_plan(plan: SupportPlan, *, ax: Axes | None = None) -> Axes:
     above_zero = np.array([1, plan.y_ticks[-1] / np.ptp(ax.get_ylim())])
     labels, numbered = plan.labels(*style.settled_size(ax) * above_zero)
     if numbered:
-        height = HEIGHT + _list_picks(ax, plan)
-        if is_new:
-            ax.figure.figure.set_figheight(height)
-        style.sized(ax.figure, height)
+        style.grow(ax.figure, _list_picks(ax, plan), is_new)
         labels = plan.numbered(*style.settled_size(ax) * above_zero)
     left, right = plan.x_limits
     shares = Affine2D().scale(right - left, plan.y_ticks[-1]).translate(left, 0) + ax.transData

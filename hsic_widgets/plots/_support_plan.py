@@ -122,20 +122,20 @@ class SupportPlan:
     def labels(self, width: float = FULL_WIDTH, height: float = math.inf) -> tuple[list[Placed], bool]:
         """Label the dots in a plot of at least this size, and say whether with numbers in place of names."""
         if len(self.dots) * WIDTH_PER_NAME <= min(width, FULL_WIDTH):
-            named = self._place([dot.caption for dot in self.dots], width, height)
+            named = self._place([dot.caption for dot in self.dots], width, height, may_cross=False)
             if len(named) == len(self.dots):
                 return named, False
         return self.numbered(width, height), True
 
     def numbered(self, width: float, height: float) -> list[Placed]:
         """Label the dots with their numbers."""
-        return self._place(self.numbers[:MOST_LABELS], width, height)
+        return self._place(self.numbers[:MOST_LABELS], width, height, may_cross=True)
 
-    def _place(self, texts: list[str], width: float, height: float) -> list[Placed]:
+    def _place(self, texts: list[str], width: float, height: float, may_cross: bool) -> list[Placed]:
         dots = self.shares([dot.pick.position for dot in self.dots], [dot.height for dot in self.dots])
         dots = np.vstack([dots, *(self.shares(*self.arc(link)[2:-2].T) for link in self.links)])
         peaks = self.shares(*tallest(self.stems).T)
-        return place(dots, texts, peaks, min(width, FULL_WIDTH), min(height, self.height))
+        return place(dots, texts, peaks, min(width, FULL_WIDTH), min(height, self.height), may_cross)
 
 
 def support_plan(selection: Selection, truth: Any = None, linear: Array | None = None) -> SupportPlan:

@@ -106,11 +106,12 @@ def _axes(plan: SupportPlan) -> Iterator[str]:
 def _strokes(plan: SupportPlan) -> str:
     """Draw the stems and arcs in a box that stretches with the width, one path for each colour."""
 
-    def scaled(points: Array) -> list[list[int]]:
-        return (plan.shares(*points.T) * (10_000, -1000)).round().astype(int).tolist()
+    def path(step: str, points: Array) -> str:
+        numbers = (plan.shares(*points.T) * (10_000, -1000)).round().astype(int)
+        return step * len(points) % tuple(numbers.ravel().tolist())
 
     def stems(tips: Array, colour: str, width: float, opacity: float) -> str:
-        strokes = "".join(f"M{x} 0V{y}" for x, y in scaled(tips) if y)
+        strokes = path("M%d 0V%d", tips[tips[:, 1] > 0])
         return (
             f'<path class="{_COLOURS[colour]}" stroke-width="{width:.2g}" opacity="{opacity}" d="{strokes}"/>'
         )
@@ -121,7 +122,7 @@ def _strokes(plan: SupportPlan) -> str:
         if tips := [(dot.pick.position, dot.height) for dot in plan.dots if MARKS[dot.kind].colour == colour]:
             paths.append(stems(np.array(tips), colour, max(width, 1.4), 0.5))
     for link in plan.links:
-        curve = " ".join(f"{x} {y}" for x, y in scaled(plan.arc(link)))
+        curve = path(" %d %d", plan.arc(link))
         paths.append(f'<path class="hsic-link {_COLOURS[MARKS[link[0].kind].colour]}" d="M{curve}"/>')
     box = f'height="{plan.height}" viewBox="0 -1000 10000 1000" preserveAspectRatio="none"'
     return f'<svg class="hsic-strokes" {box}>{"".join(paths)}</svg>'

@@ -19,7 +19,8 @@ FEW_VALUES = 6
 class Variable:
     """A column's values, with NaN where missing, or the number of each row's level if it has `levels`.
 
-    Where levels are missing, the last is "missing", and `has_missing` is true.
+    Where levels are missing, the last is "missing", and `has_missing` is true. A target carries the
+    `weights` of the rows, if they differ.
     """
 
     name: str
@@ -29,10 +30,14 @@ class Variable:
     is_date: bool = False
     is_ordered: bool = True
     has_missing: bool = False
+    weights: Array | None = None
 
     @property
     def clipped(self) -> Array:
         return self.values.clip(*self.limits)
+
+    def weights_of(self, rows: Array) -> Array | None:
+        return None if self.weights is None else self.weights[rows]
 
     def with_levels(self, numbers: Array, levels: list[str], has_missing: bool = False) -> "Variable":
         limits = (-0.5, len(levels) - 0.5)
@@ -78,7 +83,7 @@ def binned(variable: Variable, count: int) -> Variable:
     else:
         digits = next(d for d in range(3, 18) if _is_distinct([*edges, seen.max()], d))
         texts = [np.format_float_positional(edge, digits, fractional=False, trim="-") for edge in edges]
-    between = [f"{low} to {high}" for low, high in pairwise(texts)]
+    between = [f"> {low}, ≤ {high}" for low, high in pairwise(texts)]
     levels = [f"≤ {texts[0]}", *between, f"> {texts[-1]}"]
     numbers = np.where(absent, len(levels), np.searchsorted(edges, variable.values))
     return variable.with_levels(numbers, levels + ["missing"] * bool(absent.any()), bool(absent.any()))
@@ -127,6 +132,8 @@ def halves(variable: Variable) -> Variable:
     """Split the rows in two: at the median, or into the commonest level and the rest."""
     cut = binned(variable, 2)
     assert cut.levels is not None
+    if variable.levels is None:
+        return cut.with_levels(cut.values > 0, ["low", "high" + " or missing" * cut.has_missing])
     if len(cut.levels) <= 2:
         return cut
     commonest = np.bincount(cut.values.astype(int)).argmax()

@@ -39,7 +39,8 @@ def selection(analysis):
 def folder(analysis, selection, tmp_path_factory):
     figures = {"support": draw(plots.support, selection)}
     place = tmp_path_factory.mktemp("export") / "new" / "out"
-    return write_folder(place, selection, code=CODE, figures=figures, audit=analysis.audit(NAMES[1:]))
+    checks = {"ranking": analysis.ranking(selection), "audit": analysis.audit(NAMES[1:])}
+    return write_folder(place, selection, code=CODE, figures=figures, **checks)
 
 
 def bare(place, selection):
@@ -65,7 +66,7 @@ class Page(HTMLParser):
 
 
 def test_the_folder_has_its_files(folder):
-    names = {"selection.csv", "selection.py", "support.png", "support.pdf", "report.html"}
+    names = {"selection.csv", "ranking.csv", "selection.py", "support.png", "support.pdf", "report.html"}
     assert {path.name for path in folder.iterdir()} == names
     assert (folder / "selection.py").read_text() == CODE + "\n"
     assert b"/Type3" not in (folder / "support.pdf").read_bytes()
@@ -85,6 +86,16 @@ def test_no_cell_is_a_formula_and_pandas_reads_the_names_back(folder, selection)
     assert table["weight"].tolist() == pytest.approx([pick.weight for pick in selection.picks[::-1]])
 
 
+def test_the_ranking_has_every_feature(folder, analysis, selection):
+    table, wanted = (
+        pd.read_csv(folder / "ranking.csv", index_col="feature"),
+        analysis.ranking(selection).to_frame(),
+    )
+    assert list(map(unguarded, table.index)) == list(wanted.index)
+    assert "'+twin" in table.index
+    assert table["q_value"].to_numpy() == pytest.approx(wanted["q_value"].to_numpy())
+
+
 def test_a_long_table_is_written_in_parts_with_one_header_and_negative_numbers_intact(tmp_path, monkeypatch):
     monkeypatch.setattr(spreadsheets, "ROWS_AT_ONCE", 3)
     frame = pd.DataFrame({"value": -np.arange(8.0), "status": pd.Categorical(["=a", "b"] * 4)})
@@ -100,7 +111,7 @@ def test_the_page_stands_alone_and_text_stays_text(folder, selection):
     assert [link[:22] for link in page.links] == ["data:image/png;base64,"]
     assert {CODE, "A <note> & more.", "Features selected for <y>", "Methods", "Audit"} <= set(page.texts)
     names = [" ".join(name.split()) for name in selection.features[::-1]]
-    assert [text for text in page.texts if text in names] == names
+    assert [text for text in page.texts if text in names][:6] == names
     assert any(f"hsic_widgets {hw.__version__}, numpy {np.__version__}" in text for text in page.texts)
 
 

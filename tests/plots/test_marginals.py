@@ -72,6 +72,15 @@ def test_a_pick_is_split_by_its_partner():
     assert "share 60%" in figure.axes[0].get_xlabel()
 
 
+def test_long_level_names_leave_the_plots_their_height():
+    rng = np.random.default_rng(0)
+    levels = [f"{number} long level name" for number in range(9)]
+    table = {"a": rng.choice(levels, 200), "b": rng.choice(levels, 200), "y": rng.random(200)}
+    figure = draw(plots.marginals, as_partners(pinned(table, "a", "b")))
+    figure.draw_without_rendering()
+    assert min(ax.bbox.height for ax in figure.axes) > 1.2 * figure.dpi
+
+
 def test_two_flags_that_matter_together_are_crossed():
     a, b = np.random.default_rng(0).choice(["no", "yes"], (2, 200))
     table = {"a": a, "b": b, "y": np.where(a == b, "same", "other")}
@@ -96,3 +105,22 @@ def test_ranges_are_named_distinctly_and_none_is_empty(values):
     assert len(set(cut.levels)) == len(cut.levels) == len(np.unique(cut.values)) > 1
     rounding = (np.nanmax(values) - np.nanmin(values)) / 50
     assert abs(float(cut.levels[0].removeprefix("≤ ")) - values[cut.values == 0].max()) < rounding
+
+
+def test_a_survival_target_gets_a_weighted_curve_for_each_level():
+    rng = np.random.default_rng(0)
+    arm, weight = rng.choice(["_new", "$old_$"], 300), rng.integers(1, 4, 300)
+    table = pd.DataFrame(
+        {"arm": arm, "y": rng.exponential(1 + (arm == "_new")), "died": rng.random(300) < 0.7}
+    )
+    figure = draw(plots.marginals, pinned(table, "arm", event="died", sample_weight=weight))
+    repeated = table.loc[table.index.repeat(weight)]
+    for line, (name, rows) in zip(figure.axes[0].lines, repeated.groupby("arm"), strict=True):
+        assert np.allclose(line.get_xydata()[1:].T, kaplan_meier_estimator(rows["died"], rows["y"]))
+        assert f"{name} (n = {(arm == name).sum()})" in words(figure)
+
+
+def test_booleans_read_false_and_true():
+    flag, y = np.random.default_rng(0).random((2, 80)) < 0.5
+    ax = draw(plots.marginals, pinned({"flag": flag, "y": y}, "flag")).axes[0]
+    assert ticks(ax.xaxis) == ticks(ax.yaxis) == ["False", "True"]

@@ -13,6 +13,7 @@ import pytest
 import hsic_widgets as hw
 from hsic_widgets import plots
 from hsic_widgets.plots._marks import by_share
+from hsic_widgets.plots._placement import text_width
 from hsic_widgets.plots._sheet import draw
 from hsic_widgets.plots._shorten import short_names
 from hsic_widgets.plots._support_plan import skyline, support_plan
@@ -82,6 +83,23 @@ def test_paper_and_screen_give_each_dot_the_same_unmistakable_label(count, sprea
         ax.transData.transform([(pick.position, pick.relevance) for pick in picks]),
         [start for line in lines for start in line.get_transform().transform(line.get_xydata()[::3])],
     )
+
+
+def test_no_line_runs_through_a_name():
+    with_lines = 0
+    for seed in range(20):
+        selection = genes(10, seed, features=80, spread=20)
+        plan = support_plan(selection)
+        labels, numbered = plan.labels(330)
+        size = np.array([330, plan.height])
+        dots = plan.shares(*np.transpose([(dot.pick.position, dot.height) for dot in plan.dots])) * size
+        for label in [label for label in labels if label.leader and not numbered]:
+            line, with_lines = np.linspace(dots[label.dot], label[2:4] * size), with_lines + 1
+            for other in set(labels) - {label}:
+                width = text_width(other.text)
+                middle = other[2:4] * size + (other.dx + (0.5 - other.align) * width, other.dy)
+                assert (np.abs(line - middle) > (width / 2 - 4, 4)).any(axis=1).all()
+    assert with_lines > 20
 
 
 def test_numbers_are_not_taken_for_names_that_are_numbers():
