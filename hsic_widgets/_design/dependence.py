@@ -26,7 +26,7 @@ from .suspects import ID_NAME
 
 SUBJECT_NAME = re.compile(
     r"(?:patient|subject|subj|participant|person|individual|donor|respondent|student|user|customer|client"
-    r"|animal|mouse|rat|sample|specimen|household|family|litter|school|pid|ptid|usubjid)"
+    r"|animal|mouse|rat|sample|specimen|household|family|litter|school|ptid|usubjid)"
     r"(?:[ _.]?(?:id|no|nr|num|number|code|name))?",
     re.IGNORECASE,
 )

@@ -13,7 +13,7 @@ from .._table.sources import ALL
 from . import adjustment
 from .dependence import CHANCE, is_named_as_id, likeness
 from .design import Design
-from .glance import Glance, Outcome, are_whole
+from .glance import LEAST_ROWS, Glance, Outcome, are_whole, codes_of
 from .rows import numbered
 
 MISSING_CODE = re.compile(r"-?(?:9+[6-8]?|8{2,}|7{2,})(?:\.9+)?|-1")
@@ -63,6 +63,13 @@ def study_notes(design: Design, glance: Glance) -> Iterator[str]:
     yield from _numbered_batches(design, glance)
     if design.rows.n_groups == design.n:
         yield "Each row is a group of its own, so groups changes nothing. Pass the ID that rows share."
+    elif design.rows.groups is not None and design.target.event:
+        groups = codes_of(design.rows.groups[glance.positions])
+        if numbered(groups, glance.outcomes[0].codes).max() == groups.max() < glance.n - LEAST_ROWS:
+            yield (
+                "All rows of a group have the same time to the event. If they are visits, a later one exists "
+                "only because the subject survived until then: use each subject's first visit."
+            )
 
 
 def _missing_codes(y: Outcome) -> list[float]:

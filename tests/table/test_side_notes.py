@@ -101,5 +101,11 @@ def test_the_columns_of_a_design_have_their_own_roles():
     assert (set(described.note), analysis.notes) == ({""}, [])
 
 
+def test_one_censored_time_repeated_on_every_visit_gets_a_note():
+    subject, time = np.arange(N) // 3, np.exp(y.to_numpy())
+    note(hw.Analysis(X, time[subject], event=~GAPS[subject], groups=subject), "same time", "first visit")
+    assert hw.Analysis(X, time, event=~GAPS, groups=subject).notes == []
+
+
 def test_groups_that_are_all_distinct_get_a_note():
     note(hw.Analysis(X, y, groups=np.arange(N)), "Each row is a group of its own")
