@@ -17,8 +17,8 @@ from .glance import LEAST_ROWS, Glance, Outcome
 SCREEN_ROWS = 24
 BLOCK_COLUMNS = 2**13
 ID_NAME = re.compile(
-    r"(?i:unnamed: ?\d+|index|idx|[pu]id|#|no\.|row(?:[ _.]?(?:nr|no|num|number|id|names?))?|__index_level_\d+__"
-    r"|(?:.*[ _.])?id)|.*[a-z]I[dD]"
+    r"(?i:unnamed: ?\d+|index|idx|[pu]id|#|no\.|row(?:[ _.]?(?:nr|no|num|number|id|names?))?"
+    r"|__index_level_\d+__|(?:.*[ _.])?id)|.*[a-z]I[dD]"
 )
 ROW_NUMBER = "looks like a row number in a table sorted by the target"
 COUNTER = "counts the rows, so it carries any order that they are in"
