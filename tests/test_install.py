@@ -4,11 +4,32 @@ import os
 import shutil
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import pytest
+from packaging.requirements import Requirement
 
 ROOT = Path(__file__).parent.parent
+
+
+@pytest.mark.parametrize("python", ["3.11", "3.12", "3.13"])
+@pytest.mark.parametrize(
+    ("system", "machine", "has_wheels"),
+    [
+        ("linux", "x86_64", {"skscope", "jax"}),
+        ("linux", "aarch64", {"jax"}),
+        ("darwin", "arm64", {"skscope", "jax"}),
+        ("darwin", "x86_64", set()),
+        ("win32", "AMD64", {"skscope", "jax"}),
+    ],
+)
+def test_nothing_is_required_where_it_has_no_wheel(system, machine, has_wheels, python):
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
+    where = {"sys_platform": system, "platform_machine": machine, "python_version": python}
+    wanted = map(Requirement, project["dependencies"])
+    names = {one.name for one in wanted if one.marker is None or one.marker.evaluate(where)}
+    assert names & {"skscope", "jax"} == has_wheels - ({"skscope"} if python == "3.13" else set())
 
 
 def test_only_what_the_docs_list_needs_jax_or_skscope():
