@@ -27,7 +27,7 @@ from .tasks import infer_task
 def prepare(inputs: Inputs, options: TableOptions, earlier: Design | None = None) -> Design:
     """Build the design. `earlier`, one of the same data and options, gives its codes if the rows agree."""
     data, sides = inputs.data, inputs.sides
-    notes = [*inputs.notes, *side_notes(sides["target"], sides.get("covariates"))]
+    notes = [*inputs.notes, *side_notes(*sides.values())]
     if looks_shifted(data):
         notes.append(
             f"The last column, {data.label(len(data) - 1)!r}, is empty. If each row of a file ends in a "
@@ -181,5 +181,6 @@ def _settle_missing(design: Design, inputs: Inputs, options: TableOptions) -> tu
     )
     smaller = _build(inputs, options, None)
     notes = tuple(dict.fromkeys([*design.notes, *smaller.notes]))
-    smaller = replace(smaller, aside=design.aside, leaks=design.leaks, notes=notes)
+    found: dict[str, Any] = {"aside": design.aside, "leaks": design.leaks, "suggestions": design.suggestions}
+    smaller = replace(smaller, notes=notes, **found)
     return smaller, [f"Dropped {counted(dropped, 'row')} with missing or infinite values in {where}."]

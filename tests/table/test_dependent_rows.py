@@ -83,7 +83,7 @@ def test_tall_tables(form, option):
     assert found == {option: "subject" if option == "groups" else True}
 
 
-@pytest.mark.parametrize("missing", ["keep"])
+@pytest.mark.parametrize("missing", ["keep", "drop"])
 def test_a_selection_carries_the_suggestion(missing):
     data = subjects(rng()).assign(x1=lambda t: t.x1.mask(t.index < 5))
     selection = hw.select(data, "y", 1, missing=missing)

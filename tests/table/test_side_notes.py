@@ -109,3 +109,8 @@ def test_one_censored_time_repeated_on_every_visit_gets_a_note():
 
 def test_groups_that_are_all_distinct_get_a_note():
     note(hw.Analysis(X, y, groups=np.arange(N)), "Each row is a group of its own")
+
+
+def test_groups_that_are_spelled_almost_alike_get_a_note():
+    groups = pd.Series([f"P{row // 4}" for row in range(N - 1)] + ["p0"], name="who")
+    note(hw.Analysis(X, y, groups=groups), "'who' has levels spelled almost alike")
