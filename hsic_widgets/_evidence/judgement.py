@@ -73,7 +73,10 @@ def judge(steps: Stepwise, columns: Array) -> Evidence:
 
 def carried(alone: Array, given: Array) -> Array:
     """Mark the features shown to add little. A test that lacks power has a wide bound, and shows nothing."""
-    return np.isnan(given["p"]) | (given["bound"] < np.minimum(CARRIED * alone["alone"], NEGLIGIBLE))
+    small = (given["bound"] * given["unexplained"] < CARRIED * alone["effect"]) & (
+        given["bound"] < NEGLIGIBLE
+    )
+    return np.isnan(given["p"]) | small
 
 
 def scarcity(search: Search) -> str:

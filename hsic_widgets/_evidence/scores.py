@@ -11,8 +11,8 @@ RESULT = np.dtype(
     [
         ("p", "f8"),  # For this feature alone; NaN if it could not be tested.
         ("effect", "f4"),  # The share of the target's variance that it explains, less chance.
-        ("alone", "f4"),  # The same for its main functions, as a share of what is left,
-        ("bound", "f4"),  # and an upper confidence bound on that.
+        ("bound", "f4"),  # An upper confidence bound on the share of what is left that it explains.
+        ("unexplained", "f4"),  # The share of the target's variance that is left.
         ("strongest", "i1"),  # The cosine that it follows most, from 1; 0 for its gaps; -1 for a category.
         ("rises", "?"),  # Whether the target rises with that function.
         ("target", "i2"),  # The function of the target that follows it most.
@@ -22,7 +22,7 @@ RESULT = np.dtype(
 )
 DETERMINED = 0.005
 """A function that keeps less of its variance than this has little left but the regression's own error."""
-OTHER_SHARE = 0.1
+OTHER_SHARE = 0.05
 """The part of a feature's level that goes to its interactions, and again to all its other side tests."""
 GUARDED = 0.2
 """The guards on a tail only raise a p-value, and cost most of the time, so larger p-values go without."""
@@ -122,7 +122,7 @@ def score(functions: Array, first: int | None, left: Residuals) -> Array:
 
     trace = np.square(block.main[:, coarse], dtype=np.float64).sum(axis=(1, 2))
     p = block.test(coarse, trace, None, 1 - OTHER_SHARE * (1 + interacting.any()), 1)
-    results["alone"] = effect = np.maximum(trace / count - widths / left.freedom, 0)
+    effect = np.maximum(trace / count - widths / left.freedom, 0)
     results["bound"] = np.square(np.sqrt(effect) + ONE_SIDED / (count * left.independent) ** 0.5)
     if block.alive[:, fine].any():
         trace = np.square(block.main[:, fine], dtype=np.float64).sum(axis=(1, 2))
@@ -145,5 +145,6 @@ def score(functions: Array, first: int | None, left: Residuals) -> Array:
         np.where(widths > 0, np.minimum(p, 1), np.nan),
         effect * left.unexplained,
     )
+    results["unexplained"] = left.unexplained
     _describe(results, block.plain, first)
     return results

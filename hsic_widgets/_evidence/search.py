@@ -24,7 +24,7 @@ SCANNED_CELLS = 2**24
 second."""
 SHORTLIST = 16
 """So many of the likeliest features of a scan are tested closely."""
-PAIR_SHARE = 0.1
+PAIR_SHARE = 0.05
 """The part of the level that goes to pairs. They are so many that a larger part would hardly help them."""
 SUSPECT = 0.75
 """A regression leaves less than this of a target that its features determine, unless many act only
@@ -85,7 +85,7 @@ class Search:
     def _unless_determined(self, results: Array, given: Sequence[int]) -> Array:
         results = results.copy()
         if self.determines(given):
-            results["p"], results["effect"], results["bound"] = np.nan, 0, 0
+            results["p"], results["effect"] = np.nan, 0
         return results
 
     def test(self, columns: Sequence[int] | Array, given: Sequence[int]) -> Array:

@@ -35,8 +35,12 @@ class Rule(NamedTuple):
         return f"a false discovery rate of {self.level:g}" if self.is_fdr else f"level {self.level:g}"
 
     def p_value(self, bonferroni: Array | float, size: int) -> Array:
-        """Return Bonferroni's p-value, or Benjamini and Hochberg's for one of `size` discoveries."""
-        return np.minimum(np.divide(bonferroni, max(1, size) if self.is_fdr else 1), 1)
+        """Return Bonferroni's p-value or, under an FDR, that of one among `size` discoveries.
+
+        Benjamini and Hochberg would divide by `size`. But features that join by their fit flatter the next
+        ones, and bring correlated neighbours in, so this takes the mean of their thresholds up to that size.
+        """
+        return np.minimum(np.divide(bonferroni, (max(1, size) + 1) / 2 if self.is_fdr else 1), 1)
 
     def passes(self, bonferroni: Array | float, size: int) -> Array:
         return self.p_value(bonferroni, size) <= self.level

@@ -238,8 +238,8 @@ def designed(make, effect, rng):
     result = {"false alarm": bool(hw.select(null.data, **null.design).features)}
     result |= {"power": "x0" in found, "false beside it": bool(set(found) - {"x0"})}
     if option := next((name for name in ("groups", "order") if name in null.design), None):
-        unsaid = hw.select(null.data, null.design["target"])
-        result |= {"unsaid: note": mentions(unsaid, option), "unsaid: false alarm": bool(unsaid.features)}
+        unsaid = hw.select(null.data, null.design["target"], 1)
+        result |= {"unsaid: note": mentions(unsaid, option), "unsaid: false alarm": bool(confirmed(unsaid))}
     return result
 
 

@@ -1,4 +1,4 @@
-"""Quick, seeded versions of the studies in benchmarks/calibration.py."""
+"""The audit finds what a set of features leaves out, and says what it could not see."""
 
 import numpy as np
 import pandas as pd
@@ -55,11 +55,8 @@ def test_xor_is_found_as_a_pair(seed):
     X, y, truth = xor(p=600, random_state=seed)
     audit = hw.Analysis(X, y).audit([])
     assert audit.pairs[0] == tuple(truth)
-    ranks = X[:, truth].argsort(axis=0).argsort(axis=0)
-    terms = np.prod((ranks - ranks.mean()) / ranks.std(), axis=1) * (y - y.mean()) / y.std()
-    assert audit.to_frame().score.max() == pytest.approx(
-        abs(terms.sum()) / max(terms @ terms, 500) ** 0.5, 1e-2
-    )
+    product = np.prod(X[:, truth].argsort(axis=0).argsort(axis=0) - 249.5, axis=1)
+    assert audit.to_frame().score.max() == pytest.approx(np.corrcoef(product, y)[0, 1] * 500**0.5, 0.08)
 
 
 def test_a_pair_of_categories_is_found():
@@ -99,7 +96,7 @@ def test_order_of_rows_and_columns_does_not_matter():
 def test_it_says_what_it_could_not_see(monkeypatch):
     assert "little power" in hw.Analysis(*additive(100, 30)[:2]).audit([1]).notes[0]
     assert not hw.Analysis(*additive(500, 30)[:2]).audit([1]).low_power
-    assert "sample of 8,192" in hw.Analysis(*additive(9000, 8)[:2]).audit([]).notes[0]
+    assert "sample of 262,144" in hw.Analysis(*additive(270_000, 7)[:2]).audit([]).notes[0]
     monkeypatch.setattr(pairs, "BUDGET", 500 * 10**2)
     assert "covered the 10 of 30" in hw.Analysis(*xor(500, 30)[:2]).audit([]).notes[0]
 

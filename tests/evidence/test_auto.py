@@ -1,4 +1,4 @@
-"""The chance test, the automatic size and stability."""
+"""Confirmed picks, the automatic size and stability."""
 
 import numpy as np
 import pytest
@@ -75,6 +75,35 @@ def test_auto_says_when_it_stops_short():
     selection = hw.select(X, X.sum(axis=1))
     assert len(selection.features) == 30
     assert any("more may matter" in note for note in selection.notes)
+    assert len(hw.select(X, X.sum(axis=1), fdr=0.1).features) == 40
+
+
+def test_markers_of_a_rare_class_are_not_dropped_for_want_of_power():
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(700, 60)), np.arange(700) < 25
+    X[:, :8] += 4 * y[:, None]
+    selection = hw.select(X, y)
+    assert len(selection.features) >= 6
+    assert set(selection.features) <= set(range(8))
+    assert not any("Nothing beats chance" in note for note in selection.notes)
+
+
+def test_many_classes_keep_their_features():
+    rng = np.random.default_rng(0)
+    y = np.arange(320) % 40
+    X = rng.normal(size=(320, 60))
+    X[:, :20] += 1.5 * rng.normal(size=(40, 20))[y]
+    found = hw.select(X, y, task="classification").features
+    assert len(found) >= 15
+    assert set(found) <= set(range(20))
+
+
+def test_a_sum_leaves_nothing_to_find():
+    rng = np.random.default_rng(0)
+    X = rng.lognormal(rng.normal(size=(2000, 1)), size=(2000, 12))
+    selection = hw.select(X, X[:, 0] + 3 * X[:, 1])
+    assert sorted(selection.features) == [0, 1]
+    assert "nothing of the target to explain" in selection.reason
 
 
 def test_twins_share_their_frequency_and_their_group_is_stable():

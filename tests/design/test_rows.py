@@ -1,0 +1,64 @@
+"""Samples, splits and shuffles keep what the design says must be kept."""
+
+import numpy as np
+import pytest
+
+from hsic_widgets._design.rows import Rows
+
+GROUPS = np.random.default_rng(0).permutation(np.repeat(np.arange(30), np.arange(30) % 7 + 2))
+TIMES = np.random.default_rng(1).permutation(len(GROUPS))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_sample_keeps_every_case_of_a_rare_class_and_its_weights_restore_the_table(seed):
+    classes = (np.random.default_rng(seed).random(50_000) < 0.001) * 1
+    rows = Rows(50_000, seed, classes=classes)
+    sample = rows.sample(1000)
+    assert len(np.unique(sample)) == 1000
+    assert classes[sample].sum() == classes.sum()
+    assert np.average(classes[sample], weights=rows.weights_of(sample)) == pytest.approx(classes.mean())
+    assert not np.array_equal(sample, Rows(50_000, seed + 1, classes=classes).sample(1000))
+
+
+def test_common_classes_leave_a_sample_uniform():
+    rows = Rows(5000, classes=np.arange(5000) % 3)
+    np.testing.assert_array_equal(rows.sample(600), Rows(5000).sample(600))
+
+
+def test_halves_and_folds_never_split_a_group():
+    rows = Rows(len(GROUPS), groups=GROUPS)
+    for half in rows.halves(5):
+        assert len(set(GROUPS[half])) == 15
+        assert len(half) == np.isin(GROUPS, GROUPS[half]).sum()
+    folds = rows.folds(4)
+    assert sorted(np.concatenate([test for _, test in folds])) == list(range(len(GROUPS)))
+    assert all(set(GROUPS[train]).isdisjoint(GROUPS[test]) for train, test in folds)
+
+
+def test_folds_share_out_each_class():
+    classes = (np.arange(100) < 10) * 1
+    assert [classes[test].sum() for _, test in Rows(100, classes=classes).folds(5)] == [2] * 5
+
+
+def test_a_series_is_predicted_from_its_past():
+    for train, test in Rows(len(TIMES), times=TIMES // 2).folds(5):
+        assert (TIMES[train] // 2).max() < (TIMES[test] // 2).min()
+
+
+def test_too_many_folds_are_refused():
+    with pytest.raises(ValueError, match="as many groups, and there are 30"):
+        Rows(len(GROUPS), groups=GROUPS).folds(31)
+
+
+def test_each_group_reads_from_one_other_group():
+    for moved in Rows(len(GROUPS), groups=GROUPS).shuffles(5):
+        pairs = set(zip(GROUPS, GROUPS[moved], strict=True))
+        assert len(pairs) == len({other for _, other in pairs}) == 30
+        assert all(own != other for own, other in pairs)
+
+
+def test_a_shuffled_series_has_no_jump():
+    for moved in Rows(len(TIMES), times=TIMES).shuffles(5):
+        read = TIMES[moved][np.argsort(TIMES)]
+        assert np.abs(np.diff(read)).max() == 1
+        assert np.mean(read == np.arange(len(read))) < 0.05

@@ -1,0 +1,141 @@
+"""P-values against textbook tests that share no code with them, and against exact or permuted null laws."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+from sksurv.compare import compare_survival
+from sksurv.util import Surv
+
+import hsic_widgets as hw
+
+
+def shares(x):
+    return (stats.rankdata(x) - 0.5) / len(x)
+
+
+def cosines(x):
+    return np.cos(np.pi * np.outer(shares(x), [1, 2, 3]))
+
+
+def left_by(terms, values):
+    terms = np.column_stack([np.ones(len(values)), *terms])
+    return values - terms @ np.linalg.lstsq(terms, values)[0], len(values) - terms.shape[1]
+
+
+def f_test(y, tested, *given):
+    before, (after, freedom) = left_by(given, y)[0], left_by([*given, tested], y)
+    return stats.f.sf((before @ before / (after @ after) - 1) * freedom / 3, 3, freedom)
+
+
+def sandwich_test(y, tested, *given):
+    """Wald's test of the fitted curve, with White's variance."""
+    before, (after, freedom) = left_by(given, y)[0], left_by([*given, tested], y)
+    curve = before - after
+    variance = np.sum((curve * after) ** 2) * len(y) / freedom
+    return stats.f.sf((curve @ curve) ** 2 / variance / 3, 3, freedom)
+
+
+def p_values(X, y, **options):
+    return hw.Analysis(X, y, **options).ranking(sparsity=1).to_frame().p_value
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_feature_alone_gets_the_f_test_of_three_cosines(seed):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(150, 3))
+    y = 0.5 * X[:, 0] + 0.8 * np.abs(X[:, 1]) + rng.normal(size=150)
+    found = p_values(X, y)
+    for j in (0, 1):  # The main test has 95% of the level.
+        assert found[j] == pytest.approx(f_test(stats.norm.ppf(shares(y)), cosines(X[:, j])) / 0.95, rel=1e-3)
+
+
+@pytest.mark.parametrize("spread", [0, 1])
+def test_given_another_feature_the_larger_of_the_f_and_sandwich_tests_stands(spread):
+    rng = np.random.default_rng(3)
+    X = rng.normal(size=(400, 2))
+    X[:, 1] *= 1 + 4 * spread * (X[:, 0] > 1)
+    y = (
+        0.3 * cosines(X[:, 0])[:, 0]
+        + 0.25 * np.tanh(X[:, 1])
+        + rng.normal(size=400) * (1 + spread * (X[:, 0] > 1))
+    )
+    terms = stats.norm.ppf(shares(y)), cosines(X[:, 1]), cosines(X[:, 0])
+    expected = max(f_test(*terms), sandwich_test(*terms)) / 0.9
+    assert 2 * stats.norm.sf(hw.Analysis(X, y).audit([0]).scores[1]) == pytest.approx(expected, rel=0.25)
+    assert expected < 0.05
+
+
+def test_many_classes_get_pillais_trace():
+    rng = np.random.default_rng(0)
+    y = np.arange(300) % 5
+    x = rng.normal(size=300) + 0.25 * y
+    sides = [np.linalg.qr(left_by([], one)[0])[0] for one in (cosines(x), 1.0 * (y[:, None] == np.arange(4)))]
+    trace = np.sum((sides[0].T @ sides[1]) ** 2)
+    assert p_values(x, y)[0] == pytest.approx(stats.beta.sf(trace / 3, 6, 3 * (299 - 4) / 2) / 0.95, rel=0.1)
+
+
+@pytest.mark.parametrize(("flagged", "cases"), [(20, 20), (5, 100), (100, 10), (2, 40)])
+def test_rare_flags_against_a_rare_class_hold_their_level_under_the_exact_law(flagged, cases):
+    """Each column has another number of its flags among the cases, whose chance is hypergeometric."""
+    hits, rows = np.arange(min(flagged, cases) + 1), np.arange(2000)[:, None]
+    flags = (rows < hits) | (rows >= 2000 - (flagged - hits))
+    found = p_values(flags, rows[:, 0] < cases).sort_index().to_numpy()
+    chances = stats.hypergeom.pmf(hits, 2000, cases, flagged)
+    assert all(chances[found <= level].sum() <= 2 * level for level in np.geomspace(1e-9, 0.05, 40))
+    assert found[-1] < max(30 * chances[-1], 1e-9)
+
+
+@pytest.mark.parametrize("target", ["number", "classes", "rare"])
+def test_unrelated_features_have_honest_tails(target):
+    rng = np.random.default_rng(0)
+    y = {"number": rng.normal(size=120), "classes": np.arange(120) % 6, "rare": np.arange(120) < 12}[target]
+    assert 0.005 < np.mean(p_values(rng.normal(size=(120, 5000)), y) <= 0.01) < 0.02
+    assert np.mean(p_values(rng.poisson(0.1, (120, 5000)), y) <= 0.01) < 0.02
+
+
+def test_a_feature_of_whole_groups_is_tested_on_their_means():
+    rng = np.random.default_rng(0)
+    x, groups = rng.normal(size=60), np.repeat(np.arange(60), 10)
+    y = 0.7 * x + rng.normal(size=60)
+    found = p_values(x[groups], y[groups], groups=groups)[0]
+    terms = stats.norm.ppf(shares(y)), cosines(x)
+    assert found == pytest.approx(max(f_test(*terms), sandwich_test(*terms)) / 0.95, rel=0.3)
+    assert p_values(x[groups], y[groups])[0] < found**5
+
+
+def test_two_arms_agree_with_the_log_rank_test():
+    rng = np.random.default_rng(0)
+    arm = np.arange(1000) % 2
+    death, leaving = rng.exponential(np.exp(-0.25 * arm)), rng.exponential(2, 1000)
+    y = Surv.from_arrays(death <= leaving, np.minimum(death, leaving))
+    expected = stats.norm.isf(compare_survival(y, arm)[1] / 2)
+    assert stats.norm.isf(p_values(arm, y)[0] / 2) == pytest.approx(expected, rel=0.05)
+    assert expected > 2.5
+
+
+def test_weights_never_give_the_certainty_of_repeated_rows():
+    rng = np.random.default_rng(0)
+    x, weights = rng.normal(size=200), rng.integers(1, 9, 200)
+    y = 0.4 * x + rng.normal(size=200)
+    weighted = p_values(x, y, sample_weight=weights)[0]
+    assert p_values(np.repeat(x, weights), np.repeat(y, weights))[0] < weighted**2 < 1e-4
+    assert p_values(x, y, sample_weight=weights / 1000)[0] == pytest.approx(weighted, rel=1e-3)
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"quantise": True}, {"groups": "g"}, {"order": "t"}, {"covariates": "t"}]
+)
+def test_the_order_of_rows_and_columns_the_cache_and_the_threads_do_not_matter(options):
+    X, y, _ = hw.datasets.additive(300, 40)
+    table = pd.DataFrame(X).assign(y=y, g=np.arange(300) % 30, t=X[:, 1] ** 3)
+    usual = hw.select(table, "y", **options).to_frame()
+    assert usual.equals(hw.select(table, "y", cache_bytes=0, n_jobs=1, **options).to_frame())
+    moved = hw.select(table.sample(frac=1, random_state=0).iloc[:, ::-1], "y", **options).to_frame()
+    np.testing.assert_allclose(np.log(moved.p_value[usual.index]), np.log(usual.p_value), rtol=1e-3)
+
+
+def test_a_weak_effect_in_a_tall_table_is_tested_on_all_its_rows():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(120_000, 4))
+    assert hw.select(X, 0.02 * X[:, 2] + rng.normal(size=120_000)).features == [2]
