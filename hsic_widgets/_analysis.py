@@ -86,11 +86,21 @@ class Analysis:
         Share its cache. Entries are keyed by content, so data that has changed is never confused with it.
     scale : {"rank", "standard", None}, default "rank"
         Normal scores, z-scores or raw values, for the features and the target.
-    task : {"auto", "regression", "classification"}, default "auto"
+    task : {"auto", "regression", "classification", "survival"}, default "auto"
     categorical : labels, optional
         Columns to treat as unordered categories, beside those that hold text or categories.
     covariates : labels or values, optional
         What to adjust for, such as batch or age. They are never selected.
+    groups : label or values, optional
+        Rows that belong together, such as a patient's visits. Groups are independent; their rows are not.
+    order : label, values or True, optional
+        The rows are a series in this order, or as they stand.
+    sample_weight : label or values, optional
+        Sampling weights. Their scale does not matter, and 0 drops the row.
+    event : label or values, optional
+        True where the event was seen, which makes the target a censored time.
+    layer : str, optional
+        The layer of an AnnData to read.
     missing : {"keep", "drop", "raise"}, default "keep"
         With "keep", being missing is a state of its own in that column's kernel.
     quantise : {"auto", True, False}, default "auto"
@@ -155,7 +165,7 @@ class Analysis:
 
     @property
     def task(self) -> str:
-        """The task: "regression", "classification", or "mixed" for several targets of both kinds."""
+        """The task: "regression", "classification", "survival", or "mixed" for several of the first two."""
         return self._design.target.task
 
     @property
@@ -214,8 +224,9 @@ class Analysis:
 
         Parameters
         ----------
-        sparsity : int or "auto"
-            The most features to select. "auto" takes those that beat chance, and lets the audit revise them.
+        sparsity : int, "auto" or "cv"
+            The most features to select. "auto" takes those that the evidence supports, and "cv" the fewest
+            that predict held-out rows about as well as the best number does.
         method : {"scope", "lasso", "linear", "max_hsic", "max_hsic_weights", "conditional"}, default "scope"
         gamma, gamma_x, gamma_y : float, default 0.7
             The kernels' gamma, in scaled units. `gamma` sets both, and the specific one wins.
@@ -227,6 +238,12 @@ class Analysis:
             Subtract each feature's chance-level relevance.
         norm, radius : default 1 and 1.0
             The ball for "max_hsic_weights".
+        level : float, default 0.05
+            The chance of confirming any false pick, over all the features searched.
+        fdr : float, optional
+            In place of `level`: the expected share of false picks among the confirmed.
+        solver : {"auto", "exchange", "skscope"}, default "auto"
+            "exchange" never imports skscope, and "skscope" lets it do the whole search.
         """
         sparsity, checked = check_sparsity(sparsity), solve_options(options)
         with self._job():

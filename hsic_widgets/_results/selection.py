@@ -52,8 +52,7 @@ class Pick:
         The unselected features closest to it by normalised HSIC, closest first.
     p_value
         The chance of evidence this strong if it added nothing to the other confirmed picks and the
-        covariates. It is adjusted for the number of features searched: by Bonferroni, or with `fdr` by
-        Benjamini- Hochberg.
+        covariates, adjusted for the number of features searched.
     share
         Its part of what the picks explain. The shares sum to 1.
     direction, marks, partner

@@ -98,9 +98,9 @@ def test_the_ranking_says_why_each_feature_is_in_or_out():
     table = analysis.ranking(selection).to_frame()
     assert sorted(table.index) == sorted(X.columns)
     assert table.index[table.selected].tolist() == ["x0"]
-    assert table.status[["x0", "x1", "x2", "twin", "x9", "flat"]].tolist() == [
-        "selected", "adds to the picks", "excluded", "carries the same as x0", "no evidence", "set aside: it is constant"
-    ]  # fmt: skip
+    statuses = {"x0": "selected", "x1": "adds to the picks", "x2": "excluded", "x9": "no evidence"}
+    statuses |= {"twin": "carries the same as x0", "flat": "set aside: it is constant"}
+    assert table.status[list(statuses)].to_dict() == statuses
     tested = table.dropna()
     assert tested.p_value.is_monotonic_increasing
     np.testing.assert_allclose(tested.q_value, false_discovery_control(tested.p_value))
