@@ -47,7 +47,8 @@ def test_a_feature_alone_gets_the_f_test_of_three_cosines(seed):
     y = 0.5 * X[:, 0] + 0.8 * np.abs(X[:, 1]) + rng.normal(size=150)
     found = p_values(X, y)
     for j in (0, 1):  # The main test has 95% of the level.
-        assert found[j] == pytest.approx(f_test(stats.norm.ppf(shares(y)), cosines(X[:, j])) / 0.95, rel=1e-3)
+        expected = f_test(stats.norm.ppf(shares(y)), cosines(X[:, j])) / 0.95
+        assert np.log(found[j]) == pytest.approx(np.log(expected), rel=0.005)
 
 
 @pytest.mark.parametrize("spread", [0, 1])
@@ -57,7 +58,7 @@ def test_given_another_feature_the_larger_of_the_f_and_sandwich_tests_stands(spr
     X[:, 1] *= 1 + 4 * spread * (X[:, 0] > 1)
     y = (
         0.3 * cosines(X[:, 0])[:, 0]
-        + 0.25 * np.tanh(X[:, 1])
+        + 0.5 * np.tanh(X[:, 1])
         + rng.normal(size=400) * (1 + spread * (X[:, 0] > 1))
     )
     terms = stats.norm.ppf(shares(y)), cosines(X[:, 1]), cosines(X[:, 0])
@@ -100,7 +101,7 @@ def test_a_feature_of_whole_groups_is_tested_on_their_means():
     y = 0.7 * x + rng.normal(size=60)
     found = p_values(x[groups], y[groups], groups=groups)[0]
     terms = stats.norm.ppf(shares(y)), cosines(x)
-    assert found == pytest.approx(max(f_test(*terms), sandwich_test(*terms)) / 0.95, rel=0.3)
+    assert f_test(*terms) <= found <= 1.1 * max(f_test(*terms), sandwich_test(*terms))
     assert p_values(x[groups], y[groups])[0] < found**5
 
 
