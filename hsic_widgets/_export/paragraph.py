@@ -155,16 +155,25 @@ def _size(selection: Selection) -> Iterable[str]:
 def _evidence(selection: Selection) -> Iterable[str]:
     settings, picks = selection.settings, selection.picks
     fdr = settings["fdr"]
-    model = " (in a Cox model)" * (selection.task == "survival")
-    correction = "Bonferroni's method" if fdr is None else "Benjamini and Hochberg's method"
+    left = (
+        "the martingale residuals of a Cox model"
+        if selection.task == "survival"
+        else "the target's residuals"
+    )
     yield (
-        f"Each p-value came from a score test{model} of the feature's levels, or of cosines of its rank, "
-        f"given the other confirmed features, and was adjusted for all the features searched by {correction}."
+        "Approximate p-values came from testing each feature's levels, or cosines of its rank, against "
+        f"{left}, given the other confirmed features (Pillai's trace, with side tests for other shapes and "
+        "for interactions)."
     )
     if settings["groups"] is not None:
-        yield "The tests compared groups and rows within groups, with groups as the units of variance."
+        within = "series" if _source(selection, "order") else "rows"
+        yield f"Group means and {within} within groups were tested apart, with groups as the units."
     elif _source(selection, "order"):
-        yield "The tests used prewhitened rows, with blocks of time as the units of variance."
+        yield "The series was detrended and prewhitened, with a sandwich variance over blocks of time."
+    correction = (
+        "Bonferroni's method" if fdr is None else "a stricter form of Benjamini and Hochberg's method"
+    )
+    yield f"The p-values were adjusted for the number of features searched by {correction}."
     rule = (
         f"family-wise level of {settings['level']:g}" if fdr is None else f"false discovery rate of {fdr:g}"
     )
