@@ -107,7 +107,7 @@ def test_every_method_meets_one_contract(frame, method, sparsity):
 
 
 def test_substitutes_are_the_closest_by_normalised_hsic():
-    X, y, _ = additive(200, 120, correlation=0.9)
+    X, y, _ = additive(200, 120, correlation=0.99)
     q = Dense(X, y, gamma_x=2).q
     selection = hw.select(X, y, 3, gamma_x=2)
     q[:, selection.support] = 0

@@ -1,6 +1,5 @@
 """A quantised table's codes, made and kept on the workers."""
 
-import hashlib
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -9,6 +8,7 @@ import dask
 import numpy as np
 
 from .._codes.codebook import Codebook, Summary
+from .._codes.digests import digest
 from .._codes.remote import RemoteRows
 from .._types import Array
 from .scheduling import (
@@ -80,7 +80,7 @@ def _applied(
 
 def _encode(block: Array, weights: Array | None, book: Codebook) -> tuple[Array, Summary, bytes]:
     codes, summary = book.encode(block, weights)
-    return codes, summary, hashlib.sha256(np.ascontiguousarray(codes).data).digest()
+    return codes, summary, digest(codes)
 
 
 def encode_blocks(

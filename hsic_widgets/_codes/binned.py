@@ -12,6 +12,7 @@ from .._table.sources import ALL, Index, Source, Sparse
 from .._types import Array
 from .._work import spans, spread, stream
 from .codebook import BINS, MAX_LEVELS, MISSING, TILE_ROWS, Bins, Codebook, Summary
+from .digests import digest
 from .edges import EDGE_ROWS, Draws, dense_edges
 from .levels import Levels
 from .nonzeros import SparseCodes, encode_sparse
@@ -84,11 +85,14 @@ class Binned:
         self.levels = np.zeros(p, dtype=np.int64)
         for column, levels in self.categories.items():
             self.levels[column] = len(levels) + (self.observed[column] < self.n)
-        digest = hashlib.sha256(b"".join([repr((self.n, scale)).encode(), self.levels.tobytes(), *digests]))
-        digest.update(self.centres.data)
-        digest.update(self.variances.data)
-        digest.update(b"" if self.weights is None else self.weights.tobytes())
-        self.key = digest.digest()
+        arrays = [
+            self.levels,
+            self.centres,
+            self.variances,
+            *([] if self.weights is None else [self.weights]),
+        ]
+        summary = [repr((self.n, scale)).encode(), *map(digest, arrays), *digests]
+        self.key = hashlib.sha256(b"".join(summary)).digest()
 
     def codes_at(self, columns: Array, rows: Array) -> Array:
         """Return the codes of some columns (as rows of the result) at increasing rows.
@@ -133,10 +137,10 @@ def _encode(source: Source, book: Codebook, weights: Array | None) -> tuple[Arra
             source.read(rows, columns), None if weights is None else weights[rows]
         )
         codes[columns, rows] = coded
-        return columns, summary, hashlib.sha256(coded.data).digest()
+        return columns, summary, digest(coded)
 
-    for columns, summary, digest in stream(encode, blocks, "Quantising rows"):
+    for columns, summary, key in stream(encode, blocks, "Quantising rows"):
         total.counts[columns] += summary.counts
         total.sums[columns] += summary.sums
-        digests.append(digest)
+        digests.append(key)
     return codes, total, digests

@@ -1,6 +1,5 @@
 """Quantising a sparse matrix by its stored cells alone."""
 
-import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -10,6 +9,7 @@ from scipy.sparse import csc_array
 from .._types import Array
 from .._work import spans, spread
 from .codebook import Bins, Codebook, within
+from .digests import digest
 from .edges import EDGE_ROWS, edges_beside
 from .levels import Levels
 
@@ -73,7 +73,7 @@ def encode_sparse(
         summary.counts[each[:-1], zero[columns]] += n - lengths - 1
         store(columns, book.bins(summary))
         parts = codes[cells], matrix.indices[cells], lengths, zero[columns]
-        return hashlib.sha256(b"".join(part.tobytes() for part in parts)).digest()
+        return b"".join(map(digest, parts))
 
     width = int(np.clip(BLOCK_CELLS * p // max(1, matrix.nnz), 1, 128))
     digests = spread(encode, spans(p, width), "Quantising columns")

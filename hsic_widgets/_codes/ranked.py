@@ -8,16 +8,44 @@ import numpy as np
 from scipy.special import ndtri
 
 from .._table.limits import require_memory
-from .._table.sources import ALL, Dense, Index, Source
+from .._table.sources import ALL, Dense, Index, Source, tally
 from .._types import Array
 from .._work import spans, spread
 from .codebook import LEAST_SHARE
+from .digests import digest
 from .levels import Levels
 
 MAX_LEVELS = 1024
 """Rarer levels are pooled, so that an ID given as a category stays affordable."""
 BLOCK_CELLS = 2**16
 """A block, its order and its sorted copy then fit in a core's cache."""
+
+
+def _order(block: Array) -> tuple[Array, Array | None]:
+    """Return the flat positions that sort each row, and the sorted rows unless no two values are near.
+
+    Sorting is several times quicker than `argsort`, so each value carries its position in its last bits.
+    """
+    count, n = block.shape
+    last_bits = (1 << (n - 1).bit_length()) - 1
+    keys = np.minimum(block, np.finfo(np.float64).max, dtype=np.float64)
+    keys += 0.0  # Minus zero becomes zero.
+    bits = keys.view(np.int64)
+    bits &= ~last_bits
+    bits |= np.arange(n)
+    keys.sort(axis=1)
+    order, offsets = bits & last_bits, np.arange(0, count * n, n)[:, None]
+    bits ^= order
+    order += offsets
+    if not (bits[:, 1:] == bits[:, :-1]).any():
+        return order, None
+    ordered = block.take(order)
+    if len(
+        wrong := np.flatnonzero((ordered[:, 1:] < ordered[:, :-1]).any(axis=1))
+    ):  # They differ only there.
+        order[wrong] = np.argsort(block[wrong], axis=1) + offsets[wrong]
+        ordered[wrong] = block.take(order[wrong])
+    return order, ordered
 
 
 def midranks(block: Array) -> tuple[Array, Array, Array]:
@@ -27,21 +55,20 @@ def midranks(block: Array) -> tuple[Array, Array, Array]:
     code is twice the midrank counted from zero, and 2m - 1 means missing.
     """
     count, n = block.shape
-    order = np.argsort(block, axis=1)
-    order += np.arange(0, count * n, n)[:, None]
-    ordered = block.ravel().take(order)
-    starts = np.ones((count, n), dtype=bool)
-    np.not_equal(ordered[:, 1:], ordered[:, :-1], out=starts[:, 1:])
+    order, ordered = _order(block)
     codes = np.empty((count, n), dtype=np.uint16 if n < 2**15 else np.uint32)
     observed, distinct = np.full(count, n), np.full(count, n)
-    if starts.all():
-        codes.ravel()[order] = np.arange(0, 2 * n, 2, dtype=codes.dtype)
+    if ordered is None:
+        codes.ravel()[order.ravel()] = np.tile(np.arange(0, 2 * n, 2, dtype=codes.dtype), count)
     else:
+        starts = np.ones((count, n), dtype=bool)
+        np.not_equal(ordered[:, 1:], ordered[:, :-1], out=starts[:, 1:])
         first = np.flatnonzero(starts)
         length = np.diff(first, append=starts.size)
-        codes.ravel()[order.ravel()] = np.repeat((2 * (first % n) + length - 1).astype(codes.dtype), length)
-        distinct = np.count_nonzero(starts, axis=1)
-    gappy = ordered[:, -1] == np.inf
+        distinct = np.diff(first.searchsorted(np.arange(0, starts.size + 1, n)))
+        first -= np.repeat(np.arange(0, starts.size, n), distinct)
+        codes.ravel()[order.ravel()] = np.repeat((2 * first + length - 1).astype(codes.dtype), length)
+    gappy = block.take(order[:, -1]) == np.inf
     if gappy.any():
         absent = block == np.inf
         observed -= absent.sum(axis=1)
@@ -86,15 +113,13 @@ class Ranked:
         require_memory(p * (self.n * (2.0 if self.n < 2**15 else 4.0) + 400), f"A {self.n:,} x {p:,} table")
         self._source = source
         self._checks = np.zeros(p) if isinstance(source, Dense) and source.borrowed else None
-        self.categories = {j: Levels.commonest(source.tally(j), MAX_LEVELS) for j in unordered}
         self.codes = np.empty((p, self.n), dtype=np.uint16 if self.n < 2**15 else np.uint32)
         self.observed, self.distinct = np.empty(p, dtype=np.int64), np.empty(p, dtype=np.int64)
         self.levels = np.zeros(p, dtype=np.int64)
+        self.levels[list(unordered)] = 1
+        self.categories: dict[int, Levels] = {}
         digests = spread(self._encode, spans(p, BLOCK_CELLS // self.n), "Ranking columns")
-        for column, levels in self.categories.items():
-            numbered = levels.number(self.raw(np.array([column]))[0])
-            self.codes[column] = np.nan_to_num(numbered, nan=len(levels))
-            self.levels[column] = len(levels) + (self.observed[column] < self.n)
+        self.categories = dict(sorted(self.categories.items()))
         summary = [repr((self.n, scale)).encode(), self.levels.tobytes(), self.observed.tobytes(), *digests]
         summary += [] if weights is None else [weights.tobytes()]
         self.key = hashlib.sha256(b"".join(summary)).digest()
@@ -113,15 +138,33 @@ class Ranked:
         self.codes[columns], self.observed[columns], self.distinct[columns] = midranks(block)
         if self._checks is not None:
             self._checks[columns] = self._checksum(block)
-        return hashlib.sha256(self.codes[columns].data if self.scale == "rank" else block.data).digest()
+        if len(unordered := columns.start + np.flatnonzero(self.levels[columns])):
+            self._number_levels(unordered, block[unordered - columns.start])
+        return digest(self.codes[columns] if self.scale == "rank" else block)
+
+    def _number_levels(self, columns: Array, block: Array) -> None:
+        """Replace these columns' midranks by the numbers from 0, in the same order."""
+        places = self.codes[columns] + np.arange(0, 2 * block.size, 2 * self.n)[:, None]
+        used = np.zeros((len(columns), 2 * self.n), dtype=bool)
+        used.ravel()[places] = True
+        self.codes[columns] = np.cumsum(used, axis=1, dtype=self.codes.dtype).take(places) - 1
+        values = np.empty(block.shape)
+        np.put_along_axis(values, self.codes[columns], block, axis=1)
+        for column, by_level, own in zip(columns.tolist(), values, block, strict=True):
+            levels = Levels(by_level[: self.distinct[column]].copy(), 0)
+            if len(levels) > MAX_LEVELS:
+                levels = Levels.commonest(tally(own), MAX_LEVELS)
+                self.codes[column] = np.nan_to_num(levels.number(own), nan=len(levels))
+            self.categories[column], self.levels[column] = (
+                levels,
+                len(levels) + (self.observed[column] < self.n),
+            )
 
     @cached_property
     def raw_key(self) -> bytes:
         """A digest of the raw values too, which ranks do not determine."""
         parts = spans(len(self.levels), BLOCK_CELLS // self.n)
-        digests = spread(
-            lambda part: hashlib.sha256(self._block(part).data).digest(), parts, "Reading columns"
-        )
+        digests = spread(lambda part: digest(self._block(part)), parts, "Reading columns")
         return hashlib.sha256(b"".join([self.key, *digests])).digest()
 
     def raw(self, columns: Index) -> Array:

@@ -1,6 +1,5 @@
 """A byte-budgeted store of finished values. Keys are made from content, and values are never changed."""
 
-import hashlib
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Hashable, Sequence
@@ -8,6 +7,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
+from .._codes.digests import digest as digest
 from .._types import Array
 
 T = TypeVar("T")
@@ -22,11 +22,6 @@ class CacheInfo(NamedTuple):
     misses: int
     bytes: int
     budget: int
-
-
-def digest(array: Array) -> bytes:
-    """Return a short key for an array's content."""
-    return hashlib.sha256(np.ascontiguousarray(array).data).digest()
 
 
 def _size(value: Any) -> int:

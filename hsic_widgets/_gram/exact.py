@@ -82,7 +82,8 @@ class ExactGram(Gram):
                 ]
                 if measured:
                     by_unit = centring.by_unit and sums_by_level(centring.by_unit.factor, factors)
-                    moments.append(centring.moments(factors.mT @ factors, loadings, by_unit))
+                    # With a copy, NumPy calls the general product, which is twice as quick at these shapes.
+                    moments.append(centring.moments(factors.mT @ factors.copy("K"), loadings, by_unit))
             products.append(rows)
         found = [np.concatenate(parts, dtype=np.float64) for parts in zip(*products, strict=True)]
         of_dense, of_sparse = iter(found), iter(found[len(dense) :])

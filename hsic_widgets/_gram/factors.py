@@ -36,7 +36,7 @@ class Stack(NamedTuple):
     codes: Array | None = None
 
     def gathered(self) -> Array:
-        return self.table if self.codes is None else self.table.take(self.codes, axis=0)
+        return self.table if self.codes is None else self.table.take(self.codes, axis=0, mode="clip")
 
 
 class _Table(NamedTuple):

@@ -36,23 +36,23 @@ def wave_factors(points: Array, gamma: float, count: int, gappy: bool) -> Array:
     step = 2 * np.pi / period
     lowest = np.fmin.reduce(points, axis=1, keepdims=True)
     angles = ((points - lowest) * (step * gamma**0.5)).astype(np.float32)
-    factors = np.empty((columns, 2 * count + gappy, n), dtype=np.float32)
-    pairs = [factors[:, 2 * m : 2 * m + 2] for m in range(count)]
-    np.cos(angles, out=factors[:, 0])
-    np.sin(angles, out=factors[:, 1])
-    earlier = np.zeros((columns, 2, n), dtype=np.float32)
-    earlier[:, 0] = 1
+    factors = np.empty((2 * count + gappy, columns, n), dtype=np.float32)
+    pairs = factors[: 2 * count].reshape(count, 2, columns, n)
+    np.cos(angles, out=factors[0])
+    np.sin(angles, out=factors[1])
+    earlier = np.zeros((2, columns, n), dtype=np.float32)
+    earlier[0] = 1
     mean = np.pi**0.5 / period
     if gappy:  # The constant term is zero where a value is missing, so it joins the indicator of that.
         absent = np.isnan(angles)
-        np.copyto(pairs[0], 0, where=absent[:, None])
-        earlier[:, 0] -= absent
-        factors[:, -1] = absent * (1 + mean) ** 0.5
-    twice_cosine = 2 * factors[:, [0, 0]]
+        np.copyto(pairs[0], 0, where=absent)
+        earlier[0] -= absent
+        factors[-1] = absent * (1 + mean) ** 0.5
+    twice_cosine = 2 * factors[[0, 0]]
     for last, following in pairwise(pairs):
         np.multiply(twice_cosine, last, out=following)
         following -= earlier
         earlier = last
     amplitudes = np.sqrt(2 * mean * np.exp(-np.square(step * np.arange(1, count + 1)) / 4))
-    factors[:, : 2 * count] *= np.repeat(amplitudes, 2).astype(np.float32)[:, None]
-    return factors.mT
+    pairs *= amplitudes.astype(np.float32)[:, None, None, None]
+    return factors.transpose(1, 2, 0)

@@ -1,61 +1,95 @@
 """The unselected features that stand closest to each pick.
 
-A whole column of Q for each pick would cost more than the solve. So a few cosines of the ranks shortlist
+A whole column of Q for each pick would cost more than the solve. So two functions of the ranks shortlist
 each pick's rivals, whatever the kernel, and only those get their exact normalised HSIC.
 """
 
 import numpy as np
 
-from .._evidence.functions import COSINES, Block, Functions
-from .._gram.cache import digest
+from .._codes.digests import digest
+from .._codes.ranked import Ranked
 from .._gram.centring import Centring
+from .._gram.gram import grouped
 from .._methods.problem import Problem
 from .._results import Substitute
 from .._types import Array
 from .._work import spread
 
 MOST = 5
-LEAST_SIMILARITY = 0.1
-"""Two normal columns are this similar at a correlation of about 0.4."""
-SHORTLIST = 48
-"""Ten times as many as are shown, since the cosines order the rivals only roughly."""
+LEAST_SIMILARITY = 0.5
+"""A substitute shares most of the pick's kernel. Two normal columns do at a correlation of about 0.8."""
+SHORTLIST = 24
+"""About five times as many as are shown, since the ranks order the rivals only roughly."""
+LEAST_SCORE = 0.01
+"""A fiftieth of a twin's score, so that a rival which the two functions fit poorly is still shortlisted."""
 SHORTLIST_ROWS = 1024
-"""On this many rows, chance scores a fifth of what a rival at `LEAST_SIMILARITY` does."""
-CACHED_CELLS = 2**22
-"""Up to this many cells, the rivals' functions are cached for the next pick: 50 MB."""
+"""On this many rows, chance scores a tenth of `LEAST_SCORE`."""
+MOST_LEVELS = 16
+"""The indicators of a category's commonest levels. More would cost more than comparing it exactly."""
+BLOCK_CELLS = 2**16
+"""Their functions stay in a core's cache."""
+
+
+def _ordered(coded: Ranked, columns: Array) -> Array:
+    """Return each column's centred rank and its square, at equal variances. A gap ranks last."""
+    functions = np.empty((2, len(columns), coded.n), dtype=np.float32)
+    middles = (coded.observed[columns, None] - 1).astype(np.float32)
+    np.subtract(coded.codes[columns], middles, out=functions[0])
+    # On (-a, a) a uniform value varies as much as its square does if a^2 = 15 / 4.
+    functions[0] *= (15 / 4) ** 0.5 / np.maximum(middles, 1)
+    np.square(functions[0], out=functions[1])
+    return functions
 
 
 def _shortlists(problem: Problem, columns: Array) -> list[Array]:
     design = problem.design if problem.design.held is None else problem.design.sample(SHORTLIST_ROWS)
-    rivals, centring, functions = problem.scored, Centring(design), Functions(design.ranked, None)
-    key = ("shortlist", design.coded.key, centring.key, digest(rivals))
+    coded, rivals, centring = design.ranked, problem.scored, Centring(design)
 
-    def centred(features: Array, block: Block) -> tuple[Array, Array]:
-        """Return the features' centred functions as rows, and each feature's sum of squares."""
-        rows = centring.project(functions.tested(features, block).reshape(-1, design.n))
-        if centring.weights is not None:
-            rows *= centring.roots.astype(rows.dtype)
-        return rows, np.maximum(np.vecdot(rows, rows).reshape(len(block.places), -1).sum(axis=1), 1e-3)
+    def functions(block: Array) -> tuple[Array, Array]:
+        """Return the functions of features of one kind as rows, and each feature's centred sum of squares."""
+        if levels := min(int(coded.levels[block[0]]), MOST_LEVELS):
+            codes, shown = coded.codes[block], np.arange(levels)[:, None]
+            if levels == MOST_LEVELS:
+                shown = np.array(
+                    [np.argsort(-np.bincount(own, minlength=levels), kind="stable")[:levels] for own in codes]
+                ).T
+            rows = (codes == shown.astype(codes.dtype)[:, :, None]).astype(np.float32)
+        else:
+            rows = _ordered(coded, block)
+        rows = rows.reshape(-1, design.n)
+        if centring.adjustment or centring.weights is not None:
+            rows = centring.project(rows) * centring.roots.astype(np.float32)
+            squares = np.vecdot(rows, rows)
+        else:
+            squares = np.vecdot(rows, rows) - (rows @ np.ones(design.n, dtype=np.float32)) ** 2 / design.n
+        return rows, np.maximum(squares.reshape(-1, len(block)).sum(axis=0), 1e-3)
+
+    def probe(pick: Array) -> Array:
+        rows, (squares,) = functions(pick)
+        return (rows if centring.weights is not None else centring.centred(rows)) / squares**0.5
 
     def compute(_: list[int], picks: Array) -> list[Array]:
-        def scores(block: Block) -> Array:
-            if len(rivals) * design.n > CACHED_CELLS:
-                rows, traces = centred(rivals, block)
-            else:
-                rows, traces = problem.cache.get((key, int(block.places[0])), lambda: centred(rivals, block))
-            products = [np.square(rows @ own.T).reshape(len(traces), -1) / trace for own, trace in probes]
-            return np.array([one.sum(axis=1) for one in products]) / traces
+        def scores(block: Array) -> Array:
+            rows, squares = functions(block)
+            return (
+                np.array([np.square(own @ rows.T).reshape(-1, len(block)).sum(axis=0) for own in probes])
+                / squares
+            )
 
-        probes = [centred(pick, next(functions.blocks(pick, COSINES))) for pick in picks[:, None]]
-        blocks = list(functions.blocks(rivals, COSINES))
-        scored = rivals[np.concatenate([block.places for block in blocks])]
-        lists = np.full((len(picks), SHORTLIST), -1)
+        probes = [probe(pick) for pick in picks[:, None]]
+        kinds = np.minimum(coded.levels[rivals], MOST_LEVELS)
+        blocks = [
+            rivals[places]
+            for places in grouped(kinds, lambda kind: 2 * BLOCK_CELLS // (design.n * max(2, kind)))
+        ]
+        scored, lists = np.concatenate(blocks), np.full((len(picks), SHORTLIST), -1)
         for found, row in zip(lists, np.hstack(spread(scores, blocks, "Finding substitutes")), strict=True):
-            places = np.flatnonzero(row > LEAST_SIMILARITY / 20 + 2 / design.n)  # A twin scores about 1/3.
+            places = np.flatnonzero(row > LEAST_SCORE + 4 / design.n)
             places = places[np.argsort(-row[places], kind="stable")[:SHORTLIST]]
             found[: len(places)] = scored[places]
         return [lists]
 
+    key = ("shortlist", coded.key, centring.key, digest(rivals))
     return [np.sort(found[found >= 0]) for found in problem.cache.rows([key], columns, compute)[0]]
 
 

@@ -10,6 +10,7 @@ from .quadratic import NEGLIGIBLE, REDUNDANT, Fit, Quadratic, best_weights
 
 MOST_SUPPORTS = 2000
 MOST_CONTENDERS = 24
+"""These keep a proof to a few milliseconds: that many small eliminations, and 576 entries of Q."""
 
 
 def contenders(problem: Quadratic, fit: Fit, size: int) -> int:

@@ -12,7 +12,9 @@ NEGLIGIBLE = 1e-10
 REDUNDANT = 1e-5
 """A feature that keeps less of its squared norm than this, given the support, is a copy of what is there."""
 FIRST_WIDTH = 32
+"""A request for fewer entries of Q than this costs more in overhead than in arithmetic."""
 FAINT = 1e-3
+"""A feature that gains less than this share of what the best one does is seldom needed."""
 
 
 class Fit(NamedTuple):
@@ -55,7 +57,9 @@ class Quadratic:
         self.kept, self.signed = int(forced.sum()), signed
         self._entries = entries
         self._strong = self.above(FAINT * self.alone.max(initial=0))
-        self._rows: dict[int, Array] = {}
+        # Feature k's row of Q is `_rows[_places[k], : _known[k]]`.
+        self._rows, self._used = np.empty((0, 0)), 0
+        self._places, self._known = np.zeros((2, len(order)), dtype=np.intp)
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -76,21 +80,28 @@ class Quadratic:
 
     def rows(self, members: Array, width: int) -> Array:
         """Return Q[members, :width]."""
-        short = [k for k in members.tolist() if len(self._rows.get(k, ())) < width]
-        if short:
-            for k, row in zip(short, self._entries(self.ids[short].tolist(), self.ids[:width]), strict=True):
-                self._rows[k] = row
-        return np.array([self._rows[k][:width] for k in members.tolist()]).reshape(len(members), width)
+        if len(short := members[self._known[members] < width]):
+            new = short[self._known[short] == 0]
+            self._places[new], self._used = self._used + np.arange(len(new)), self._used + len(new)
+            if self._used > len(self._rows) or width > self._rows.shape[1]:
+                height = len(self._rows) if self._used <= len(self._rows) else 2 * self._used
+                old, self._rows = self._rows, np.empty((height, max(width, self._rows.shape[1])))
+                self._rows[: len(old), : old.shape[1]] = old
+            self._rows[self._places[short], :width] = self._entries(
+                self.ids[short].tolist(), self.ids[:width]
+            )
+            self._known[short] = width
+        return self._rows[self._places[members], :width] if len(members) else np.empty((0, width))
 
     def block(self, members: Array) -> Array:
         """Return Q among the members, made exactly symmetric."""
         if not len(members):
             return np.empty((0, 0))
-        reach = int(members.max()) + 1
-        if all(len(self._rows.get(k, ())) >= reach for k in members.tolist()):
-            block = np.array([self._rows[k][members] for k in members.tolist()])
-        else:
-            block = self._entries(self.ids[members].tolist(), self.ids[members])
+        block, known = np.empty((len(members), len(members))), self._known[members] > members.max()
+        if known.any():
+            block[known] = self._rows.take(self._places[members[known], None] * self._rows.shape[1] + members)
+        if not known.all():
+            block[~known] = self._entries(self.ids[members[~known]].tolist(), self.ids[members])
         block = (block + block.T) / 2
         np.fill_diagonal(block, 1)
         return block

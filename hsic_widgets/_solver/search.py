@@ -1,13 +1,14 @@
 """The best support of a given size."""
 
 from collections.abc import Callable, Hashable
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._work import track
 from . import splicing
-from .exchange import climb
+from .exchange import Climber
 from .proof import prove
 from .quadratic import Fit, Quadratic
 
@@ -22,10 +23,10 @@ class Found(NamedTuple):
 
 def warm_start(problem: Quadratic, size: int, remember: Remember) -> Fit:
     """Grow a support one size at a time, always from the smallest, so that earlier calls cannot matter."""
-    fit = problem.fit(np.arange(problem.kept))
+    fit, climb = problem.fit(np.arange(problem.kept)), Climber(problem)
     sizes = range(problem.kept + 1, size + 1)
     for step in track(sizes, "Searching", len(sizes)):
-        fit = remember(("climb", step), lambda fit=fit, step=step: climb(problem, fit, step))  # type: ignore[misc]
+        fit = remember(("climb", step), partial(climb, fit, step))
         if len(fit.members) < step:
             break
     return fit
@@ -49,7 +50,7 @@ def _by_skscope(problem: Quadratic, size: int) -> Found:
 def _improved(problem: Quadratic, fit: Fit, size: int) -> Found:
     spliced = splicing.splice(problem, fit, size)
     if spliced.beats(fit):
-        return Found(climb(problem, spliced, size), False, "skscope+exchange")
+        return Found(Climber(problem)(spliced, size), False, "skscope+exchange")
     return Found(fit, False, "exchange, unchanged by skscope")
 
 

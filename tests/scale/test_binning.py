@@ -4,11 +4,13 @@ import dask.array as da
 import numpy as np
 import pytest
 import scipy.sparse
+from scipy.stats import rankdata
 
 from hsic_widgets import Analysis
 from hsic_widgets._codes.binned import Binned
 from hsic_widgets._codes.codebook import Codebook
 from hsic_widgets._codes.edges import edges_beside
+from hsic_widgets._codes.ranked import Ranked
 from hsic_widgets._design.rows import Rows
 from hsic_widgets._table.sources import Sparse, owned
 
@@ -106,3 +108,16 @@ def test_codes_at_some_rows(convert):
     coded = Analysis(convert(X), X[:, 0], categorical=range(4), quantise=True)._design.coded
     columns, rows = np.array([3, 1]), np.array([0, 5, 699, 700, 8999])
     np.testing.assert_array_equal(coded.codes_at(columns, rows), X[rows][:, columns].T)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_exact_codes_are_midranks(dtype):
+    X = awkward_columns(3000, 0)
+    neighbours = 1 + np.random.default_rng(0).integers(500, size=(3000, 1)) * np.finfo(float).eps
+    with np.errstate(over="ignore"):
+        X = np.hstack([X, neighbours, -neighbours]).astype(dtype)
+    for block in (X, X[:, :1]):  # With ties, and without any.
+        for x, codes in zip(block.T, Ranked(owned(block), [], "rank").codes, strict=True):
+            seen = np.isfinite(x)
+            np.testing.assert_array_equal(codes[seen], 2 * rankdata(x[seen]) - 2)
+            assert (codes[~seen] == max(0, 2 * seen.sum() - 1)).all()

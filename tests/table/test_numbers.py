@@ -130,7 +130,7 @@ def test_a_copy_is_a_substitute_and_never_a_second_pick(method):
 
 
 def test_substitutes_come_closest_first_and_leave_out_strangers():
-    data = X.assign(far=X.c + 0.5 * X.n0, near=X.c + 0.1 * X.n1)
+    data = X.assign(far=X.c + 0.5 * X.n0, near=X.c + 0.1 * X.n1, kin=X.c + X.n2)
     frame = hw.select(data, y, 3, keep="c").to_frame()
     assert frame.substitutes.to_dict() == {"a": [], "b": [], "c": ["near", "far"]}
 

@@ -1,0 +1,12 @@
+"""Short keys for content, by which the cache knows equal data."""
+
+import hashlib
+
+import numpy as np
+
+from .._types import Array
+
+
+def digest(array: Array) -> bytes:
+    """Nobody chooses data to collide here, and SHA-1 is twice as quick as SHA-256 on many processors."""
+    return hashlib.sha1(np.ascontiguousarray(array).data, usedforsecurity=False).digest()
