@@ -305,6 +305,12 @@ class HSICSelector(SelectorMixin, BaseEstimator):
             state["selection_"] = replace(
                 selection,
                 settings=_without_values(selection.settings),
+                # A suggestion may hold a value for each row. Its note says how to make them again.
+                suggestions=tuple(
+                    one._replace(value=None) if not pd.api.types.is_hashable(one.value) else one
+                    for one in selection.suggestions
+                ),
+                row_weights=None,
                 values=pd.DataFrame(columns=selection.values.columns, dtype=float),
                 target_values=pd.DataFrame(columns=selection.target_values.columns, dtype=float),
             )

@@ -11,7 +11,7 @@ from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 
 import hsic_widgets as hw
-from tests.table.base_case import GAPS, N, X, y
+from tests.table.base_case import GAPS, N, X, make, y
 
 ROWS = np.arange(N)
 STUDY = {"groups": ROWS // 3, "sample_weight": ROWS % 4 / 2, "order": ROWS[::-1], "event": ROWS % 5 > 0}
@@ -49,11 +49,26 @@ def test_fit_and_score_take_weights_and_groups(name):
     assert_same(selector, expected)
     assert selector.score(X, y, **given) == pytest.approx(expected.explained)
     assert selector.score(X[:50], y[:50]) == hw.Analysis(X[:50], y[:50]).score(expected)
-    assert STUDY[name].tobytes() not in pickle.dumps(selector)
     with pytest.raises(ValueError, match=f"{name} is given twice"):
         hw.HSICSelector(**{name: "n0"}).fit(X, y, **given)
     with pytest.raises(ValueError, match=f"{name} must hold a value for each row; got 'n0'"):
         selector.fit(X, y, **{name: "n0"})
+
+
+@pytest.mark.parametrize("name", ["sample_weight", "groups", "suggested groups"])
+def test_a_pickle_holds_nothing_for_each_row(name):
+    def pickled(n):
+        data, target = make(n, 5)
+        donor = np.arange(n) // 10
+        if name in STUDY:
+            return pickle.dumps(hw.HSICSelector(3).fit(data, target, **{name: 1 + donor}))
+        shift = 3 * np.random.default_rng(0).normal(size=n)[donor]
+        data = data.add(shift, axis=0).assign(sample=[f"{one}_{row % 10}" for row, one in enumerate(donor)])
+        selector = hw.HSICSelector(3).fit(data, target + shift)
+        assert len(selector.selection_.suggestions[0].value) == n
+        return pickle.dumps(selector)
+
+    assert len(pickled(1500)) - len(pickled(300)) < 1200
 
 
 def test_a_weight_of_zero_drops_its_row():

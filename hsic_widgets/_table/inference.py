@@ -74,7 +74,7 @@ def _from_type(column: pd.Series) -> Reading | None:
         return Reading("ordered", categories=dtype.categories.astype(object)) if dtype.ordered else None
     if dtype.kind in "fb":
         return Reading(boolean=dtype.kind == "b")
-    if pd.api.types.infer_dtype(column.values) == "string":
+    if dtype.kind in "OU" and pd.api.types.infer_dtype(column) == "string":
         return None
     present = column.dropna()
     if not len(present):

@@ -13,7 +13,10 @@ from .._types import Array, Label
 
 @dataclass(frozen=True)
 class At:
-    """A column named by its position in the input, for tables whose labels repeat.
+    """A column named by its position among all the input's columns, for tables whose labels repeat.
+
+    The count starts at 0, and includes the target and any other column that is no feature. So a pick is
+    ``At(pick.column)``: `pick.position` and `Selection.support` count only the features.
 
     Examples
     --------
