@@ -16,7 +16,7 @@ from ._design.describe import describe
 from ._design.design import Design
 from ._design.inputs import Inputs, read_inputs
 from ._design.prepare import prepare
-from ._design.sides import read_table
+from ._design.sides import read_data
 from ._evidence.audit import audit
 from ._evidence.null_check import null_check
 from ._evidence.search import Search
@@ -133,8 +133,7 @@ class Analysis:
         self._cache: Cache = reuse._cache if reuse and reuse._cache.budget == budget else Cache(budget)
         self._device = _device(self._options, data)
         with self._job():
-            given = self._options
-            self._columns = read_table(data, "data", given.categorical, given.layer, given.random_state)
+            self._columns = read_data(data, self._options)
             self._inputs = read_inputs(self._columns, target, self._options)
             self._design = prepare(self._inputs, self._options)
 

@@ -11,10 +11,11 @@ import pandas as pd
 import scipy.sparse
 
 from .._codes.remote import RemoteSource
+from .._options import TableOptions
 from .._table import sources
 from .._table.columns import Columns
 from .._table.intake import library, native, read
-from .._table.labels import counted, index_of, locate_all, matches, plain
+from .._table.labels import At, as_list, counted, index_of, locate_all, matches, plain
 from .._table.limits import MIN_ROWS
 from .._types import Array
 from .rows import Rows
@@ -32,6 +33,18 @@ def read_table(
 ) -> Columns:
     """Read any input. Dask's stays where it lies."""
     return read(data, argument, categorical, layer, partial(_read_dask, seed))
+
+
+def read_data(data: Any, options: TableOptions) -> Columns:
+    """Read the table. Text that names groups stays text: as numbers, "7A" would be lost and "07" join "7"."""
+    read_with = partial(read_table, data, "data", layer=options.layer, seed=options.random_state)
+    columns, groups = read_with(options.categorical), options.groups
+    if groups is None or isinstance(groups, Values) or not _names_columns(columns, groups):
+        return columns
+    named = [column for label in as_list(groups) for column in matches(columns.labels, label)]
+    if not (ids := [column for column in named if columns.reading(column).kind == "text number"]):
+        return columns
+    return read_with(list(map(At, [*ids, *locate_all(columns.labels, options.categorical, "categorical")])))
 
 
 def _read_dask(seed: int, data: Any, categorical: Any) -> Columns:
@@ -107,6 +120,8 @@ def _values(data: Columns, value: Any, argument: str) -> Columns:
         if len(parts) > 1:
             value = pd.concat([pd.DataFrame(part).reset_index(drop=True) for part in parts], axis=1)
     side = read_table(value, argument)
+    if argument == "groups" and any(how.kind == "text number" for how in side.readings.values()):
+        side = read_table(value, argument, list(map(At, side.readings)))
     if (length := side.source.shape[0]) != rows:
         flipped = "Transpose data: its rows must be the samples." if length == len(data) > 1 else ""
         raise ValueError(

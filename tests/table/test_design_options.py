@@ -109,3 +109,14 @@ def test_an_array_in_the_form_of_scikit_survival(analyse):
 def test_arguments_that_cannot_work_are_refused(options, message):
     with pytest.raises(ValueError, match=message):
         hw.Analysis(TABLE, "y", **options)
+
+
+@pytest.mark.parametrize("given", ["label", "dask", "values", "index"])
+def test_ids_that_are_mostly_numbers_stay_text(given):
+    ids = np.array([*map(str, range(27)), "07", "7A", "J12"])[ROW % 30]
+    table = TABLE.assign(who=ids)
+    table = {"dask": dd.from_pandas(table, 2), "index": table.set_index("who"), "values": TABLE}.get(
+        given, table
+    )
+    selection = hw.select(table, "y", 1, groups=ids if given == "values" else "who")
+    assert (selection.n_rows, selection.n_groups) == (N, 30)
