@@ -44,6 +44,7 @@ class Search:
     def __init__(self, design: Design, columns: Array, cache: Cache) -> None:
         self.design, self.columns, self._cache = design, columns, cache
         self.count = max(len(design.usable), len(columns), 1)
+        self._pair_count = max(1, self.count * (self.count - 1) // 2)
         scanned = max(held_size((design.n, len(design.data))), SCANNED_CELLS // len(design.data))
         remote = isinstance(design.data.source, RemoteSource)
         self._close_rows = min(design.n, min(FETCHED_ROWS, scanned) if remote else CLOSE_ROWS)
@@ -61,10 +62,10 @@ class Search:
 
     def adjusted(self, p: Array | float) -> Array:
         """Allow for the search, by Bonferroni. The result can exceed 1, and is infinite if untested."""
-        return np.nan_to_num(np.maximum(p, SMALLEST) * self.count / (1 - PAIR_SHARE), nan=np.inf)
+        return np.fmin(np.maximum(p * (self.count / (1 - PAIR_SHARE)), SMALLEST), np.inf)
 
     def adjusted_pairs(self, p: Array | float) -> Array:
-        return np.maximum(p, SMALLEST) * max(1, self.count * (self.count - 1) / 2) / PAIR_SHARE
+        return np.maximum(p * (self._pair_count / PAIR_SHARE), SMALLEST)
 
     def others(self, given: Sequence[int]) -> Array:
         return self.columns[~np.isin(self.columns, given)]
@@ -111,9 +112,9 @@ class Search:
         )
 
     def pairs(self, columns: Array, given: Sequence[int], most: int = LISTED_PAIRS) -> Pairs:
-        return self.broad.pairs(
-            columns[:0] if self.determines(given) else self.covered(columns, given), given, most
-        )
+        """Test the likeliest pairs. One with under half the chi-square that it needs is not worth a test."""
+        covered = columns[:0] if self.determines(given) else self.covered(columns, given)
+        return self.broad.pairs(covered, given, most, float(np.log(self._pair_count)) ** 0.5)
 
 
 def _tabulated(tester: Tester, given: Array) -> bool:

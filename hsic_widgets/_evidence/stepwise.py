@@ -58,6 +58,11 @@ class Stepwise:
     def room(self) -> float:
         return self._most - len(set(self.confirmed) - set(self._favoured))
 
+    @property
+    def is_exhaustive(self) -> bool:
+        """Whether every feature and pair could have joined."""
+        return self.room >= 2 and len(self._pool) == len(self.search.columns)
+
     def _passing(self, columns: Array) -> dict[int, tuple[float, float]]:
         """Return the likeliest columns that pass given the confirmed ones, each with a key to sort it by."""
         results = self.search.scan(columns, self.confirmed)
@@ -87,7 +92,11 @@ class Stepwise:
         others, before = np.setdiff1d(self._pool, self.confirmed), len(self.confirmed)
         if self._admit(others, self.room):
             return True
-        if self.room >= 2 and len((pairs := self.search.pairs(others, self.confirmed, TRIED_PAIRS)).p):
+        if (
+            self.room >= 2
+            and len(others) >= 2
+            and len((pairs := self.search.pairs(others, self.confirmed, TRIED_PAIRS)).p)
+        ):
             (a, b), p = pairs.columns[0].tolist(), float(self.search.adjusted_pairs(pairs.p[0]))
             if self.rule.passes(p, before + 2):
                 self.confirmed += [a, b]

@@ -165,8 +165,12 @@ class Tester:
         """Return how many columns one scan of pairs can cover."""
         return reach(self.rows.n, sum(min(LEADING, len(fit.main)) for fit in self.residuals(sorted(given))))
 
-    def pairs(self, columns: Array, given: Sequence[int], most: int = LISTED_PAIRS) -> Pairs:
-        """Test the product of each likely pair's ranks as one more function."""
+    def pairs(self, columns: Array, given: Sequence[int], most: int, least: float) -> Pairs:
+        """Test the product of each likely pair's ranks as one more function.
+
+        The scan's z-score must reach `least`, where the rows are independent and so that score means
+        anything.
+        """
         given = sorted(given)
 
         def compute() -> Pairs:
@@ -174,11 +178,10 @@ class Tester:
             if len(columns) < 2 or not fits:
                 return Pairs(np.empty((0, 2), dtype=np.intp), np.empty(0))
             functions, owners = self.functions.paired(columns)
-            scans = [
-                scan_pairs(functions, owners, fit.contrast.adjoint(fit.main[:LEADING]), most)[0]
-                for fit in fits
-            ]
-            found = np.concatenate(scans)
+            found = np.empty((0, 2), dtype=np.intp)
+            for fit in fits:
+                pairs, z = scan_pairs(functions, owners, fit.contrast.adjoint(fit.main[:LEADING]), most)
+                found = np.vstack([found, pairs[z >= least * (fit.contrast.matrix is None)]])
 
             def work(part: slice) -> Array:
                 return self._score(functions[found[part]].prod(axis=1, keepdims=True), None, fits)["p"]
@@ -191,4 +194,4 @@ class Tester:
             first = np.sort(np.unique(ends[:, 0] * len(self._design.data) + ends[:, 1], return_index=True)[1])
             return Pairs(ends[first[:most]], np.minimum(p[order][first[:most]], 1))
 
-        return self.remember(("pairs", digest(columns), tuple(given), most), compute)
+        return self.remember(("pairs", digest(columns), tuple(given), most, least), compute)

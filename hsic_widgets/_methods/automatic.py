@@ -18,6 +18,7 @@ from .scope import exchanged, fitted, scope
 MOST = 30
 """Without `fdr`, no automatic selection holds more than this beside the kept features: more are hard to
 read."""
+NAMED = 3
 
 
 class Decision(NamedTuple):
@@ -56,12 +57,17 @@ def _unsettled(problem: Problem, steps: Stepwise, columns: Array) -> tuple[Array
     return columns[order[~needless]], columns[order[needless]]
 
 
-def _what_is_left(problem: Problem, members: Array) -> str:
+def _what_is_left(problem: Problem, steps: Stepwise, members: Array) -> str:
     search, given, few = problem.search, members.tolist(), scarcity(problem.search)
     if given and search.determines(given):
         return "together they leave nothing of the target to explain"
     if found := findings(search, given, problem.options.level):
-        return f"the audit still flags {listing(found[0].labels)}{' and more' * (len(found) > 1)}"
+        flags = f"the audit still flags {listing(found[0].labels)}{' and more' * (len(found) > 1)}"
+        if not steps.is_exhaustive:
+            return flags
+        if len(members) > len(steps.confirmed):
+            return f"with the unconfirmed ones given too, {flags}"
+        return f"{flags}, but that does not stay confirmed once it is added"
     found_none = f"the audit found nothing{' else' * bool(given)}"
     return f"{found_none}, but with {few} it has little power" if few else found_none
 
@@ -76,7 +82,7 @@ def _reason(problem: Problem, steps: Stepwise, middle: list[str], unsettled: Arr
             f"{len(unsettled)} more beat chance alone and stay, unconfirmed, since nothing shows that the "
             "others carry their information"
         )
-    return f"Automatic size: {'; '.join([*parts, _what_is_left(problem, members)])}."
+    return f"Automatic size: {'; '.join([*parts, _what_is_left(problem, steps, members)])}."
 
 
 def from_scope(problem: Problem) -> Decision:
@@ -96,8 +102,8 @@ def from_scope(problem: Problem) -> Decision:
     if len(members) and np.array_equal(members, start):  # The full search may prove it the best of its size.
         searched = scope(problem, len(members))
         choice = searched if np.array_equal(np.sort(searched.columns), members) else choice
-    middle = [f"the audit added {listing(names(added))}"] * bool(added)
-    middle += [f"the others carry the information of {listing(names(dropped))}"] * bool(len(dropped))
+    middle = [f"the audit added {listing(names(added), NAMED)}"] * bool(added)
+    middle += [f"the others carry the information of {listing(names(dropped), NAMED)}"] * bool(len(dropped))
     choice = choice._replace(notes=(*coverage_notes(problem.search, members.tolist()), *notes))
     return Decision(choice, _reason(problem, steps, middle, unsettled, members), steps, frozenset(added))
 

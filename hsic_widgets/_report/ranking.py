@@ -5,12 +5,15 @@ import pandas as pd
 
 from .._evidence.audit import sample_notes
 from .._evidence.judgement import carried
+from .._evidence.scores import untested
 from .._evidence.search import SMALLEST, likeliest
 from .._methods.problem import Problem
 from .._results import Inquiry, Ranking, Selection
 from .._types import Array
 from .directions import Directions
 from .samples import plotted
+
+ADDS = "adds to the picks"
 
 
 def benjamini_hochberg(p: Array) -> Array:
@@ -40,9 +43,7 @@ def _statuses(
             f"carries the same as {'column ' * isinstance(name, int)}{name}" for name in names(confirmed)
         ]
         statuses[same] = np.array(phrases, dtype=object)[closest]
-    statuses[problem.rule.passes(problem.search.adjusted(given["p"]), len(confirmed) + 1)] = (
-        "adds to the picks"
-    )
+    statuses[problem.rule.passes(problem.search.adjusted(given["p"]), len(confirmed) + 1)] = ADDS
     statuses[np.isnan(alone["p"])] = "cannot be tested in this design"
     statuses[np.isin(columns, problem.excluded)] = "excluded"
     for column, pick in zip(picks.tolist(), selection.picks, strict=True):
@@ -52,7 +53,7 @@ def _statuses(
     return statuses
 
 
-def _untested(problem: Problem, column: int) -> str:
+def _set_aside(problem: Problem, column: int) -> str:
     why = problem.design.aside.get(column) if problem.design.coded.varies[column] else "is constant"
     return f"set aside: it {why}"
 
@@ -79,7 +80,7 @@ def ranking(problem: Problem, selection: Selection, picks: Array) -> Ranking:
         columns,
     ).iloc[likeliest(alone)]
     if len(rest := np.setdiff1d(design.features, columns)):
-        reasons = [_untested(problem, column) for column in rest.tolist()]
+        reasons = [_set_aside(problem, column) for column in rest.tolist()]
         aside = pd.DataFrame(
             {"relevance": 0.0, "direction": "not tested", "selected": False, "status": reasons}, rest
         )
@@ -94,35 +95,27 @@ def inquire(problem: Problem, selection: Selection, picks: Array, column: int) -
         j for j, pick in zip(picks.tolist(), selection.picks, strict=True) if pick.confirmed and j != column
     ]
     alone, given = search.test(columns, []), search.test(columns, confirmed)
+    if aside := column not in problem.scored and column not in picks:
+        alone = given = untested(1)
     real = problem.rule.passes(search.adjusted(alone["p"]), len(confirmed) + 1)
     status = _statuses(problem, selection, picks, columns, alone, given, real)[0]
-    p_given = float(problem.rule.p_value(search.adjusted(given["p"]), len(confirmed) + 1)[0])
-    direction = (
-        Directions(search)
-        .of(column, given[0] if status == "adds to the picks" and not real[0] else alone[0])
-        .words
-    )
-    if column in picks:
-        pick = selection.picks[picks.tolist().index(column)]
-        p_given, direction = pick.p_value, pick.direction
-    elif column not in problem.scored:
-        status = _untested(problem, column)
-    relevance = float(problem.relevance[column])
-    p_value = float(np.maximum(alone["p"][0], SMALLEST))
+    pick = selection.picks[picks.tolist().index(column)] if column in picks else None
+    telling = given if status == ADDS and not real[0] else alone
     values, target_values, row_weights = plotted(design, columns)
-    label, tasks = design.data.label(column), design.target.tasks
     return Inquiry(
-        label,
-        column,
-        relevance,
-        p_value,
-        p_given,
-        direction,
-        column in picks,
-        status,
-        values,
-        target_values,
-        tasks,
-        [],
-        row_weights,
+        label=design.data.label(column),
+        column=column,
+        relevance=float(problem.relevance[column]),
+        p_value=float(np.maximum(alone["p"][0], SMALLEST)),
+        p_value_given=pick.p_value
+        if pick
+        else float(problem.rule.p_value(search.adjusted(given["p"]), len(confirmed) + 1)[0]),
+        direction=pick.direction if pick else Directions(search).of(column, telling[0]).words,
+        selected=pick is not None,
+        status=_set_aside(problem, column) if aside else status,
+        values=values,
+        target_values=target_values,
+        tasks=design.target.tasks,
+        notes=[],
+        row_weights=row_weights,
     )

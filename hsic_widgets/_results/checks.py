@@ -8,7 +8,7 @@ import pandas as pd
 from scipy.special import betaincinv
 
 from .._table.labels import counted, index_of
-from .._types import Label
+from .._types import Array, Label
 from .selection import Selection
 from .shown import Shown
 
@@ -91,6 +91,8 @@ class Stability(Shown):
         By pick, the share of subsamples that chose any member of its group.
     resamples : int
         The number of subsamples.
+    positions : ndarray
+        Each entry of `frequency` as a position among the features, for tables whose labels repeat.
     """
 
     frequency: pd.Series
@@ -98,6 +100,7 @@ class Stability(Shown):
     group_frequency: pd.Series
     resamples: int
     notes: list[str]
+    positions: Array | None = None
 
     @property
     def summary(self) -> str:
@@ -105,19 +108,17 @@ class Stability(Shown):
 
     def to_frame(self) -> pd.DataFrame:
         """Return a row for each feature that was ever chosen, most often first."""
-        groups = {
-            pick.label: (share, pick)
-            for pick, share in zip(self.selection.picks, self.group_frequency, strict=True)
-        }
-        rows, labels = [], []
-        for label, frequency in self.frequency[
-            (self.frequency > 0) | self.frequency.index.isin(list(groups))
-        ].items():
-            share, pick = groups.get(label, (np.nan, None))
+        by_label = self.positions is None  # Version 1 stored none.
+        picks = zip(self.selection.picks, self.group_frequency, strict=True)
+        groups = {pick.label if by_label else pick.position: (share, pick) for pick, share in picks}
+        keys = self.frequency.index if self.positions is None else pd.Index(self.positions)
+        listed = (self.frequency.to_numpy() > 0) | keys.isin(list(groups))
+        rows, labels = [], self.frequency.index[listed]
+        for key, frequency in zip(keys[listed], self.frequency[listed], strict=True):
+            share, pick = groups.get(key, (np.nan, None))
             rows.append(
                 (frequency, pick is not None, share, [one.label for one in pick.substitutes] if pick else [])
             )
-            labels.append(label)
         return pd.DataFrame(
             rows, index_of(labels, "feature"), ["frequency", "selected", "group_frequency", "substitutes"]
         )

@@ -1,6 +1,7 @@
 """Confirmed picks, the automatic size and stability."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import hsic_widgets as hw
@@ -117,6 +118,13 @@ def test_twins_share_their_frequency_and_their_group_is_stable():
     assert result.group_frequency.iloc[0] == 1
     assert "Resampling" in stages
     assert result.frequency.equals(hw.Analysis(X, y, n_jobs=1).stability(4, 20).frequency)
+
+
+def test_stability_tells_namesakes_apart():
+    X, y, truth = additive(p=10)
+    table = pd.DataFrame(X, columns=["gene"] * 10)
+    frame = hw.Analysis(table, y).stability(5, 4, keep=hw.At(1)).to_frame()
+    assert frame.selected.tolist() == [True] * (len(truth) + 1)
 
 
 def test_halves_keep_a_rare_class():
