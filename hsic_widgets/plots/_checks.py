@@ -36,9 +36,10 @@ def stability(result: Stability, *, selection: Selection | None = None, ax: Axes
     selection = result.selection if selection is None else selection
     style.expect_same_features(selection, result.selection)
     frequency, picks = result.frequency, by_share(selection)
-    rows: list[int] = []
-    for pick in picks:
-        rows.append(next(row for row in matches(frequency.index, pick.label) if row not in rows))
+    if result.positions is None:  # A result saved without them can only be read by label.
+        rows = [matches(frequency.index, pick.label)[0] for pick in picks]
+    else:
+        rows = np.argsort(result.positions)[[pick.position for pick in picks]].tolist()
     rivals = np.setdiff1d(np.flatnonzero(frequency.to_numpy() > 0), rows)[:RIVALS]
     picks = picks[: style.MOST_PICKS]
     shown = frequency.iloc[[*rows[: len(picks)], *rivals]]

@@ -84,6 +84,15 @@ def test_the_path_highlights_a_size_only_if_it_has_the_selections_picks(analysis
     assert "size 3" not in words(draw(plots.path, result, selection=other))
 
 
+def test_a_pick_is_not_given_the_frequency_of_its_namesake():
+    X = np.random.default_rng(0).normal(size=(100, 3))
+    analysis = hw.Analysis(pd.DataFrame(X, columns=["g", "g", "h"]), X[:, 0])
+    selection = analysis.select(1, keep=hw.At(1), **QUICK)
+    ax = draw(plots.stability, analysis.stability(1, 2, **QUICK), selection=selection).axes[0]
+    assert [bar.get_width() for bar in ax.patches] == [0, 1]
+    assert bold(ax) == ["g #1"]
+
+
 def test_a_selection_among_other_features_is_refused(analysis):
     other = hw.select(*hw.datasets.additive(60, 7)[:2], 1, **QUICK)
     with pytest.raises(ValueError, match="selection must be a Selection among the same features"):
