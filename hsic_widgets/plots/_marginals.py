@@ -163,7 +163,8 @@ def feature(result: Inquiry, *, figure: Figure | SubFigure | None = None) -> Fig
     _scale([targets.draw(ax, row, x, None, width - 1.5, "") for row, ax in enumerate(axes)])
     _make_room(figure, is_new)
     p_value = p_text(result.p_value)
-    facts = [result.direction, p_value and f"p-value {p_value} alone", result.status]
+    direction = result.direction * (result.status != "no evidence")  # Noise has a direction too.
+    facts = [direction, p_value and f"p-value {p_value} alone", result.status]
     title = fill(drawable("; ".join(filter(None, facts))), int(12 * width))
     figure.suptitle(title, fontsize=style.FONT, **literal(title))
     return figure

@@ -14,6 +14,8 @@ from ._variables import Variable, binned, crossed, halves, pooled
 
 MOST_CURVES = 4
 """Beside one for missing values."""
+FEWEST_AT_RISK = 5
+"""A curve ends where fewer rows are left: one event would then move it by a quarter, and stretch the axis."""
 LINES = [(BLUE, "-"), (GREY, "-."), (ORANGE, "--"), (BLUE, ":"), (GREY, ":")]
 
 
@@ -36,19 +38,22 @@ def curves(ax: Axes, x: Variable, y: Variable, events: Array, partner: Variable 
     else:
         groups = crossed(halves(x), partner)
     assert groups.levels is not None
-    entries = []
+    entries, ends = [], []
     lines = LINES[::2] if len(groups.levels) == 2 else LINES
     for level, (name, (colour, dashes)) in enumerate(zip(groups.levels, lines, strict=False)):
         rows = groups.values == level
         at, surviving = kaplan_meier(times[rows], events[rows], y.weights_of(rows))
         line: dict[str, Any] = {"color": colour, "linestyle": dashes, "linewidth": 1.5}
-        ax.step([min(0, times.min()), *at], [1, *surviving], where="post", **line)
+        # A small group keeps at least three quarters of its rows.
+        ends.append(np.sort(times[rows])[-min(FEWEST_AT_RISK, -(-rows.sum() // 4))])
+        shown = at <= ends[-1]
+        ax.step([min(0, times.min()), *at[shown]], [1, *surviving[shown]], where="post", **line)
         entries.append((f"{name} (n = {rows.sum():,})", line))
     ax.set(xlim=(min(0, times.min()), None), ylim=(0, 1.03))
     ax.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
     ax.yaxis.set_major_formatter(FuncFormatter(lambda share, _: f"{share:.0%}"))
     # The legend goes under the curves or over them, wherever they leave more room halfway along.
-    halfway = np.interp(times.max() / 2, *kaplan_meier(times, events))
+    halfway = np.interp(max(ends) / 2, *kaplan_meier(times, events))
     corner = ("lower left", (0, 0)) if halfway > 0.5 else ("upper right", (1, 1))
     style.key(
         ax, entries, 8, loc=corner[0], bbox_to_anchor=corner[1], ncols=1, labelspacing=0.2, handlelength=2.4

@@ -51,6 +51,11 @@ def test_any_feature_is_drawn_against_the_target_under_its_evidence(analysis):
     assert any(inquiry.status in text and inquiry.direction in text for text in words(figure))
 
 
+def test_a_feature_with_no_evidence_is_given_no_direction(analysis):
+    inquiry = analysis.inquire("n5", analysis.select(1, solver="exchange"))
+    assert draw(plots.feature, inquiry).get_suptitle() == f"p-value {inquiry.p_value:.2g} alone; no evidence"
+
+
 @pytest.mark.parametrize("column", [1.0, np.nan, "same"])
 def test_a_feature_that_was_set_aside_can_be_drawn(column):
     rng = np.random.default_rng(0)

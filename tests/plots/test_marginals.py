@@ -107,7 +107,7 @@ def test_ranges_are_named_distinctly_and_none_is_empty(values):
     assert abs(float(cut.levels[0].removeprefix("≤ ")) - values[cut.values == 0].max()) < rounding
 
 
-def test_a_survival_target_gets_a_weighted_curve_for_each_level():
+def test_a_survival_target_gets_a_weighted_curve_for_each_level_until_five_rows_are_left():
     rng = np.random.default_rng(0)
     arm, weight = rng.choice(["_new", "$old_$"], 300), rng.integers(1, 4, 300)
     table = pd.DataFrame(
@@ -116,7 +116,9 @@ def test_a_survival_target_gets_a_weighted_curve_for_each_level():
     figure = draw(plots.marginals, pinned(table, "arm", event="died", sample_weight=weight))
     repeated = table.loc[table.index.repeat(weight)]
     for line, (name, rows) in zip(figure.axes[0].lines, repeated.groupby("arm"), strict=True):
-        assert np.allclose(line.get_xydata()[1:].T, kaplan_meier_estimator(rows["died"], rows["y"]))
+        assert np.allclose(
+            line.get_xydata()[1:].T, np.array(kaplan_meier_estimator(rows["died"], rows["y"]))[:, :-4]
+        )
         assert f"{name} (n = {(arm == name).sum()})" in words(figure)
 
 
