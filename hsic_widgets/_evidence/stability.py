@@ -26,9 +26,9 @@ def stability(
         )
     groups = [[pick.column, *(one.column for one in pick.substitutes)] for pick in selection.picks]
     counts, group_counts = np.zeros(len(design.data)), np.zeros(len(groups))
-    for rows in track(design.rows_in_memory.halves(resamples), "Resampling", resamples):
+    for drawn in track(design.rows_in_memory.halves(resamples), "Resampling", resamples):
         try:
-            chosen = choose(design.subset(rows))
+            chosen = choose(design.subset(drawn))
         except ValueError as error:
             raise ValueError(f"stability failed on a subsample of {half:,} rows. {error}") from error
         counts[chosen] += 1
