@@ -37,11 +37,13 @@ from ._options import (
     table_options,
     whole,
 )
+from ._prediction.held_out import evaluate, methods_in
 from ._report.ranking import inquire, ranking
 from ._report.report import evidence_for, report, solve
 from ._report.score import options_of, score
 from ._results import (
     Audit,
+    Evaluation,
     GammaPath,
     Inquiry,
     NullCheck,
@@ -363,6 +365,20 @@ class Analysis:
 
         with self._job():
             return null_check(self._design, confirm, draws, Rule.of(checked))
+
+    def evaluate(
+        self, max_sparsity: int = 30, cv: Any = 5, estimator: Any = None, scoring: Any = None, **options: Any
+    ) -> Evaluation:
+        """Score each sparsity on held-out rows, selecting anew in each fold. `method` may be a list.
+
+        `cv` is a number of folds, which respect classes, groups and order. It, the default model (kernel
+        ridge) and the default score can be replaced by scikit-learn's splitters, estimators and scorers.
+        """
+        most, methods = whole("max_sparsity", max_sparsity, 1), methods_in(options)
+        with self._job():
+            problem = self._problem(solve_options({**options, "method": methods[0]}))
+            result = evaluate(problem, methods, most, cv, estimator, scoring)
+        return replace(result, notes=[*result.notes, *self.notes])
 
     def stability(self, sparsity: Sparsity = "auto", resamples: int = 50, **options: Any) -> Stability:
         """Repeat ``select(sparsity, **options)`` on random halves of the rows, and count each feature."""

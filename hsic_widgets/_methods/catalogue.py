@@ -32,14 +32,18 @@ class Method(NamedTuple):
     ranking: Callable[[Problem], Array] | None = None
 
 
+def check_size(problem: Problem, size: int, name: str) -> None:
+    if size < len(problem.kept):
+        raise ValueError(
+            f"{name} is {size}, but keep lists {counted(len(problem.kept), 'feature')}, which count "
+            f"toward it. Raise {name} to at least {len(problem.kept)}."
+        )
+
+
 def at_size(problem: Problem, sparsity: int) -> Choice:
     """Run the method, and say why if it returns fewer features than asked."""
-    if sparsity < len(problem.kept):
-        raise ValueError(
-            f"sparsity is {sparsity}, but keep lists {counted(len(problem.kept), 'feature')}, which count "
-            f"toward it. Raise sparsity to at least {len(problem.kept)}."
-        )
-    size, method, notes = min(sparsity, len(problem.columns)), _method(problem), []
+    check_size(problem, sparsity, "sparsity")
+    size, method, notes = min(sparsity, len(problem.columns)), method_of(problem), []
     if size < sparsity:
         notes.append(f"sparsity={sparsity:,} was capped at {size:,}, the number of features to choose from.")
     choice = method.choose(problem, size)
@@ -69,7 +73,7 @@ METHODS = {
 }
 
 
-def _method(problem: Problem) -> Method:
+def method_of(problem: Problem) -> Method:
     """Look the method up, and refuse a design that it would ignore."""
     name, needs = problem.options.method, problem.design.options
     if lacking := sorted(needs - METHODS[name].honours):
@@ -82,13 +86,13 @@ def _method(problem: Problem) -> Method:
 
 def support(problem: Problem, size: int) -> Array:
     """Return the columns that `at_size` chooses, without their weights and gains where that is quicker."""
-    ranking = _method(problem).ranking
+    ranking = method_of(problem).ranking
     return ranking(problem)[:size] if ranking else at_size(problem, size).columns
 
 
 def decide(problem: Problem, sparsity: Sparsity) -> Decision:
     return (
-        _method(problem).automatic(problem)
+        method_of(problem).automatic(problem)
         if sparsity == "auto"
         else Decision(at_size(problem, int(sparsity)))
     )

@@ -12,6 +12,7 @@ from .._methods.automatic import Decision
 from .._methods.catalogue import decide
 from .._methods.problem import Problem
 from .._options import Sparsity, TableOptions
+from .._prediction.held_out import by_prediction
 from .._results import Pick, Selection
 from .._table.labels import At, index_of, matches
 from .._types import Array
@@ -27,7 +28,7 @@ COMPARED_SUBSTITUTES = 24
 
 
 def solve(problem: Problem, sparsity: Sparsity) -> Decision:
-    return decide(problem, sparsity)
+    return by_prediction(problem) if sparsity == "cv" else decide(problem, sparsity)
 
 
 def evidence_for(problem: Problem, decision: Decision, columns: Array) -> Evidence:

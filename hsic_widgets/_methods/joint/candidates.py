@@ -11,13 +11,14 @@ from typing import TypeVar
 
 import numpy as np
 from numpy.typing import DTypeLike
+from scipy.special import ndtri
 
 from ..._design.design import Design
 from ..._design.rows import numbered
 from ..._evidence.pairs import scan_pairs
 from ..._gram.cache import Cache, digest
 from ..._gram.objective import Hsic
-from ..._options import SolveOptions
+from ..._options import LEVEL, SolveOptions
 from ..._table.labels import counted
 from ..._table.sources import ALL
 from ..._types import Array
@@ -143,6 +144,13 @@ class Candidates:
     def pairs(self) -> tuple[Array, Array]:
         """The pairs of places that look most like interactions, and their z-scores."""
         return self.remember("pairs", self._scan_pairs)
+
+    @property
+    def real_pairs(self) -> tuple[Array, Array]:
+        """Those of `pairs` that beat chance, allowing for how many were tried."""
+        pairs, z = self.pairs
+        real = z > -ndtri(LEVEL / len(self.columns) ** 2)
+        return pairs[real], z[real]
 
     @property
     def _leading_pairs(self) -> Array:

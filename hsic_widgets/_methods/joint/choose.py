@@ -33,6 +33,12 @@ def conditional_ranking(problem: Problem) -> Array:
     return candidates.columns[Elimination(candidates, problem.device).run.places]
 
 
+def interacting(problem: Problem) -> Array:
+    """Return the columns whose product with another follows the target beyond chance."""
+    candidates = _candidates(problem, SAMPLE_ROWS)
+    return candidates.columns[np.unique(candidates.real_pairs[0])]
+
+
 def choose_jointly(problem: Problem, size: int | None) -> Choice:
     """Choose at most `size` features. None lets a maximiser decide."""
     design, columns, options, device = problem.design, problem.columns, problem.options, problem.device

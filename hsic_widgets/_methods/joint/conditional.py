@@ -10,9 +10,7 @@ from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import ndtri
 
-from ..._options import LEVEL
 from ..._types import Array
 from ..._work import spread, track
 from ..choice import Choice
@@ -84,11 +82,11 @@ class Elimination:
         """
         candidates, rows = self._candidates, self._rows
         independent = rows.effective_size if rows.units is None else rows.units.max() + 1
-        alone, (pairs, z) = candidates.relevance(candidates.columns), candidates.pairs
-        paired, real = np.zeros(len(alone)), z > -ndtri(LEVEL / len(alone) ** 2)
-        np.maximum.at(paired, pairs[real], z[real, None] ** 2 / 2 / rows.effective_size)
+        alone, (pairs, z) = candidates.relevance(candidates.columns), candidates.real_pairs
+        paired = np.zeros(len(alone))
+        np.maximum.at(paired, pairs, z[:, None] ** 2 / 2 / rows.effective_size)
         weights = 1 + np.rint(independent * np.maximum(alone, paired))
-        if len(members := np.unique(pairs[real])):
+        if len(members := np.unique(pairs)):
             weights[members] += PAIRED_SHARE * weights.sum() / len(members)
         weights[: self._fixed] = weights.max()
         return weights / weights.sum()

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from ..._design.design import Design
+from ..._kernels import Kernel
 from ..._options import SolveOptions
 from ..._table.limits import require_memory
 from ..._table.sources import ALL, Index
@@ -120,8 +121,5 @@ def squared_distances(
 
 def minus_one(squared: Array, options: SolveOptions) -> Array:
     """Turn squared distances into k - 1, in place. That form keeps its digits however small gamma is."""
-    if options.kernel_x == "laplace":
-        np.sqrt(squared, out=squared)
-    with np.errstate(over="ignore", under="ignore"):
-        squared *= -options.gamma_x
-        return np.expm1(squared, out=squared)
+    distances = np.sqrt(squared, out=squared) if options.kernel_x == "laplace" else squared
+    return Kernel(options.kernel_x, options.gamma_x).of_distances(distances)

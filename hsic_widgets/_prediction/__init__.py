@@ -1,0 +1,1 @@
+"""What a selection is worth on held-out rows: `evaluate`, and the size that predicts best."""
