@@ -7,7 +7,7 @@ from scipy.special import ndtri
 
 from .._types import Array
 from .._work import spans
-from .edges import just_above
+from .edges import just_above, transposed
 from .levels import Levels
 
 BINS = 256
@@ -69,13 +69,13 @@ class Codebook(NamedTuple):
 
         `weights` has one for each value.
         """
-        from .quantise_loop import SIDE, quantise
+        from .quantise_loop import quantise
 
-        codes, hints = np.empty(len(values), np.uint8), np.empty(2 * SIDE, np.uint8)
+        codes = np.empty(len(values), np.uint8)
         levelled = list(self.categories)
         counts, masses = summary.counts[levelled], summary.sums[levelled if self.weighted else [], :, 0]
         each = np.empty(0) if weights is None else weights
-        quantise(values, each, starts, self.edges, self._units(), codes, *summary, hints)
+        quantise(values, each, starts, self.edges, self._units(), codes, *summary)
         for place, (column, levels) in enumerate(self.categories.items()):
             run = slice(starts[column], starts[column + 1])
             codes[run] = np.nan_to_num(levels.number(values[run]), nan=MISSING)
@@ -89,7 +89,7 @@ class Codebook(NamedTuple):
         codes, summary = np.empty(block.shape[::-1], dtype=np.uint8), self.blank()
         for rows in spans(len(block), TILE_ROWS):
             for columns in spans(block.shape[1], TILE_COLUMNS):
-                tile = np.ascontiguousarray(block[rows, columns].T, dtype=np.float64)
+                tile = transposed(block[rows, columns], np.float64)
                 starts = np.arange(len(tile) + 1, dtype=np.int64) * tile.shape[1]
                 share = Summary(summary.counts[columns], summary.sums[columns])
                 each = None if weights is None else np.tile(weights[rows], len(tile))

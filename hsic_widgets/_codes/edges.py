@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 import numpy as np
+from numpy.typing import DTypeLike
 from scipy.special import ndtr, ndtri
 
 from .._table.sources import Index
@@ -23,6 +24,14 @@ RowMap = Callable[[Callable[[Array, int], list[Array]], Array, str], list[list[A
 """Applies `function(block, first_row)` to some columns of each block of rows, under a stage's name."""
 Draws = Callable[[int, int], Array]
 """Gives each row of a range its fixed number on [0, 1)."""
+
+
+def transposed(block: Array, dtype: DTypeLike = None) -> Array:
+    """Return a copy with the columns as rows. A few rows at a time is four times as quick as all at once."""
+    columns = np.empty(block.shape[::-1], dtype or block.dtype)
+    for rows in spans(len(block), len(block) if block.strides[0] == block.itemsize else 256):
+        columns[:, rows] = block[rows].T
+    return columns
 
 
 def _sorted(block: Array) -> tuple[Array, Array]:
@@ -85,7 +94,7 @@ def dense_edges(
     edges, modes, shares = np.empty((p, EDGES)), np.empty(p), np.empty(p)
 
     def find(part: slice) -> None:
-        ordered, observed = _sorted(np.array(sample(part).T, order="C"))
+        ordered, observed = _sorted(transposed(sample(part)))
         edges[part] = _quantiles(ordered, observed, EDGES)
         modes[part] = np.where(observed > 0, ordered[np.arange(len(ordered)), observed // 2], 0)
         others = observed - np.count_nonzero(ordered == modes[part, None].astype(ordered.dtype), axis=1)

@@ -26,7 +26,7 @@ RUN_CELLS = 2**14
 `TASK_BYTES`."""
 FEW_LEVELS = 64
 """Up to this many levels, a category's dense indicators cost less than setting up sparse products."""
-SHARED, WAVES, PIVOTED, FEW, MANY = range(KINDS := 5)
+UNTIED, SHARED, WAVES, PIVOTED, FEW, MANY = range(KINDS := 6)
 
 
 class Stack(NamedTuple):
@@ -61,31 +61,35 @@ class Factors:
         self._run = max(1, RUN_CELLS // coded.n)
         self._recent: dict[Hashable, Any] = {}
         self._shared = kernel.name == "gaussian" and coded.scale == "rank" and coded.weights is None
-        self._ranges = coded.ranges if kernel.name == "gaussian" and not self._shared else None
+        self._kinds = self._numbered_kinds()
 
-    def _kinds(self, features: Array) -> Array:
-        """Number the features so that those whose factors can be stacked are equal: KINDS * detail + kind."""
-        levels, observed = self._coded.levels[features], self._coded.observed[features]
-        kinds = KINDS * observed + SHARED if self._shared else KINDS * (features // self._run) + PIVOTED
-        if self._ranges is not None:
-            counts = waves.harmonics(self._ranges[features], self._kernel.gamma)
-            kinds = np.where(counts > 0, KINDS * (2 * counts + (observed < self._n)) + WAVES, kinds)
-        if levels.any():
-            kinds = np.where(levels > FEW_LEVELS, MANY, np.where(levels > 0, KINDS * levels + FEW, kinds))
+    def _numbered_kinds(self) -> Array:
+        """Number the columns so that those whose factors can be stacked are equal: KINDS * detail + kind."""
+        coded, levels = self._coded, self._coded.levels
+        if self._shared:
+            kinds = KINDS * coded.observed + np.where(coded.distinct == self._n, UNTIED, SHARED)
+        else:
+            kinds = KINDS * (np.arange(len(levels)) // self._run) + PIVOTED
+        if self._kernel.name == "gaussian" and not self._shared:
+            counts = waves.harmonics(coded.ranges, self._kernel.gamma)
+            kinds = np.where(counts > 0, KINDS * (2 * counts + (coded.observed < self._n)) + WAVES, kinds)
+        if coded.categories:
+            ranks = -(-levels // 8) * 8  # Unused levels cost less than more kinds would.
+            kinds = np.where(levels > FEW_LEVELS, MANY, np.where(levels > 0, KINDS * ranks + FEW, kinds))
         return kinds
 
-    def kind(self, block: Array) -> tuple[int, int]:
-        """Return a block's kind, and its detail: the count of observed values, the rank, or the run."""
-        detail, kind = divmod(int(self._kinds(block[:1])[0]), KINDS)
+    def kind(self, column: int) -> tuple[int, int]:
+        """Return a column's kind, and its detail: the count of observed values, the rank, or the run."""
+        detail, kind = divmod(int(self._kinds[column]), KINDS)
         return kind, detail
 
     def blocks(self, features: Array) -> list[Array]:
         def size(number: int) -> int:
             detail, kind = divmod(number, KINDS)
-            rank = self._table(detail).used.shape[1] if kind == SHARED else max(16, detail)
+            rank = self._table(detail).used.shape[1] if kind in (UNTIED, SHARED) else max(16, detail)
             return self._run if kind == PIVOTED else TASK_BYTES // (4 * self._n * rank)
 
-        return grouped(self._kinds(features), size)
+        return grouped(self._kinds[features], size)
 
     def _kept(self, name: Hashable, compute: Callable[[], T]) -> T:
         """Hold a shared table for this solve, even when the cache's budget is zero."""
@@ -111,7 +115,7 @@ class Factors:
     def _pivoted(self, block: Array, run: int) -> tuple[Array, Array]:
         def build() -> tuple[Array, Array, Array]:
             columns = np.arange(run * self._run, min((run + 1) * self._run, len(self._coded.levels)))
-            columns = columns[self._kinds(columns) % KINDS == PIVOTED]
+            columns = columns[self._kinds[columns] % KINDS == PIVOTED]
             points = self._coded.scaled(columns)
             return columns, *factorise(self._kernel, points, np.broadcast_to(self._each, points.shape))
 
@@ -121,16 +125,16 @@ class Factors:
 
     def stacks(self, block: Array, whole: bool = False) -> Iterator[Stack]:
         """Yield a block's factors, not yet centred, a few columns at a time unless `whole`."""
-        kind, detail = self.kind(block)
+        kind, detail = self.kind(block[0])
         if kind == PIVOTED:
             yield Stack(self._pivoted(block, detail)[0])
             return
-        rank = self._table(detail).used.shape[1] if kind == SHARED else detail
+        rank = self._table(detail).used.shape[1] if kind in (UNTIED, SHARED) else detail
         values = self._coded.scaled(block) if kind == WAVES else self._coded.codes[block]
         for part in spans(len(block), len(block) if whole else STACK_BYTES // (4 * self._n * rank)):
             if kind == WAVES:
                 yield Stack(waves.wave_factors(values[part], self._kernel.gamma, rank // 2, rank % 2 == 1))
-            elif kind == SHARED:
+            elif kind in (UNTIED, SHARED):
                 yield Stack(self._table(detail).used, values[part])
             elif self._kernel.balanced:
                 masses = np.array([np.bincount(codes, self._each, rank) for codes in values[part]])
@@ -141,37 +145,28 @@ class Factors:
             else:
                 yield Stack(np.eye(rank, dtype=np.float32), values[part])
 
-    def untied(self, block: Array) -> Array:
-        """Mark the columns whose factors differ only in the order of their rows."""
-        return (self._coded.distinct[block] == self._n) & (self.kind(block)[0] == SHARED)
-
     def left_out(self, block: Array, traces: Array) -> Array:
         """Bound the trace of what each factor leaves out of its centred Gram matrix, which has this trace."""
-        kind, detail = self.kind(block)
-        if kind != SHARED:
+        kind, detail = self.kind(block[0])
+        if kind not in (UNTIED, SHARED):
             return (
                 self._pivoted(block, detail)[1] if kind == PIVOTED else (kind == WAVES) * waves.ERROR * traces
             )
-        table, tied = self._table(detail), ~self.untied(block)
-        left_out = np.empty(len(block))
-        if not tied.all():
-            left_out[:] = self._kept("untied", lambda: _variation(table.unused[None, ::2]))
-        places = np.flatnonzero(tied)
-        for part in spans(len(places), STACK_BYTES // (self._n * table.unused[0].nbytes + 1)):
-            left_out[places[part]] = _variation(
-                table.unused.take(self._coded.codes[block[places[part]]], axis=0)
-            )
-        return left_out + self._n * table.missed
+        table = self._table(detail)
+        parts = spans(len(block), STACK_BYTES // (self._n * table.unused[0].nbytes + 1))
+        unused = (Stack(table.unused, self._coded.codes[block[part]]).gathered() for part in parts)
+        return np.concatenate([_variation(stack) for stack in unused]) + self._n * table.missed
 
-    def untied_moments(self) -> Array:
-        """Return F'F for the centred factor of any untied column."""
+    def untied(self) -> tuple[Array, Array]:
+        """Return F'F and `left_out` for any column without ties, as they differ only in their rows' order."""
 
-        def build() -> Array:
-            rows = self._table(self._n).used[::2].astype(np.float64)
+        def build() -> tuple[Array, Array]:
+            table = self._table(self._n)
+            rows = table.used[::2].astype(np.float64)
             rows -= rows.mean(axis=0)
-            return rows.T @ rows
+            return rows.T @ rows, _variation(table.unused[None, ::2]) + self._n * table.missed
 
-        return self._kept("untied moments", build)
+        return self._kept("untied", build)
 
 
 def _variation(factors: Array) -> Array:

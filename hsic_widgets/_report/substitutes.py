@@ -100,7 +100,8 @@ def substitutes(problem: Problem, columns: Array, selected: Array) -> list[tuple
     hsic, few = problem.hsic, len(problem.scored) <= SHORTLIST
     eligible = np.ones(len(problem.design.data), dtype=bool)
     eligible[selected] = eligible[problem.excluded] = False
-    least = np.clip(25 / hsic.freedom, LEAST_SIMILARITY, 0.7)
+    units = problem.design.rows.units
+    least = np.clip(25 / min(hsic.freedom, np.inf if units is None else units.max()), LEAST_SIMILARITY, 0.7)
 
     def closest(column: int, rivals: Array) -> tuple[Substitute, ...]:
         if not len(rivals := rivals[eligible[rivals] & (rivals != column)]):
