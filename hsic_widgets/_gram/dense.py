@@ -1,12 +1,12 @@
 """HSIC values from whole Gram matrices, for short tables whose kernels have no small factor."""
 
 from collections.abc import Sequence
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from .._codes.ranked import Ranked
-from .._kernels import Kernel
+from .._kernels import Kernel, factorise, indicators
 from .._types import Array
 from .._work import spans
 from .cache import Cache
@@ -21,6 +21,16 @@ TASK_CELLS = 2**21
 """A few milliseconds of work."""
 ROUNDING = 2e-6
 """Of float32 sums along a row. The rows' sums are added in float64."""
+SMALL_RANK = 64
+"""A target with at most this many functions also gets a factor. Summing more costs as much as its matrix."""
+
+
+class Probe(NamedTuple):
+    """A projected and weighted Gram matrix over `size` and, for most targets, its factor."""
+
+    matrix: Array
+    size: float
+    factor: Array | None
 
 
 def _inner(one: Array, other: Array) -> float:
@@ -81,9 +91,22 @@ class DenseGram(Gram):
         matrix, size = self._matrix(column)
         return np.diag(self._centred(matrix)).astype(np.float64) * size
 
-    def _probe(self, column: int) -> tuple[Array, float]:
-        matrix, size = self._matrix(column)
-        return self._weighted(self._adjusted(self._centred(matrix)), self._centring.each), size
+    def _small_factor(self, column: int) -> Array | None:
+        coded, each = self._coded, self._centring.each
+        if not self._kernel.balanced or coded.levels[column] > SMALL_RANK:
+            return None
+        if coded.levels[column]:
+            return indicators(np.bincount(coded.codes[column], each), balanced=True)[coded.codes[column]]
+        if self._kernel.name == "laplace":
+            return None
+        factor = factorise(self._kernel, coded.scaled(np.array([column])), each[None], SMALL_RANK)[0][0]
+        return factor if factor.shape[1] < SMALL_RANK else None
+
+    def _probe(self, column: int) -> Probe:
+        (matrix, size), factor, centring = self._matrix(column), self._small_factor(column), self._centring
+        if factor is not None:
+            factor = np.ascontiguousarray((centring.project(factor.T) * centring.each).T)
+        return Probe(self._weighted(self._adjusted(self._centred(matrix)), centring.each), size, factor)
 
     def _blocks(self, features: Array) -> list[Array]:
         return [
@@ -96,13 +119,13 @@ class DenseGram(Gram):
             [sweep(other, columns[part], features, sized and part is parts[-1]) for part in parts]
         )
 
-    def _multiply(self, block: Array, probes: Sequence[tuple[Array, float]], sized: bool) -> list[Array]:
+    def _multiply(self, block: Array, probes: Sequence[Probe], sized: bool) -> list[Array]:
         return list(np.array([self._values(column, probes, sized) for column in block.tolist()]).T)
 
-    def _values(self, column: int, probes: Sequence[tuple[Array, float]], sized: bool) -> list[float]:
+    def _values(self, column: int, probes: Sequence[Probe], sized: bool) -> list[float]:
         (matrix, size), centring = self._matrix(column), self._centring
         matrix = self._centred(matrix)  # A probe would cancel the means too, but not their rounding.
-        values = [_inner(matrix, probe) * size * their_size for probe, their_size in probes]
+        values = [_inner(matrix, probe.matrix) * size * probe.size for probe in probes]
         if not sized:
             return values
         final = self._weighted(matrix, centring.roots)

@@ -19,6 +19,7 @@ from .centring import Centring
 from .counts import CountGram
 from .exact import ExactGram
 from .gram import Device, Gram
+from .laplace import LaplaceGram
 from .waves import harmonics
 
 QUANTILES = 32
@@ -108,7 +109,9 @@ def choose_route(design: Design, options: SolveOptions, cache: Cache, device: De
         if not isinstance(coded, Ranked):
             return CountGram(coded, kernel, centring, cache, device)
         if is_dense:
-            return dense.DenseGram(coded, kernel, centring, cache)
+            return (LaplaceGram if kernel.name == "laplace" else dense.DenseGram)(
+                coded, kernel, centring, cache
+            )
         return ExactGram(coded, kernel, centring, cache, device)
 
     target = gram(design.coded_target(classes), kernel_y)

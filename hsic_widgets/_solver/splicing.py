@@ -22,12 +22,6 @@ runner: ContextVar[Callable[..., Array]] = ContextVar("runner", default=operator
 """Called with a function that needs skscope, and its arguments. The panel's runs it in another process."""
 
 
-def preload() -> None:
-    """Import skscope ahead of need, since that takes seconds."""
-    if AVAILABLE:
-        import skscope  # noqa: F401
-
-
 def _loss(weights: Array, q: Array, c: Array) -> Any:
     return (weights * (q @ weights - 2 * c)).sum()
 

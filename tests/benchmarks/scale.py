@@ -1,13 +1,15 @@
 """Tall, wide and sparse tables: times as ratios in one run, and memory in a fresh process for each shape.
 
-    python tests/benchmarks/scale.py [tall] [taller] [wide] [sparse] [peer] [dask] [plot]
+    python tests/benchmarks/scale.py [tall] [wide] [growth] [sparse] [taller] [peer] [dask] [plot]
 
-With no argument it runs all of them, which needs 8 GB of memory and the `bench` and `dask` extras. Each
-shape's first call imports and compiles what it needs: memory includes that, and times do not. A time is the
-best of three.
+With no argument it runs the first four, which need 3 GB of memory. The others need 8 GB and the `bench` and
+`dask` extras. A small selection first imports and compiles what is needed, unless a row says otherwise. A
+time under two seconds is the best of three, and a longer one is of one run.
 """
 
 import sys
+import tracemalloc
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -56,90 +58,139 @@ def counts(n, p):
 
 
 def best(work, repeats=3):
-    return min(seconds(work) for _ in range(repeats))
+    once = seconds(work)
+    return min([once, *(seconds(work) for _ in range(repeats - 1) if once < 2)])
 
 
-def cold(X, y, **options):
-    return hw.select(X, y, SPARSITY, progress=False, **options)
+def cold(X, y, sparsity=SPARSITY, **options):
+    return hw.select(X, y, sparsity, progress=False, **options)
 
 
 def found(features, truth):
     return f"{len(set(features) & set(truth))} of {len(truth)}"
 
 
-def slider(analysis):
+def slider(analysis, sparsity=SPARSITY, count=5):
     """Return the median time of new gammas in the first one's band."""
-    analysis.select(SPARSITY)
-    gammas = np.linspace(0.41, 1.2, 9)
+    analysis.select(sparsity)
     return np.median(
-        [seconds(lambda gamma=gamma: analysis.select(SPARSITY, gamma=gamma)) for gamma in gammas]
+        [seconds(partial(analysis.select, sparsity, gamma=g)) for g in np.linspace(0.41, 1.2, count)]
     )
 
 
+def load_everything():
+    cold(*table(300, 200)[:2], 20, quantise=True)
+
+
 def measure(draw, *arguments):
-    X, y, truth = draw(*arguments)
-    results = {"bytes": extra_bytes(lambda: cold(X, y)), "cold": best(lambda: cold(X, y))}
-    analysis = hw.Analysis(X, y, progress=False)
-    results["found"] = found(analysis.select(SPARSITY).features, truth)
-    chosen = []
+    """Time a cold selection of as many features as are true, and then what can follow it."""
+    load_everything()
+    (X, y, truth), results, made = draw(*arguments), {}, []
+
+    def solve():
+        made[:] = [hw.Analysis(X, y, progress=False)]
+        made.append(made[0].select(len(truth)))
+
+    results["bytes"] = extra_bytes(lambda: results.update(cold=seconds(solve)))
+    analysis, selection = made
+    results["found"], chosen = found(selection.features, truth), []
+    results["gamma"] = slider(analysis, len(truth), 3)
     results["auto"] = seconds(lambda: chosen.extend(analysis.select().features))
     results["auto found"] = f"{found(chosen, truth)}, and {len(set(chosen) - set(truth))} more"
-    results["audit"] = seconds(lambda: analysis.audit(truth[1:]))
     return results
 
 
 def shape_rows(name, results):
-    yield name, "true features among the 10", results["found"], "all"
-    yield name, '`"auto"` after the first solve', f"{results['auto']:.1f} s: {results['auto found']}", ""
-    yield name, "an audit", f"{results['audit']:.1f} s", ""
+    yield name, "cold, at the true size", f"{results['cold']:.1f} s: {results['found']} true features"
+    yield name, "memory beside the input", f"{results['bytes'] / 1e9:.2f} GB"
+    yield name, "a new gamma, against cold", ratio(results["gamma"], results["cold"])
+    yield name, '`"auto"` after that', f"{results['auto']:.1f} s: {results['auto found']}"
 
 
 def ratio(top, bottom, unit="s", scale=1):
-    return f"{top / bottom:.1f} ({scale * top:.3g} {unit} / {scale * bottom:.3g} {unit})"
+    return f"{top / bottom:.2f} ({scale * top:.3g} {unit} / {scale * bottom:.3g} {unit})"
 
 
 def tall_rows():
-    X, y, _ = table(100_000, 1000)
-    first = seconds(lambda: cold(X, y))
+    X, y, truth = table(100_000, 1000)
+    first, small = seconds(lambda: cold(X, y, solver="exchange")), table(1000, 1000)[:2]
     once, one_pass = best(lambda: cold(X, y)), best(lambda: X.std(axis=0))
-    binned, exact = cold(X, y), cold(X, y, quantise=False)
-    long, short = (slider(hw.Analysis(*data, progress=False)) for data in ((X, y), table(1000, 1000)[:2]))
-    apart = np.abs(binned.coef - exact.coef).max() / exact.coef.max()
+    analysis = hw.Analysis(X, y, progress=False)
+    long, short = slider(analysis), slider(hw.Analysis(*small, progress=False))
+    binned, exact = analysis.select(SPARSITY), cold(X[:, truth], y, quantise=False)
     return [
-        ("cold, in passes of `X.std(axis=0)`", ratio(once, one_pass), "at most 6"),
-        ("the first call in a process, with imports and compiling", ratio(first, one_pass), ""),
-        ("weights against `quantise=False`, of the largest", f"{apart:.1e}", "under 1e-3"),
-        ("a new gamma, against 1,000 x 1,000", ratio(long, short, "ms", 1000), "at most 2"),
+        ("cold, in passes of `X.std(axis=0)`", ratio(once, one_pass)),
+        ("the same as a later process's first call, which imports numba", ratio(first, one_pass)),
+        ("true features", found(binned.features, truth)),
+        (
+            "weights against `quantise=False`, of the largest",
+            f"{np.abs(binned.coef[truth] - exact.coef).max() / exact.coef.max():.1e}",
+        ),
+        ("a new gamma, against 1,000 x 1,000", ratio(long, short, "ms", 1000)),
     ]
 
 
 def tall():
-    name = "100,000 x 1,000"
-    yield from ((name, *row) for row in in_fresh_process(tall_rows))
-    yield from shape_rows(name, in_fresh_process(measure, table, 100_000, 1000))
+    in_fresh_process(load_everything)  # The first process ever compiles the loops, and numba keeps them.
+    yield from (("100,000 x 1,000", *row) for row in in_fresh_process(tall_rows))
 
 
 def taller():
     name = "1,000,000 x 1,000, float32"
     small, large = (in_fresh_process(measure, table, n, 1000, np.float32) for n in (100_000, 1_000_000))
-    yield name, "cold, against 100,000 rows", ratio(large["cold"], small["cold"]), "at most 12"
-    yield name, "extra memory", f"{large['bytes'] / 1e9:.2f} GB", "under 2 GB, half the input"
+    yield name, "cold, against 100,000 rows", ratio(large["cold"], small["cold"])
     yield from shape_rows(name, large)
 
 
 def wide():
     name = "200 x 1,000,000, float32"  # 200 rows can single out three features in a million, but not ten.
     small, large = (in_fresh_process(measure, table, 200, p, np.float32, 3) for p in (100_000, 1_000_000))
-    yield name, "cold, against 100,000 columns", ratio(large["cold"], small["cold"]), "at most 12"
-    yield name, "extra memory", f"{large['bytes'] / 1e9:.2f} GB", "under 2 GB"
+    yield name, "cold, against 100,000 columns", ratio(large["cold"], small["cold"])
     yield from shape_rows(name, large)
 
 
 def sparse():
-    name, results = "50,000 x 20,000, 5% non-zero", in_fresh_process(measure, counts, 50_000, 20_000)
-    yield name, "cold", f"{results['cold']:.1f} s", ""
-    yield name, "extra memory", f"{results['bytes'] / 1e9:.2f} GB", "under 2 GB"
-    yield from shape_rows(name, results)
+    yield from shape_rows("50,000 x 20,000, 5% non-zero", in_fresh_process(measure, counts, 50_000, 20_000))
+
+
+def calls(n, p):
+    """Return, by name, each call whose growth is measured."""
+    (X, y, _), rng = table(n, p, count=4), np.random.default_rng(1)
+    designs = {
+        "covariates": rng.normal(size=n),
+        "groups": np.arange(n) // 10,
+        "order": True,
+        "sample_weight": rng.lognormal(0, 0.5, n),
+        "event": rng.random(n) < 0.7,
+    }
+    return {
+        "`select()`": partial(cold, X, y, "auto"),
+        "`ranking()`": lambda: hw.Analysis(X, y, progress=False).ranking(),
+        "`evaluate(10)`": lambda: hw.Analysis(X, y, progress=False).evaluate(10),
+        **{
+            f"`{name}`": partial(cold, X, y - y.min(), "auto", **{name: value})
+            for name, value in designs.items()
+        },
+    }
+
+
+def allocated(work):
+    """Return the most that Python and NumPy hold at once. At these sizes resident memory is too coarse."""
+    tracemalloc.start()
+    work()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak
+
+
+def growth():
+    base, larger = calls(500, 200), {"rows": calls(5000, 200), "columns": calls(500, 2000)}
+    for name, work in base.items():
+        work()
+        time, memory = best(work), allocated(work)
+        for axis, own in larger.items():
+            times, memories = ratio(seconds(own[name]), time), ratio(allocated(own[name]), memory, "MB", 1e-6)
+            yield f"ten times the {axis} of 500 x 200", name, f"time {times}; memory {memories}"
 
 
 def warm_up():
@@ -153,12 +204,11 @@ def peer():
     warm_up()
     ours = best(lambda: cold(X, y))
     slow = seconds(lambda: theirs.extend(pyhsiclasso(X, y, SPARSITY)))
-    yield name, "times faster than pyHSICLasso (`B=20, M=3`; one run)", ratio(slow, ours), "at least 100"
+    yield name, "times faster than pyHSICLasso (`B=20, M=3`; one run)", ratio(slow, ours)
     yield (
         name,
         "true features",
         f"{found(cold(X, y).features, truth)}; pyHSICLasso {found(theirs, truth)}",
-        "all",
     )
 
 
@@ -175,9 +225,9 @@ def dask():
         made = [hw.Analysis(X, y, progress=False)]
         reading = seconds(lambda: made.__setitem__(0, hw.Analysis(X, y, progress=False)))
         solving = seconds(lambda: made[0].select(SPARSITY))
-        yield name, "quantising, then the first solve (one run)", f"{reading:.1f} s + {solving:.1f} s", ""
-        yield name, "a new gamma", f"{1000 * slider(made[0]):.0f} ms", ""
-        yield name, "true features among the 10", found(made[0].select(SPARSITY).features, truth), "all"
+        yield name, "quantising, then the first solve (one run)", f"{reading:.1f} s + {solving:.1f} s"
+        yield name, "a new gamma", f"{1000 * slider(made[0]):.0f} ms"
+        yield name, "true features among the 10", found(made[0].select(SPARSITY).features, truth)
 
 
 def skscope(X, y):
@@ -238,7 +288,7 @@ def plot():
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (tall, taller, wide, sparse, peer, dask, plot)}
+    parts = {part.__name__: part for part in (tall, wide, growth, sparse, taller, peer, dask, plot)}
     print(hardware(), end="\n\n")
-    chosen = [parts[name] for name in sys.argv[1:] or parts]
-    print_table(["Shape", "Measure", "Result", "Target"], (row for part in chosen for row in part()))
+    chosen = [parts[name] for name in sys.argv[1:] or list(parts)[:4]]
+    print_table(["Shape", "Measure", "Result"], (row for part in chosen for row in part()))

@@ -1,22 +1,184 @@
-"""Speed and memory on the 500 x 1,000 additive model, beside the peers. Imports are not timed."""
+"""Speed on tables that fit a laptop's cache, as ratios in one run. It prints Markdown.
+
+    python tests/benchmarks/speed.py [reference] [first] [options] [real] [skscope] [--data FOLDER]
+
+With no part named it runs all but `skscope`, whose selector needs minutes and 8 GB. `reference` needs the
+`bench` extra, and `real` a folder with ames.csv, caravan.csv and ORL.mat. Only `first` times any import.
+"""
 
 import argparse
-import statistics
+import subprocess
+import sys
+from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from harness import extra_bytes, hardware, in_fresh_process, median_seconds, print_table, pyhsiclasso, seconds
 
 import hsic_widgets as hw
-from hsic_widgets._solver.splicing import preload
 
 X, y, TRUTH = hw.datasets.additive()
 
 
-def first_call():
-    """Return the seconds and the memory of a process's first call."""
-    times = []
-    memory = extra_bytes(lambda: times.append(seconds(lambda: hw.select(X, y, 4))))
-    return times[0], memory
+def steps(settings):
+    """Time each of a run of selections on one analysis, and return each one's median over three runs."""
+    runs = []
+    for _ in range(3):
+        analysis = hw.Analysis(X, y)
+        analysis.select(settings[0]["sparsity"])
+        runs.append([seconds(lambda a=analysis, s=setting: a.select(**s)) for setting in settings[1:]])
+    return np.median(runs, axis=0)
+
+
+def reference(_):
+    """The 500 x 1,000 additive model, against pyHSICLasso and against sorting the columns."""
+    assert hw.select(X, y).support.tolist() == TRUTH
+    hw.select(X, y, 20)
+    sparsity = steps([{"sparsity": s} for s in range(1, 21)])
+    gamma = steps([{"sparsity": 4, "gamma": g} for g in (0.7, 0.1, 0.2, 0.35, 0.5, 1.0, 1.4, 2.0, 20)])
+    ours = {
+        "sorting each column (`np.argsort`)": median_seconds(lambda: np.argsort(X, axis=0), 21),
+        "cold `select(4)`": median_seconds(lambda: hw.select(X, y, 4), 15),
+        "cold `select()`, the default": median_seconds(lambda: hw.select(X, y), 7),
+        "a sparsity step, 2 to 20: median": np.median(sparsity),
+        "a sparsity step: slowest": sparsity.max(),
+        "a new gamma, 0.1 to 2: median": np.median(gamma[:-1]),
+        "a new gamma: slowest": gamma[:-1].max(),
+        "a new gamma of 20": gamma[-1],
+        "reading the table, then one audit": median_seconds(lambda: hw.Analysis(X, y).audit(TRUTH), 5),
+        "`hw.hsic` (raw values)": median_seconds(lambda: hw.hsic(X, y, 4), 3),
+    }
+    pyhsiclasso(X[:100, :20], y[:100], 4)  # This starts its workers.
+    found = []
+    peer = median_seconds(lambda: found.append(sorted(pyhsiclasso(X, y, 4))), 2)
+    print(f"pyHSICLasso (B=20, M=3) takes {peer:.2f} s, and selects {found[0]}; the truth is {TRUTH}.\n")
+    floor = next(iter(ours.values()))
+    rows = [(name, f"{1000 * t:.1f}", f"{peer / t:,.0f}", f"{t / floor:.1f}") for name, t in ours.items()]
+    print_table(["Work on 500 x 1,000", "ms", "Times faster than pyHSICLasso", "Times the sort"], rows)
+
+
+FIRST_CALL = """
+import time
+start = time.perf_counter()
+import hsic_widgets as hw
+imported = time.perf_counter()
+import pandas, psutil
+{read}
+memory, ready = psutil.Process().memory_info().rss, time.perf_counter()
+{call}
+print(imported - start, time.perf_counter() - ready, psutil.Process().memory_info().rss - memory)
+"""
+
+
+def first(folder):
+    """A new process's first call, with every import. Each is the median of three processes."""
+    additive = "X, y, _ = hw.datasets.additive()"
+    calls = {
+        "`select(4)`, 500 x 1,000": (additive, "hw.select(X, y, 4)"),
+        "`select()`, 500 x 1,000": (additive, "hw.select(X, y)"),
+        "`select(20)`, which imports skscope": (additive, "assert 'skscope' in hw.select(X, y, 20).solver"),
+        '`select(20, solver="exchange")`': (additive, "hw.select(X, y, 20, solver='exchange')"),
+    }
+    if folder:
+        calls["`select()` on Ames"] = (
+            f"X = pandas.read_csv({str(folder / 'ames.csv')!r})",
+            "hw.select(X, 'SalePrice')",
+        )
+
+    def measure(read, call):
+        command = [sys.executable, "-c", FIRST_CALL.format(read=read, call=call)]
+        runs = [subprocess.run(command, capture_output=True, text=True, check=True).stdout for _ in range(3)]
+        importing, calling, memory = np.median([np.array(run.split(), float) for run in runs], axis=0)
+        return f"{importing:.2f}", f"{calling:.2f}", f"{importing + calling:.2f}", f"{memory / 1e6:.0f}"
+
+    header = [
+        "A process's first call",
+        "`import hsic_widgets`, s",
+        "The call, s",
+        "Both, s",
+        "Memory added, MB",
+    ]
+    print_table(header, ((name, *measure(*code)) for name, code in calls.items()))
+
+
+def options(_):
+    """What each option, and each kind of column, costs beside the same call without it."""
+    rng, n = np.random.default_rng(0), len(y)
+    levels, codes = rng.integers(1000, size=(2000, 20)), rng.integers(5, size=(n, 5000))
+    of_levels, of_codes = levels[:, 0] % 2 + rng.normal(size=2000), codes[:, 0] + rng.normal(size=n)
+    text = pd.DataFrame(np.array(["north", "south", "east", "west", "centre"], dtype=object)[codes])
+    age_and_sex = pd.DataFrame({"age": rng.normal(size=n), "sex": rng.choice(["f", "m"], n)})
+
+    def call(*arguments, **given):
+        return lambda: hw.select(*arguments, **given)
+
+    default, four = call(X, y), call(X, y, 4)
+    pairs = {
+        '`scale="standard"`, `select(4)`': (call(X, y, 4, scale="standard"), four),
+        "`scale=None`, `select(4)`": (call(X, y, 4, scale=None), four),
+        '`scale="standard"`': (call(X, y, scale="standard"), default),
+        "`scale=None`": (call(X, y, scale=None), default),
+        "`covariates`: a number and a category": (call(X, y, covariates=age_and_sex), default),
+        "`groups`: 50": (call(X, y, groups=np.arange(n) // 10), default),
+        "`order`": (call(X, y, order=True), default),
+        "`sample_weight`": (call(X, y, sample_weight=rng.lognormal(0, 0.5, n)), default),
+        "`event`": (call(X, np.exp(y / y.std()), event=rng.random(n) < 0.7), default),
+        '`kernel_x="laplace"`, `select(4)`': (call(X, y, 4, kernel_x="laplace"), four),
+        '`method="linear"`, `select(200)`, against `select(4)`': (call(X, y, 200, method="linear"), four),
+        "2,000 x 20 categories of 1,000 levels, `select(3)`, against numbers": (
+            call(levels, of_levels, 3, categorical=range(20)),
+            call(levels, of_levels, 3),
+        ),
+        "500 x 5,000 text columns, `select(3)`, against numbers": (
+            call(text, of_codes, 3),
+            call(codes, of_codes, 3),
+        ),
+    }
+    times = {}
+
+    def timed(work):
+        if work not in times:
+            once = seconds(work)
+            times[work] = once if once > 1 else median_seconds(work, 3)
+        return times[work]
+
+    hw.select(X, y, 20)
+    rows = (
+        (name, f"{1000 * timed(one):,.0f}", f"{1000 * timed(other):,.0f}", f"{timed(one) / timed(other):.1f}")
+        for name, (one, other) in pairs.items()
+    )
+    print_table(
+        ["The default call on 500 x 1,000, unless it says otherwise", "ms", "Without, ms", "Ratio"], rows
+    )
+
+
+def real(folder):
+    """The default call against one default fit of scikit-learn's gradient boosting."""
+    from scipy.io import loadmat
+    from sklearn.datasets import load_digits
+    from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
+
+    tables = {"digits": load_digits(return_X_y=True)}
+    if folder:
+        for name, target in (("Ames", "SalePrice"), ("Caravan", "Purchase")):
+            frame = pd.read_csv(folder / f"{name.lower()}.csv")
+            tables[name] = frame.drop(columns=target), frame[target]
+        faces = loadmat(folder / "ORL.mat")
+        tables["ORL"] = faces["X"], faces["Y"].ravel()
+
+    def measure(name, data, target):
+        task = "regression" if name == "Ames" else "classification"
+        selection = hw.select(data, target, task=task)
+        ours = median_seconds(lambda: hw.select(data, target, task=task), 3)
+        if isinstance(data, pd.DataFrame):
+            data = data.astype(dict.fromkeys(data.select_dtypes(exclude="number"), "category"))
+        model = HistGradientBoostingRegressor() if task == "regression" else HistGradientBoostingClassifier()
+        theirs = seconds(lambda: model.fit(data, target))
+        shape = "{:,} x {:,}".format(*data.shape)
+        return name, shape, len(selection.picks), f"{ours:.2f}", f"{theirs:.2f}", f"{ours / theirs:.2f}"
+
+    header = ["Table", "Shape", "Picks", "`select()`, s", "One `HistGradientBoosting` fit, s", "Ratio"]
+    print_table(header, (measure(name, *table) for name, table in tables.items()))
 
 
 def nonlinear_selection():
@@ -27,58 +189,21 @@ def nonlinear_selection():
     return times[0], memory, np.flatnonzero(model.coef_).tolist()
 
 
-def steps(settings):
-    """Time each of a run of selections on one analysis, and return each one's median over five runs."""
-    runs = []
-    for _ in range(5):
-        analysis = hw.Analysis(X, y)
-        analysis.select(settings[0]["sparsity"], gamma=0.7)
-        runs.append([seconds(lambda a=analysis, s=setting: a.select(**s)) for setting in settings[1:]])
-    return np.median(runs, axis=0)
-
-
-def audit():
-    analysis = hw.Analysis(X, y)
-    return seconds(lambda: analysis.audit(TRUTH))
-
-
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "--quick", action="store_true", help="skip skscope's selector: it needs minutes and 8 GB"
-    )
-    quick = parser.parse_args().quick
-    print(hardware())
-    preload()
-    assert hw.select(X, y).support.tolist() == TRUTH
-    hw.select(X, y, 10)
-    sparsity = steps([{"sparsity": s} for s in range(1, 21)])
-    gamma = steps([{"sparsity": 4, "gamma": g} for g in (0.7, 0.1, 0.2, 0.35, 0.5, 1.0, 1.4, 2.0)])
-    first, memory = in_fresh_process(first_call)
-    cold = median_seconds(lambda: hw.select(X, y, 4), 21)
-    ours = {
-        "cold `select(sparsity=4)`": cold,
-        "the same, as a process's first call": first,
-        "a sparsity step, 2 to 20: median": np.median(sparsity),
-        "a sparsity step: slowest": sparsity.max(),
-        "a new gamma, 0.1 to 2: median": np.median(gamma),
-        "a new gamma: slowest": gamma.max(),
-        "a new gamma of 20": steps([{"sparsity": 4}, {"sparsity": 4, "gamma": 20}])[0],
-        "one audit": statistics.median(audit() for _ in range(7)),
-        'cold `select("auto")`': median_seconds(lambda: hw.select(X, y), 7),
-        "`hw.hsic` (raw values, float64)": median_seconds(lambda: hw.hsic(X, y, 4), 3),
-    }
-    found = pyhsiclasso(X, y, 4)  # This also starts its workers.
-    peer = median_seconds(lambda: pyhsiclasso(X, y, 4), 3)
-    print(f"pyHSICLasso (B=20, M=3): {peer:.2f} s, selects {sorted(found)}")
-    rows = [(name, f"{1000 * time:.1f}", f"{peer / time:.0f}") for name, time in ours.items()]
-    print_table(["Work", "ms", "Times faster than pyHSICLasso"], rows)
-    print(f"Peak memory above the imports: {memory / 1e6:.0f} MB")
-    if not quick:
-        time, memory, found = in_fresh_process(nonlinear_selection)
-        print(f"NonlinearSelection: {time:.1f} s, {memory / 1e9:.1f} GB, selects {found}")
-        print(f"A cold select is {time / cold:,.0f} times faster")
+def skscope(_):
+    time, memory, found = in_fresh_process(nonlinear_selection)
+    print(f"NonlinearSelection takes {time:.1f} s and {memory / 1e9:.1f} GB, and selects {found}.")
+    print(f"A cold `select(4)` is {time / median_seconds(lambda: hw.select(X, y, 4), 15):,.0f} times faster.")
 
 
 if __name__ == "__main__":
-    main()
+    parts = {part.__name__: part for part in (reference, first, options, real, skscope)}
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("parts", nargs="*", default=list(parts)[:-1])
+    parser.add_argument(
+        "--data", type=Path, help="the folder of real tables; without it, only digits is used"
+    )
+    arguments = parser.parse_args()
+    print(hardware())
+    for part in [parts[name] for name in arguments.parts]:
+        print()
+        part(arguments.data)

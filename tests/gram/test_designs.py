@@ -17,6 +17,7 @@ ROUTES = {
     "shared or series": (np.asarray, {}, {}),
     "series and pivoted": (np.asarray, {"scale": None}, {}),
     "dense": (np.asarray, {}, {"kernel_x": "laplace"}),
+    "dense, narrow": (np.asarray, {}, {"gamma_x": 300}),
     "quantised": (np.asarray, {"quantise": True}, {}),
     "quantised, pivoted": (np.asarray, {"quantise": True, "scale": "standard"}, {}),
     "quantised, laplace": (np.asarray, {"quantise": True}, {"kernel_x": "laplace"}),

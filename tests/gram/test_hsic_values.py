@@ -79,3 +79,17 @@ def test_no_square_matrix_is_formed(n, p):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 6000**2
+
+
+@pytest.mark.parametrize("kernel_x", ["gaussian", "laplace"])
+@pytest.mark.parametrize("unit", [1e-5, 4e-4, 0.03, 1, 7, 60])
+def test_raw_values_on_each_side_of_every_change_of_method(unit, kernel_x):
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(200, 5)), rng.normal(size=200)
+    X[:, 0] += y
+    X[:, 1] = np.arange(200) == 7
+    X[:, 2] = np.where(np.arange(200) == 7, 3, X[:, 0] / 1000)
+    X[::3, 3] = np.nan
+    X = X * unit + 1e4 * unit
+    options = {"scale": None, "kernel_x": kernel_x}
+    assert_agrees(hw.select(X, y, 5, keep=range(5), **options), Dense(X, y, **options))

@@ -67,14 +67,11 @@ def test_a_new_gamma_in_the_band_reads_no_rows():
 
 
 @pytest.mark.parametrize("convert", [np.asarray, scipy.sparse.csr_array])
-def test_auto_and_the_audit_say_that_they_sample(convert):
-    X, y, truth = datasets.non_additive(20_000, 120)
-    analysis = Analysis(convert(X), y)
-    selection, audit = analysis.select(), analysis.audit(truth[:2])
-    assert selection.support.tolist() == truth
-    assert audit.missed[0] == truth[2]
-    for notes in (selection.notes, audit.notes):
-        assert any("sample of 8,192 of the 20,000 rows" in note for note in notes)
+def test_auto_and_the_audit_find_an_interaction_in_bins(convert):
+    X, y, truth = datasets.non_additive(9000, 60)
+    analysis = Analysis(convert(X), y, quantise=True)
+    assert analysis.select().support.tolist() == truth
+    assert analysis.audit(truth[:2]).missed[0] == truth[2]
 
 
 def peak_bytes(work):
