@@ -19,6 +19,9 @@ from .search import Search, likeliest
 TRIED_PAIRS = 16
 WAITING, RETESTED = 64, 6
 """So many features that passed a scan wait their turn, and so many of those are tested again at each step."""
+CORRELATED, RIVALS = 0.4, 6
+"""A feature is weighed against so many of its correlates. A weaker one keeps a sixth of its effect at
+most."""
 
 
 class Rule(NamedTuple):
@@ -132,6 +135,26 @@ class Stepwise:
             else:
                 return len(self.confirmed) < before
 
+    def _exchange(self) -> bool:
+        """Replace each feature that a correlate beats, given the others. Say whether there were any.
+
+        A feature joins while other effects still act as noise, when a neighbour can win by luck.
+        """
+        search, before = self.search, np.sort(self.confirmed).astype(np.intp)
+        others = np.setdiff1d(self._pool, before)
+        if not len(before) or not len(others) or len(self._pool) < len(search.columns):
+            return False
+        for column, sizes in zip(before.tolist(), search.broad.correlates(others, before), strict=True):
+            close = np.flatnonzero(sizes > CORRELATED)
+            rivals = np.setdiff1d(
+                others[close[np.argsort(-sizes[close], kind="stable")[:RIVALS]]], self.confirmed
+            )
+            if len(rivals) and column not in self._favoured:
+                rest = [other for other in self.confirmed if other != column]
+                results = np.append(search.test([column], rest), search.test(rivals, rest))
+                self.confirmed = [*rest, int(np.append(column, rivals)[likeliest(results)[0]])]
+        return set(self.confirmed) != set(before.tolist())
+
     def run(self, start: Sequence[int] = ()) -> "Stepwise":
         """Begin with the favoured features, then `start`. It ends when a set comes round again."""
         self._admit(self._favoured, np.inf)
@@ -140,7 +163,7 @@ class Stepwise:
         while True:
             while self._widen():
                 pass
-            if not (self._prune(thorough=False) or self._prune(thorough=True)):
+            if not (self._prune(thorough=False) or self._prune(thorough=True) or self._exchange()):
                 return self
             if frozenset(self.confirmed) in seen:
                 self._prune(thorough=True)

@@ -161,6 +161,24 @@ class Tester:
 
         return self.remember(("test", digest(columns), tuple(given), fine), compute)
 
+    def correlates(self, columns: Array, of: Array) -> Array:
+        """Return the size of the rank correlation of each of `of` (rows) with each of `columns`."""
+
+        def compute() -> Array:
+            own, whose = self.functions.paired(of)
+
+            def work(part: slice) -> Array:
+                functions, owners = self.functions.paired(columns[part])
+                sizes = np.zeros((len(of), part.stop - part.start), dtype=np.float32)
+                np.maximum.at(sizes, (whose[:, None], owners), np.abs(own @ functions.T) / self.rows.n)
+                return sizes
+
+            return np.hstack(
+                spread(work, spans(len(columns), BLOCK_CELLS // self.rows.n), "Finding correlates")
+            )
+
+        return self.remember(("correlates", digest(columns), digest(of)), compute)
+
     def reach(self, given: Sequence[int]) -> int:
         """Return how many columns one scan of pairs can cover."""
         return reach(self.rows.n, sum(min(LEADING, len(fit.main)) for fit in self.residuals(sorted(given))))

@@ -61,6 +61,7 @@ def shuffled(folder, name, rng):
 def planted(folder, name, rng):
     """Eight real columns with many values carry 60% of a new target's variance, in four shapes."""
     X = load(folder, name)[0].select_dtypes("number").dropna(axis=1)
+    X = X.drop(columns=["Order", "PID"], errors="ignore")  # Ames' row number and ID are no measurements.
     X = X.loc[:, ~X.rank().T.duplicated()]
     truth = rng.choice(X.columns[X.nunique() > 8], 8, replace=False)
     ranks = rankdata(X[truth], axis=0).T / len(X) - 0.5

@@ -99,6 +99,16 @@ def test_many_classes_keep_their_features():
     assert set(found) <= set(range(20))
 
 
+def test_a_neighbour_that_wins_by_luck_gives_way():
+    """The second effect follows the noise in column 1, so alone that column beats the true one."""
+    rng = np.random.default_rng(0)
+    a, b, c, noise = rng.normal(size=(4, 300))
+    X = np.column_stack([a, a + (b + c) / 6, b, rng.normal(size=(300, 10))])
+    analysis = hw.Analysis(X, 2 * a + b + noise)
+    assert analysis.select(1).features == [1]
+    assert sorted(analysis.select().features) == [0, 2]
+
+
 def test_a_sum_leaves_nothing_to_find():
     rng = np.random.default_rng(0)
     X = rng.lognormal(rng.normal(size=(2000, 1)), size=(2000, 12))
