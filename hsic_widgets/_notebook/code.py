@@ -1,12 +1,15 @@
 """The Python that repeats a selection."""
 
 import math
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import pandas as pd
 
 from .._options import OPTIONS
+from .._results import Suggestion
+from .._table.intake import library
 from .._table.labels import At, matches, plain
 from .settings import DEFAULTS, ROLES, Settings, differing, part
 
@@ -22,6 +25,14 @@ def names_in(namespace: Mapping[str, Any], values: Sequence[Any]) -> Sources:
     """Find the variables that hold some values."""
     public = [(held, name) for name, held in list(namespace.items()) if not name.startswith("_")]
     return [(held, name) for held, name in public if any(held is value for value in values)]
+
+
+def suggested_expression(suggestion: Suggestion, data: Any, sources: Sources) -> str:
+    """Return the code for a suggestion of values, such as part of an ID. Its note ends with that code."""
+    table = {"pandas": "df", "anndata": "adata"}.get(library(data))
+    found = table and re.search(rf"pass {suggestion.option}={table}([.\[].*)\.$", suggestion.note)
+    name = next((text for held, text in sources if held is data), "data")
+    return f"{name if name.isidentifier() else f'({name})'}{found[1]}" if found else ""
 
 
 def _literal(value: Any, labels: pd.Index) -> str | None:

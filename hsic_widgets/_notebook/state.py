@@ -15,15 +15,17 @@ from typing import TYPE_CHECKING, Any
 from .._analysis import Analysis
 from .._export import write_folder
 from .._options import TABLE_OPTIONS
+from .._results import Suggestion
 from .._table.annotated import annotations
 from .._table.intake import library
 from .._table.labels import locate, locate_all, matches
 from .._types import Label
 from . import steps, views
-from .code import Sources, arguments, call, script
+from .code import Sources, arguments, call, script, suggested_expression
 from .picture import Picture, paint, with_image
 from .settings import (
     DEFAULTS,
+    ROLES,
     SOLVE,
     Settings,
     changed,
@@ -143,6 +145,15 @@ class State:
         taken = named_columns(labels, value)
         view = "support" if self.view == "feature" and self.feature in taken else None
         self.change({**marking(labels, self.wanted, free=taken), role: value}, view)
+
+    def take(self, suggestion: Suggestion) -> None:
+        option, value = suggestion.option, suggestion.value
+        if expression := suggested_expression(suggestion, self._data, self.sources):
+            self.sources = [*self.sources, (value, expression)]
+        if option in ROLES:
+            self.assign(option, value)
+        else:
+            self.change({option: value})
 
     @property
     def covariates(self) -> list[Any]:

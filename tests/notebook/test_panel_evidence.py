@@ -82,6 +82,16 @@ def test_a_suggestion_withholds_a_clear_verdict_until_its_button_is_pressed(shel
     assert "groups='subject'" in panel.code
 
 
+def test_suggested_groups_that_are_part_of_an_id_reach_the_code(shell):
+    visits = hw.datasets.repeated_measures(groups=30, p=8, sizes=(8, 12)).data
+    ids = visits.subject.astype(str) + "_" + visits.groupby("subject").cumcount().astype(str)
+    shell.user_ns["visits"] = visits.drop(columns="subject").assign(sample_id="m" + ids)
+    panel = opened(shell, "visits -t y -s 1")
+    click(panel, "take")
+    assert "groups=visits['sample_id'].str.rsplit(" in panel.code
+    assert repeated(shell, panel).n_groups == panel.selection.n_groups == 30
+
+
 def test_the_design_under_options(shell):
     table = hw.datasets.survival(n=120, p=6).data
     shell.user_ns["study"] = table = table.assign(w=1 + table.index % 2, site=table.index // 3)

@@ -5,10 +5,10 @@ from html import escape
 from typing import Any
 
 import ipywidgets as w
+from pandas.api.types import is_hashable
 
 from ..._table.labels import plain
 from .. import words
-from ..settings import ROLES
 from .parts import Parts, assign, flag
 
 
@@ -33,14 +33,8 @@ class Status:
         self._state.mark(size, keep=found)
 
     def _take_suggestion(self, number: int) -> None:
-        state = self._state
-        for suggestion in state.shown.selection.suggestions[number : number + 1]:
-            if suggestion.option == "covariates":
-                state.toggle_covariate(suggestion.value)
-            elif suggestion.option in ROLES:
-                state.assign(suggestion.option, suggestion.value)
-            else:
-                state.change({suggestion.option: suggestion.value})
+        for suggestion in self._state.shown.selection.suggestions[number : number + 1]:
+            self._state.take(suggestion)
 
     def refresh(self) -> None:
         state, shown = self._state, self._state.shown
@@ -76,5 +70,8 @@ class Status:
         for row, suggestion in zip(self._suggestions, suggestions, strict=False):
             note, take = row.children
             note.value = escape(suggestion.note)
-            assign(take, description=f"Use {suggestion.option}={plain(suggestion.value)!r}")
+            option, value = suggestion.option, plain(suggestion.value)
+            assign(
+                take, description=f"Use {option}={value!r}" if is_hashable(value) else f"Use these {option}"
+            )
         self._suggested.children = self._suggestions[: len(suggestions)]
