@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from ..plots._support_plan import support_plan
 from ..plots._support_svg import support_html
 from . import views
+from .worker import stop_if_unwanted
 
 PAGE_DPI = 96
 DPI = 2 * PAGE_DPI
@@ -83,6 +84,9 @@ def with_image(picture: Picture) -> Picture:
 
 def render(view: str, outcome: views.Outcome, result: Any, **size: float) -> Image:
     figure, file = views.figure(view, outcome, result, **size), io.BytesIO()
+    # Drawing takes several times as long as a solve, so it gives way to a slider after each of its passes.
+    stop_if_unwanted()
+    figure.canvas.mpl_connect("draw_event", stop_if_unwanted)
     figure.savefig(file, format="png", dpi=DPI)
     width, height = figure.get_size_inches() * PAGE_DPI
     return Image(b64encode(file.getvalue()).decode(), round(width), round(height))

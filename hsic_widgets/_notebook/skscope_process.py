@@ -16,6 +16,7 @@ from joblib.externals.loky import ProcessPoolExecutor
 from .._solver import splicing
 from .._types import Array
 from .._work import job
+from .worker import stop_if_unwanted
 
 IDLE_SECONDS = 900
 """The process then ends, so that a forgotten notebook does not hold its memory."""
@@ -56,7 +57,7 @@ class _Process:
 _process = cache(_Process)
 
 
-def run(stop_if_unwanted: Callable[[], None], patient: bool, *call: Any) -> Array:
+def run(patient: bool, *call: Any) -> Array:
     """Make a call in the process. Until that has loaded skscope, only a `patient` caller waits for it."""
     process = _process()
     if process.first is None:

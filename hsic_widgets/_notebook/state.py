@@ -38,7 +38,7 @@ from .settings import (
 )
 from .skscope_process import Postponed
 from .views import Outcome
-from .worker import Worker
+from .worker import Worker, stop_if_unwanted
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -292,7 +292,7 @@ class State:
         return locate(self.shown.analysis.labels, label, "feature")
 
     def figure(self, view: str, outcome: Outcome) -> "Figure":
-        self.worker.stop_if_unwanted()
+        stop_if_unwanted()
         return views.figure(view, outcome, self.results.get(view, outcome, self.feature))
 
     def export(self, folder: str | PathLike[str], outcome: Outcome) -> Path:

@@ -14,7 +14,7 @@ from .settings import SOLVE, Settings, part
 from .skscope_process import Postponed, postpone, splicing_by
 from .views import Outcome
 from .words import explain
-from .worker import Step
+from .worker import Step, stop_if_unwanted
 
 if TYPE_CHECKING:
     from .state import State, Task
@@ -71,10 +71,9 @@ class Planner:
 
     def _splicing(self, patient: bool = True) -> AbstractContextManager[None]:
         """Say where skscope runs. With no sliders on a thread to hold up, it can be in this process."""
-        worker = self._state.worker
-        if self._state.picture is None or worker.synchronous:
+        if self._state.picture is None or self._state.worker.synchronous:
             return nullcontext()
-        return splicing_by(partial(skscope_process.run, worker.stop_if_unwanted, patient))
+        return splicing_by(partial(skscope_process.run, patient))
 
     def _select(self, settings: Settings) -> Step:
         state = self._state
@@ -86,7 +85,7 @@ class Planner:
                 outcome = state.solve(settings, analysis)
             if views.baseline_question(outcome) == views.baseline_question(before):
                 outcome.linear = before.linear
-            state.worker.stop_if_unwanted()
+            stop_if_unwanted()
             if not is_live or state.view != "support":
                 return outcome, None
             return outcome, paint("support", outcome, state.feature, outcome.selection, hover=False)
@@ -150,7 +149,7 @@ class Planner:
 
         def work() -> Picture:
             result = state.results.get(view, outcome, feature)
-            state.worker.stop_if_unwanted()
+            stop_if_unwanted()
             return paint(view, outcome, feature, result)
 
         return Step(f"Preparing the {view} view", work, wanted, self._show, partial(self._not_drawn, view))

@@ -8,13 +8,12 @@ from pandas.api.types import is_hashable
 from .._results import Finding, Inquiry, Pick
 from .._table.labels import At, counted, plain
 from .._types import Label
-from ..plots._marks import percent
+from ..plots._marks import SMALLEST_P, p_text, percent
 from .code import Sources
 from .views import Outcome
 
 MOST_NAMED = 3
 MOST_LISTED = 20
-SMALLEST_P = 1e-99
 DOUBTS = {"groups": "the rows may belong to groups", "order": "the rows may be a series"}
 """The suggestions that put every p-value in doubt until they are taken."""
 
@@ -74,12 +73,8 @@ def share(pick: Pick) -> str:
 
 
 def p_value(p: float) -> str:
-    """Write a p-value briefly, with a second digit where it could be read against a level."""
-    if math.isnan(p):
-        return ""
-    if p < SMALLEST_P:
-        return f"<{SMALLEST_P:g}"
-    return f"{p:.2g}" if p >= 0.001 else f"{p:.0e}".replace("e-0", "e-")
+    """Write a p-value briefly: it keeps a second digit only where that could be read against a level."""
+    return f"{p:.0e}".replace("e-0", "e-") if SMALLEST_P <= p < 0.001 else p_text(p)
 
 
 def evidence(inquiry: Inquiry) -> str:

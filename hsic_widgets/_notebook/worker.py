@@ -44,6 +44,13 @@ class Step:
 _waiting: dict[threading.Thread, "Worker"] = {}
 """The worker that each thread is waiting for."""
 _in_callback = ContextVar("in_callback", default=False)
+_running: ContextVar[Step | None] = ContextVar("running", default=None)
+
+
+def stop_if_unwanted(*_event: object) -> None:
+    """Call this wherever it is safe to give up a step's work. Outside a step it does nothing."""
+    if (step := _running.get()) is not None and not step.wanted():
+        raise Unwanted
 
 
 def in_callback() -> bool:
@@ -117,11 +124,6 @@ class Worker:
             worker = _waiting.get(runner)
         return thread in runners
 
-    def stop_if_unwanted(self) -> None:
-        """Call this wherever it is safe to give up a step's work. Outside a step it does nothing."""
-        if self._runner is threading.current_thread() and self._step is not None and not self._step.wanted():
-            raise Unwanted
-
     def _drain(self) -> None:
         try:
             while True:
@@ -173,6 +175,7 @@ class Worker:
         if not self.synchronous:
             alarm.start()
         finish: Callable[[Any], None] | None = None
+        token = _running.set(step)
         try:
             with listening(listen):
                 result, finish = step.work(), step.done
@@ -181,6 +184,7 @@ class Worker:
         except Exception as error:  # noqa: BLE001 - on a thread it would reach only the log console.
             result, finish = error, step.failed
         finally:
+            _running.reset(token)
             alarm.cancel()
             with self.lock:
                 self._step = self._progress = None
