@@ -1,5 +1,6 @@
 """The steps from what a panel shows to what it has been asked to show, most urgent first."""
 
+import time
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
@@ -10,11 +11,11 @@ from .._results import Audit, Selection
 from .._types import Array
 from . import skscope_process, views
 from .picture import NO_IMAGE, Picture, paint, with_image, with_narrow_copy
-from .settings import SOLVE, Settings, part
+from .settings import SOLVE, Settings, differing, part
 from .skscope_process import Postponed, postpone, splicing_by
 from .views import Outcome
 from .words import explain
-from .worker import Step, stop_if_unwanted
+from .worker import SLOW_SECONDS, Step, stop_if_unwanted
 
 if TYPE_CHECKING:
     from .state import State, Task
@@ -35,6 +36,10 @@ class Planner:
         self._state = state
         self._waits_for_skscope: Outcome | None = None
         """An outcome whose check found skscope still loading, and so comes after all other work."""
+        self._ahead: dict[int, Outcome | None] = {}
+        """The selections of one feature more and one fewer, made ready while the slider rests."""
+        self._is_quick = False
+        """Whether the last solve was quick enough to spend two more on that."""
 
     def next_step(self) -> Step | None:
         if (step := self._most_urgent()) is None:
@@ -67,6 +72,10 @@ class Planner:
             return self._audit(shown)
         if picture is not None and not picture.fits_any_width:
             return self._improve(picture, with_narrow_copy)
+        if picture is not None and self._is_quick and not state.worker.synchronous:
+            for size in (shown.size + 1, shown.size - 1):
+                if size > 0 and size not in self._ahead:
+                    return self._look_ahead(shown, size)
         return self._check(shown, patient=True) if shown.provisional else None
 
     def _splicing(self, patient: bool = True) -> AbstractContextManager[None]:
@@ -79,10 +88,16 @@ class Planner:
         state = self._state
         is_live = state.picture is not None and not state.waiters
 
+        ready = self._ahead.get(settings["sparsity"]) if is_live else None
+        start = time.monotonic()
+
         def work() -> tuple[Outcome, Picture | None]:
             before, analysis = state.shown, state.analysis_for(settings)
-            with splicing_by(postpone) if is_live and may_postpone(settings) else nullcontext():
-                outcome = state.solve(settings, analysis)
+            if ready is not None and ready.analysis is analysis and not differing(ready.settings, settings):
+                outcome = replace(ready, settings=settings)
+            else:
+                with splicing_by(postpone) if is_live and may_postpone(settings) else nullcontext():
+                    outcome = state.solve(settings, analysis)
             if views.baseline_question(outcome) == views.baseline_question(before):
                 outcome.linear = before.linear
             stop_if_unwanted()
@@ -92,8 +107,21 @@ class Planner:
 
         def done(result: tuple[Outcome, Picture | None]) -> None:
             state.shown, state.picture, state.resting = result[0], result[1] or state.picture, not is_live
+            self._ahead, self._is_quick = {}, time.monotonic() - start < SLOW_SECONDS
 
         return Step("Selecting", work, lambda: state.wanted is settings, done, state.give_up)
+
+    def _look_ahead(self, outcome: Outcome, size: int) -> Step:
+        state, settings = self._state, {**outcome.settings, "sparsity": size}
+
+        def work() -> Outcome:
+            with splicing_by(postpone) if may_postpone(settings) else nullcontext():
+                return state.solve(settings, outcome.analysis)
+
+        def end(result: Outcome | Exception) -> None:
+            self._ahead[size] = result if isinstance(result, Outcome) else None
+
+        return Step("", work, lambda: state.current and state.shown is outcome and not state.tasks, end, end)
 
     def _rest(self, outcome: Outcome) -> Step:
         state = self._state

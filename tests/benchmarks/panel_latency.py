@@ -103,12 +103,14 @@ def main():
             print("until it has followed a slider (target 0.5).\n")
             book.evaluate("panel.update(sparsity=4)")
             book.run(2)
-            # Every step goes to a value that the panel has not seen.
-            rows = [("sparsity, 5 to 20", *steps(book, "sparsity", ["ArrowRight"] * 16), 2)]
-            book.evaluate("panel.update(sparsity=4)")
-            rows.append(("a new gamma_x, 0.85 to 7.5", *steps(book, "gamma_x", ["ArrowRight"] * 12), 3))
+            # Every step goes to a new value. The panel prepares the next sparsity at rest, but not a jump.
+            rows = [("sparsity, 5 to 16", *steps(book, "sparsity", ["ArrowRight"] * 12), 2)]
+            book.evaluate("panel.update(sparsity=2, gamma=0.65)")
+            rows.append(("sparsity, by fives to 27", *steps(book, "sparsity", ["PageUp"] * 5), ""))
+            book.evaluate("panel.update(sparsity=4, gamma=0.7)")
+            rows.append(("a new gamma_x, 0.85 to 4.1", *steps(book, "gamma_x", ["ArrowRight"] * 9), 3))
             book.evaluate("panel.update(gamma=0.7)")
-            rows.append(("a new gamma_y, 0.85 to 7.5", *steps(book, "gamma_y", ["ArrowRight"] * 12), 3))
+            rows.append(("a new gamma_y, 0.85 to 4.1", *steps(book, "gamma_y", ["ArrowRight"] * 9), 3))
             book.evaluate("panel.update(gamma=0.7, sparsity='auto')")
             rows.append(
                 ("a new gamma_x on auto, 0.57 to 0.14", *steps(book, "gamma_x", ["ArrowLeft"] * 8), 3)

@@ -25,7 +25,7 @@ from front_end import (
 )
 
 import hsic_widgets as hw
-from hsic_widgets._notebook import skscope_process
+from hsic_widgets._notebook import skscope_process, steps
 from hsic_widgets._solver import splicing
 
 needs_skscope = pytest.mark.skipif(not splicing.AVAILABLE, reason="skscope is not installed")
@@ -52,6 +52,20 @@ def test_the_latest_value_wins_and_no_other_is_shown(panel, monkeypatch):
     gate.opened.set()
     assert panel.wait(PATIENCE)
     assert seen == [2]
+
+
+def test_the_next_size_is_ready_and_is_what_select_gives(panel, monkeypatch):
+    monkeypatch.setattr(steps, "SLOW_SECONDS", PATIENCE)
+    give(panel, "sparsity", 2)
+    expected, gate = panel.analysis.select(1), Gate(monkeypatch, "select")
+    send(widgets(panel, "sparsity")[0], 1)
+    assert eventually(lambda: panel.sparsity == 1)
+    gate.opened.set()
+    assert repr(panel.selection) == repr(expected)
+    assert panel.wait(PATIENCE)
+    give(panel, "exact-gamma_x", 3)
+    give(panel, "sparsity", 2)
+    assert repr(panel.selection) == repr(panel.analysis.select(2, gamma_x=3))
 
 
 def test_a_verdict_never_outlives_its_selection(shell, panel, monkeypatch):
