@@ -14,9 +14,10 @@ import pandas as pd
 from .._types import Array
 from .reading import (
     EXACT_INTEGERS,
+    Cells,
     Reading,
+    as_series,
     by_row,
-    decoded,
     levelled,
     names,
     parse_dates,
@@ -50,12 +51,11 @@ TO_DATES = "convert it with pandas.to_datetime and a format"
 
 
 def read_column(
-    column: pd.Series, categorical: bool, vocabulary: Callable[[tuple[str, ...]], "Vocabulary"]
+    column: Cells, categorical: bool, vocabulary: Callable[[tuple[str, ...]], "Vocabulary"]
 ) -> tuple[Reading, Array]:
     """Decide what a column is, and return that with its values as numbers."""
-    column = decoded(column)
     if not categorical and (reading := _from_type(column)) is not None:
-        return reading, reading.numbers(column)
+        return reading, reading.numbers(as_series(column))
     codes, texts = names(column)
     if categorical:
         return levelled(texts), by_row(np.arange(len(texts)), codes)
@@ -67,7 +67,7 @@ def read_column(
     return reading, by_row(text.words.values if is_parsed else reading.of_texts(texts), codes)
 
 
-def _from_type(column: pd.Series) -> Reading | None:
+def _from_type(column: Cells) -> Reading | None:
     """Return what the type of a column's values says that it is, or None if they must be read as text."""
     dtype = column.dtype
     if isinstance(dtype, pd.CategoricalDtype):
@@ -76,7 +76,7 @@ def _from_type(column: pd.Series) -> Reading | None:
         return Reading(boolean=dtype.kind == "b")
     if dtype.kind in "OU" and pd.api.types.infer_dtype(column) == "string":
         return None
-    present = column.dropna()
+    present = as_series(column).dropna()
     if not len(present):
         return Reading("text number")
     first = present.iloc[0]
@@ -118,7 +118,15 @@ class Vocabulary:
         self.texts = np.array(texts, dtype=object)
         self.blank = np.array([text.casefold() in BLANKS for text in texts], dtype=bool)
         self.size = int(np.count_nonzero(~self.blank))
-        self.has_digits = any(map(DIGIT.search, texts))
+
+    @cached_property
+    def only_words(self) -> bool:
+        """Whether no text looks like a number or a date, so that their counts need not be weighed."""
+        if not any(map(DIGIT.search, self.texts)):
+            return True
+        return bool(np.isnan(self.values).all()) and not (
+            self.dated.any() or self.number_like.any() or self.with_unit.any()
+        )
 
     @cached_property
     def values(self) -> Array:
@@ -196,7 +204,7 @@ class _Text:
             glance = self.texts[:: len(self.texts) // GLANCE]
             if _Text(Vocabulary(tuple(glance)), np.ones(len(glance), dtype=int)).undeclared().kind == "id":
                 return self._levels()
-        if not self.words.has_digits:
+        if self.words.only_words:
             return self._levels()
         if self._most(self.words.dated):
             return self._dates()

@@ -18,7 +18,7 @@ from .columns import Columns
 from .inference import Vocabulary, read_column
 from .labels import index_of, locate_all
 from .limits import check_fits, check_shape, require_memory
-from .reading import EXACT_INTEGERS, Reading, is_plain
+from .reading import EXACT_INTEGERS, Cells, Reading, cells, is_plain
 
 DaskReader = Callable[[Any, Any], Columns]
 """Called with a Dask collection and `categorical`. The code for Dask lies above this layer."""
@@ -194,14 +194,27 @@ def _needing_rules(frame: pd.DataFrame) -> list[int]:
     return np.flatnonzero(needing).tolist()
 
 
+def _cells_of(frame: pd.DataFrame, columns: list[int]) -> dict[int, Cells]:
+    """Return some columns' values. Those of Python objects are taken out together, which is much quicker."""
+    part = frame.iloc[:, columns]
+    of_objects = (part.dtypes == np.dtype(object)).to_numpy()
+    objects = iter(np.ascontiguousarray(part.iloc[:, of_objects].to_numpy().T))
+    others = (cells(column) for _, column in part.iloc[:, ~of_objects].items())
+    return {
+        j: next(objects if is_object else others) for j, is_object in zip(columns, of_objects, strict=True)
+    }
+
+
 def _convert(frame: pd.DataFrame, categorical: Any) -> tuple[dict[int, Reading], dict[int, Array]]:
     """Return how the columns that are not plain numbers are read, and their values as numbers."""
     readings, converted = forced_categories(flat(frame.columns), categorical), {}
     columns = _needing_rules(frame)
     require_memory(8 * len(frame) * len(columns), "Converting the columns that are not plain numbers")
     vocabulary = lru_cache(Vocabulary)
-    for j in track(columns, "Reading columns", len(columns)):
-        readings[j], converted[j] = read_column(frame.iloc[:, j], j in readings, vocabulary)
+    parts = spans(len(columns), sources.BLOCK_CELLS // max(1, len(frame)))
+    for part in track(parts, "Reading columns", len(parts)):
+        for j, values in _cells_of(frame, columns[part]).items():
+            readings[j], converted[j] = read_column(values, j in readings, vocabulary)
     return readings, converted
 
 

@@ -3,12 +3,15 @@
 import unicodedata
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from .._types import Array
+
+Cells: TypeAlias = Array | pd.api.extensions.ExtensionArray
+"""A column's values. Making a Series of them costs more than reading a short column does."""
 
 EXACT_INTEGERS = 2**53
 SECOND = np.timedelta64(1, "s")
@@ -35,7 +38,7 @@ class Reading:
 
     def numbers(self, column: pd.Series) -> Array:
         """Return the column as float64, with NaN where it is missing."""
-        column = decoded(column)
+        column = as_series(cells(column))
         if self.kind == "ordered":
             assert self.categories is not None
             codes, distinct = pd.factorize(column)
@@ -74,34 +77,43 @@ def _positions(categories: pd.Index, values: Any) -> Array:
 
 def by_row(values: Array, codes: Array) -> Array:
     """Give each row the value of its code, and NaN where that is -1."""
-    return np.append(values, np.nan)[codes]
+    return np.concatenate([values, [np.nan]])[codes]
 
 
-def decoded(column: pd.Series) -> pd.Series:
-    """Take a column out of the Arrow types that pandas can hold but cannot work on."""
+def cells(column: pd.Series) -> Cells:
+    """Return a column's values, taken out of the Arrow types that pandas can hold but cannot work on."""
+    if isinstance(column.dtype, np.dtype) and column.dtype.kind not in "mM":
+        return column.to_numpy()
     if not isinstance(column.dtype, pd.ArrowDtype):
-        return column
+        return column.array
     from pyarrow import types
 
     kind, array = column.dtype.pyarrow_dtype, column.array.__arrow_array__()
     if types.is_dictionary(kind):
-        return array.to_pandas()
+        return array.to_pandas().array
     if types.is_primitive(kind) or types.is_string(kind) or types.is_large_string(kind):
-        return column
-    return pd.Series(array.to_pylist(), dtype=object)
+        return column.array
+    return np.fromiter(array.to_pylist(), object, len(array))
 
 
-def names(column: pd.Series) -> tuple[Array, Array]:
+def as_series(values: Cells) -> pd.Series:
+    return pd.Series(values, dtype=values.dtype, copy=False)
+
+
+def names(column: pd.Series | Cells) -> tuple[Array, Array]:
     """Return each row's position among the column's distinct texts (-1 if missing), and those texts, sorted.
 
     Spacing and the encoding of accents are invisible to the user, so they do not tell two texts apart.
     """
-    values = decoded(column).array
-    if isinstance(values, pd.arrays.NumpyExtensionArray):
-        values = np.asarray(values)
-    if values.dtype == object and pd.api.types.infer_dtype(values) != "string":
-        values = pd.Series(values, dtype=object).map(_text, na_action="ignore").to_numpy()
-    codes, distinct = pd.factorize(values)
+    values = cells(column) if isinstance(column, pd.Series) else column
+    if isinstance(values, pd.Categorical):  # Several times quicker than factorising it as it is.
+        codes, used = pd.factorize(values.codes)
+        distinct = values.categories.to_numpy(object)[used[used >= 0]]
+        codes = np.where(used >= 0, np.cumsum(used >= 0) - 1, -1)[codes]
+    else:
+        if values.dtype == np.dtype(object) and pd.api.types.infer_dtype(values) != "string":
+            values = as_series(values).map(_text, na_action="ignore")
+        codes, distinct = pd.factorize(values)
     tidy = [unicodedata.normalize("NFC", " ".join(_text(value).split())) for value in distinct.tolist()]
     texts = sorted(set(tidy) - {""})
     positions = dict(zip(texts, range(len(texts)), strict=True))
