@@ -72,7 +72,7 @@ class KernelRidge:
         squared = points @ (-2 * self._landmarks.T)
         squared += np.vecdot(points, points)[:, None]
         squared += np.vecdot(self._landmarks, self._landmarks)
-        kernel = Kernel("gaussian", GAMMA).of_distances(np.maximum(squared, 0, out=squared))
+        kernel = Kernel("gaussian", GAMMA).of_distances(np.abs(squared, out=squared))
         kernel += 1
         return kernel
 

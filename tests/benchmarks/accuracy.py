@@ -50,7 +50,7 @@ def f_values(X, y):
 
 
 def mrmr(X, y):
-    """The default rule of mrmr-selection, F over mean absolute correlation, in a hundredth of its time."""
+    """The default rule of mrmr-selection, F over mean absolute correlation; the package is far slower."""
     relevance, scores = f_values(X, y), StandardScaler().fit_transform(X)
     chosen, redundancy = [int(relevance.argmax())], np.zeros(X.shape[1])
     while len(chosen) < SIZE:
@@ -121,6 +121,7 @@ def accuracy(X, y, choose):
 
 
 def wide_sets(folder, sets, methods, record):
+    ours(*hw.datasets.xor(100, 100)[:2])  # So that no set is charged for imports.
     known = json.loads(record.read_text()) if record and record.exists() else {}
     for method in methods:
         for name in sets:
@@ -169,8 +170,57 @@ def ames(folder):
     )
 
 
+def noise(draws=10):
+    """The AUC that `evaluate` reports where there is nothing to predict, and where there is."""
+
+    def plain(rng, effect):
+        X, y = rng.normal(size=(200, 3000)), np.arange(200) % 2
+        X[:, 0] += effect * y
+        return X, y, {}
+
+    def grouped(rng, effect, told=True):
+        groups = np.arange(300) // 5
+        X, y = rng.normal(size=(60, 100))[groups] + 0.3 * rng.normal(size=(300, 100)), groups % 2
+        X[:, 0] += effect * y
+        return X, y, {"groups": groups if told else None}
+
+    def row(name, draw, effect):
+        scores = []
+        for seed in range(draws):
+            X, y, design = draw(np.random.default_rng(seed), effect)
+            result = hw.Analysis(X, y, n_jobs=1, progress=False, **design).evaluate(5)
+            scores.append((result.scores[5], result.scores.max(), result.all_features))
+        errors = np.std(scores, axis=0, ddof=1) / draws**0.5
+        return name, *(
+            f"{mean:.2f} ± {error:.2f}" for mean, error in zip(np.mean(scores, 0), errors, strict=True)
+        )
+
+    cases = [
+        ("noise, 200 x 3,000", plain, 0),
+        ("the same with one shift of 2 SD", plain, 2),
+        ("noise in 60 groups, with `groups`", grouped, 0),
+        ("the same without `groups`", partial(grouped, told=False), 0),
+    ]
+    print_table(["Held-out AUC", "5 features", "Best of 1 to 5", "All"], (row(*case) for case in cases))
+
+
+def cost():
+    """The time of `evaluate(20)` on the 500 x 1,000 additive model, in cold solves."""
+    X, y, _ = hw.datasets.additive()
+
+    def cpu(call, size):
+        start = time.process_time()
+        call(hw.Analysis(X, y, n_jobs=1, progress=False), size)
+        return time.process_time() - start
+
+    calls = [(hw.Analysis.evaluate, 20), (hw.Analysis.select, 20), (hw.Analysis.select, 4)]
+    whole, *solves = (min(cpu(*call) for _ in range(3)) for call in calls)
+    cells = [f"{whole:.2f}", *(f"{whole / one:.1f}" for one in solves)]
+    print_table(["`evaluate(20)`, CPU s", "In cold `select(20)`", "In cold `select(4)`"], [cells])
+
+
 def main():
-    parts = ["wide", "ames"]
+    parts = ["wide", "ames", "noise", "cost"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help=f"holds ames.csv and, as .mat files, {', '.join(SETS)}")
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
@@ -184,6 +234,10 @@ def main():
             wide_sets(arguments.folder, arguments.sets, arguments.methods, arguments.record)
         if "ames" in arguments.only:
             ames(arguments.folder)
+        if "noise" in arguments.only:
+            noise()
+        if "cost" in arguments.only:
+            cost()
 
 
 if __name__ == "__main__":

@@ -5,6 +5,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+from accuracy import f_test
 from harness import extra_bytes, hardware, in_fresh_process, print_table, seconds
 from scipy.io import loadmat
 from sklearn.model_selection import StratifiedKFold
@@ -18,12 +19,18 @@ JOINT = ("max_hsic", "max_hsic_weights", "conditional")
 SHAPES = ((500, 1000), (100_000, 100), (200, 100_000))
 
 
+def columns(X, y, method):
+    if method == "F-test":
+        return f_test(X, y, 10)
+    return hw.select(X, y, 10, method=method, progress=False).support
+
+
 def accuracy(X, y, method, repeats):
     """Select at most 10 features inside each of five folds, and score 5-NN on the standardised columns."""
     results, chosen = [], []
 
     def choose(rows):
-        chosen[:] = hw.select(X[rows], y[rows], 10, method=method, progress=False).support
+        chosen[:] = columns(X[rows], y[rows], method)
 
     for seed in range(repeats):
         for train, test in StratifiedKFold(5, shuffle=True, random_state=seed).split(X, y):
@@ -33,7 +40,7 @@ def accuracy(X, y, method, repeats):
             )
             results.append((len(chosen), model.score(X[test][:, chosen], y[test]), spent))
     size, score, spent = np.mean(results, axis=0)
-    return f'`"{method}"`', f"{size:.1f}", f"{score:.3f}", f"{spent:.2f}"
+    return method, f"{size:.1f}", f"{score:.3f}", f"{spent:.2f}"
 
 
 def cost(method, n, p):
@@ -51,12 +58,14 @@ def main():
     parser.add_argument("folder", type=Path, help="holds madelon.mat, from the scikit-feature repository")
     parser.add_argument("--repeats", type=int, default=3, help="how many times to draw the five folds")
     parser.add_argument("--only", choices=["accuracy", "cost"])
+    methods = ("F-test", "scope", *JOINT)
+    parser.add_argument("--methods", nargs="+", choices=methods, default=methods, help="for accuracy")
     arguments = parser.parse_args()
     print(hardware())
     if arguments.only != "cost":
         data = loadmat(arguments.folder / "madelon.mat")
         X, y = data["X"].astype(float), data["Y"].ravel()
-        rows = (accuracy(X, y, method, arguments.repeats) for method in ("scope", *JOINT))
+        rows = (accuracy(X, y, method, arguments.repeats) for method in arguments.methods)
         print_table(["Method", "Features", "5-NN accuracy", "Seconds a fold"], rows)
         print()
     if arguments.only != "accuracy":

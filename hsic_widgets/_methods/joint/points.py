@@ -116,7 +116,7 @@ def squared_distances(
     for codes, weight in zip(points.codes, weights[points.code_owners], strict=True):
         if weight:
             squared += np.float32(MISMATCH * weight) * (codes[:, None] != codes)
-    return np.maximum(squared, 0, out=squared)
+    return np.abs(squared, out=squared)  # Rounding can leave a distance below zero.
 
 
 def minus_one(squared: Array, options: SolveOptions) -> Array:

@@ -98,7 +98,7 @@ class Fit:
         system.ravel()[:: len(system) + 1] += variances[0] * batch.own
         for variance, kernel in zip(variances[1:].tolist(), batch.shared, strict=True):
             system += variance * kernel
-        self._factor, failed = lapack.spotrf(system.T, lower=True, overwrite_a=True)
+        self._factor, failed = lapack.spotrf(system.T, lower=True, clean=False, overwrite_a=True)
         if failed:
             raise ValueError(
                 "Distances between rows lost their precision, as the features' values span too wide a range. "
@@ -121,7 +121,7 @@ class Fit:
         A = T M^-1. Where a feature tells nothing, their ratio is about that of the trace to the rank.
         """
         coefficients, basis = self._solve(self._residual, True), self._solve(self._basis, True)
-        inverse = lapack.spotri(self._factor, lower=True)[0]
+        inverse = np.tril(lapack.spotri(self._factor, lower=True)[0])
         inverse = inverse + np.tril(inverse, -1).T - basis @ basis.T
         squared = squared_distances(self._points, self._weights, self._multiply)
         change = self._options.gamma_x * (1 + minus_one(squared.copy(), self._options))
