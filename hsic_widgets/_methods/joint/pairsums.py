@@ -8,10 +8,10 @@ from ..._types import Array
 from ..._work import spans, spread
 from .points import MISMATCH, Points, minus_one
 
-TILE = 64
-CHUNK = 16
-"""Weightings at a time, so that a tile's distances stay in the processor's cache."""
+TILE, CHUNK = 64, 16
+"""Rows and weightings at a time, so that their distances (half a megabyte) stay in the processor's cache."""
 TASK = 2048
+"""Weightings in a thread's task: few enough that progress moves and a cancel is prompt."""
 
 
 def weighted_hsic(points: Points, gram: Array, weights: Array, options: SolveOptions) -> Array:

@@ -21,6 +21,7 @@ from ..._work import spans, track
 MISMATCH = 2.0
 """The squared distance between two levels. It is also the mean for a standardised column."""
 ONE_HOT_LEVELS = 16
+"""Comparing two codes costs about as much as this many axes of a matrix product."""
 LARGEST = 1e15
 """Sums of squares of larger values would overflow float32."""
 

@@ -14,6 +14,7 @@ from scipy.linalg import lapack
 
 from ..._design.adjustment import Adjustment
 from ..._design.rows import Rows
+from ..._kernels import Kernel
 from ..._options import SolveOptions
 from ..._types import Array
 from .points import MISMATCH, Points, minus_one, squared_distances
@@ -44,8 +45,8 @@ def _shared_noise(rows: Rows, used: Array) -> list[Array]:
     kernels: list[Array] = [] if rows.groups is None else [together]
     if rows.times is not None:
         lags = np.abs(rows.times[used, None] - rows.times[used])
-        memories = 8.0 ** np.arange(np.log(rows.times.max() + 1) / np.log(8) + 1)
-        kernels += [together * (1 + np.expm1(-lags / memory)) for memory in memories]
+        spans = 8.0 ** np.arange(np.log(rows.times.max() + 1) / np.log(8) + 1)
+        kernels += [together * (1 + Kernel("laplace", 1 / span).of_distances(1.0 * lags)) for span in spans]
     return [kernel.astype(np.float32) for kernel in kernels]
 
 

@@ -14,14 +14,14 @@ from .candidates import Candidates
 from .pairsums import hsic_gains, weighted_hsic
 from .points import Points
 
-EXHAUSTIVE_WORK = 5 * 10**8
-"""The most subsets of one size, times pairs of rows, that are tried one by one."""
-EXHAUSTIVE_SUBSETS = 50_000
-STEP_WORK = 2 * 10**7
-LEAST_POOL, MOST_POOL = 24, 128
+EXHAUSTIVE_WORK, EXHAUSTIVE_SUBSETS = 5 * 10**8, 50_000
+"""The most subsets of one size, times pairs of rows and alone, that are tried one by one: seconds of work."""
+STEP_WORK, LEAST_POOL, MOST_POOL = 2 * 10**7, 24, 128
+"""Local search takes as many candidates as make one step about a tenth of a second, within these bounds."""
 PATIENCE = 2
 """Local search ends after this many sizes in a row without a new best."""
 TIE = 1e-10
+"""Values this close differ by rounding alone."""
 
 
 class Level(NamedTuple):

@@ -15,8 +15,8 @@ from .candidates import content_key
 from .points import MISMATCH, embed, minus_one
 from .target_side import target_factor
 
-EXACT_ROWS = 10_000
-TILE = 256
+EXACT_ROWS, TILE = 10_000, 256
+"""The pairs of this many rows take about a second, in tiles that fit the processor's cache."""
 NARROW = 12
 """With more axes than this, distances come from a matrix product."""
 

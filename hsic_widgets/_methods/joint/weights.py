@@ -19,9 +19,8 @@ from .candidates import Candidates
 from .pairsums import hsic_gains, weighted_hsic
 from .points import Points
 
-POOL = 32
-STEPS = 200
-TOLERANCE = 1e-9
+POOL, STEPS, TOLERANCE = 32, 200, 1e-9
+"""The candidates and steps that keep a climb to about a second, and the relative rise at which it ends."""
 ZERO = 1e-6
 """A beta under this share of the radius counts as zero."""
 
