@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -111,10 +112,11 @@ def _advice(folds: _Folds, result: Evaluation) -> list[str]:
     own, rivals = _best_row(result.fold_scores[first]), {one: result.fold_scores[one] for one in others}
     everything = result.reference_scores.loc["all features"].to_numpy()
     if not others and first != "conditional" and len(folds.splits) > 1:
-        missed = np.setdiff1d(interacting(folds.problem), folds.always_chosen)
-        if len(missed) or _leads(everything, own, result.baseline):
-            sizes = sorted({*result.scores.index[1::4], result.scores.index[-1]})
-            rivals["conditional"] = pd.DataFrame(folds.table(["conditional"], sizes), sizes)
+        with suppress(ValueError):  # It may refuse a table, such as one in raw units, that `first` accepts.
+            missed = np.setdiff1d(interacting(folds.problem), folds.always_chosen)
+            if len(missed) or _leads(everything, own, result.baseline):
+                sizes = sorted({*result.scores.index[1::4], result.scores.index[-1]})
+                rivals["conditional"] = pd.DataFrame(folds.table(["conditional"], sizes), sizes)
     return [
         f"method={method!r} predicts clearly better: {result.metric} {scores.mean(axis=1).max():.2f} with "
         f"{counted(scores.mean(axis=1).idxmax(), 'feature')}, against at most {own.mean():.2f} for {first!r}."

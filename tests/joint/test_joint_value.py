@@ -84,3 +84,19 @@ def test_a_target_that_the_covariates_fix_is_refused():
     groups = np.arange(60) % 3
     with pytest.raises(ValueError, match="function of the covariates"):
         hw.Analysis(X, groups == 1, covariates=groups).joint_hsic([0])
+
+
+def test_a_weight_counts_as_copies_of_its_row():
+    X, y, _ = datasets.additive(60, 7)
+    copies = 1 + np.arange(60) % 3
+    repeated = hw.Analysis(X.repeat(copies, axis=0), y.repeat(copies)).joint_hsic([0, 2])
+    assert hw.Analysis(X, y, sample_weight=copies).joint_hsic([0, 2]) == pytest.approx(repeated)
+
+
+def test_a_sample_that_favours_a_rare_class_still_estimates_the_whole_table():
+    y = np.arange(200) == 0
+    X = y[:, None] + np.random.default_rng(0).random((200, 1))
+    small = hw.Analysis(X, y, scale=None).joint_hsic([0])
+    with pytest.warns(UserWarning, match="of the 60,000 rows"):
+        large = hw.Analysis(np.tile(X, (300, 1)), np.tile(y, 300), scale=None).joint_hsic([0])
+    assert 300 * large == pytest.approx(small, rel=0.05)

@@ -15,6 +15,7 @@ from sksurv.linear_model import CoxPHSurvivalAnalysis
 
 import hsic_widgets as hw
 from hsic_widgets import datasets
+from hsic_widgets._prediction import held_out
 
 
 def said(result, words):
@@ -146,6 +147,21 @@ def test_a_better_method_is_named_whether_or_not_it_was_asked_for():
     for result in (both, analysis.evaluate(3)):
         assert said(result, "method='conditional' predicts clearly better")
         assert said(result, "No size of 'scope' predicts clearly better than no feature")
+
+
+def test_a_rival_that_refuses_the_table_does_not_stop_the_evaluation():
+    X, y, _ = datasets.xor(150, 6, flip=0)
+    analysis = hw.Analysis(1e20 * X, y, scale=None)
+    with pytest.raises(ValueError, match="too wide"):
+        analysis.select(1, method="conditional")
+    assert analysis.evaluate(1, method="linear").all_features > 0.8
+
+
+def test_a_table_too_wide_for_one_model_says_what_all_features_are(monkeypatch):
+    monkeypatch.setattr(held_out, "SAMPLE_CELLS", 300)
+    result = hw.Analysis(*two_effects()).evaluate(2)
+    assert result.all_features == result.scores[2]
+    assert said(result, "the 2 most relevant in each fold")
 
 
 @pytest.mark.parametrize(
