@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 import numpy as np
-from numpy.typing import DTypeLike
 from scipy.special import ndtr, ndtri
 
 from .._table.sources import Index
@@ -26,7 +25,7 @@ Draws = Callable[[int, int], Array]
 """Gives each row of a range its fixed number on [0, 1)."""
 
 
-def transposed(block: Array, dtype: DTypeLike = None) -> Array:
+def transposed(block: Array, dtype: type | None = None) -> Array:
     """Return a copy with the columns as rows. A few rows at a time is four times as quick as all at once."""
     columns = np.empty(block.shape[::-1], dtype or block.dtype)
     for rows in spans(len(block), len(block) if block.strides[0] == block.itemsize else 256):

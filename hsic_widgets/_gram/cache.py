@@ -76,47 +76,47 @@ class Cache:
         return value
 
     def grid(
-        self, keys: Sequence[Hashable], ids: Array, compute: Callable[[list[int], Array], Sequence[Array]]
+        self, keys: Sequence[Hashable], columns: Array, compute: Callable[[list[int], Array], Sequence[Array]]
     ) -> list[Array]:
-        """Return, for each key, a stack of large values, one for each id. Each is an entry of its own.
+        """Return, for each key, a stack of large values, one for each column. Each is an entry of its own.
 
-        `compute(places, ids)` gives the stacks for the keys at those places.
+        `compute(places, columns)` gives the stacks for the keys at those places.
         """
-        found = [self._find([(key, one) for one in ids.tolist()]) for key in keys]
+        found = [self._find([(key, one) for one in columns.tolist()]) for key in keys]
         lacking = [np.flatnonzero([value is None for value in values]) for values in found]
         self._count(len(keys), sum(len(gaps) > 0 for gaps in lacking))
         for places, gaps in _alike(lacking):
-            for place, stack in zip(places, compute(places, ids[gaps]), strict=True):
+            for place, stack in zip(places, compute(places, columns[gaps]), strict=True):
                 for gap, value in zip(gaps.tolist(), stack, strict=True):
                     found[place][gap] = value = value.copy()
-                    self._store((keys[place], int(ids[gap])), value)
+                    self._store((keys[place], int(columns[gap])), value)
         return [np.array(values) for values in found]
 
     def rows(
         self,
         keys: Sequence[Hashable],
-        ids: Array,
+        columns: Array,
         compute: Callable[[list[int], Array], Sequence[Array] | Array],
     ) -> Array:
-        """Return, for each key, small values for distinct ids. A key's row grows as more ids are asked for.
+        """Return, for each key, small values for distinct columns. A key's row grows as more are asked for.
 
-        `compute(places, ids)` gives the rows for the keys at those places.
+        `compute(places, columns)` gives the rows for the keys at those places.
         """
-        alike: dict[int, list[int]] = {}  # Rows that were computed together share one array of ids.
+        alike: dict[int, list[int]] = {}  # Rows that were computed together share one array of columns.
         rows = [row or (NOTHING, NOTHING) for row in self._find(keys)]
         for place, (known, _) in enumerate(rows):
             alike.setdefault(id(known), []).append(place)
         answers: list[Any] = [None] * len(keys)
         for places in alike.values():
             known = rows[places[0]][0]
-            at = known.searchsorted(ids)
-            gaps = np.sort(ids[known.take(at, mode="clip") != ids] if len(known) else ids)
+            at = known.searchsorted(columns)
+            gaps = np.sort(columns[known.take(at, mode="clip") != columns] if len(known) else columns)
             self._count(len(places), len(places) if len(gaps) else 0)
             if len(gaps):
                 merged = np.concatenate([known, gaps])
                 order = merged.argsort(kind="stable")
                 merged = merged[order]
-                at = merged.searchsorted(ids)
+                at = merged.searchsorted(columns)
                 for place, new in zip(places, compute(places, gaps), strict=True):
                     rows[place] = (
                         merged,
@@ -129,7 +129,7 @@ class Cache:
 
 
 def _alike(lacking: list[Array]) -> list[tuple[list[int], Array]]:
-    """Group the places that lack the same ids, so that one pass over the data serves them all."""
+    """Group the places that lack the same columns, so that one pass over the data serves them all."""
     groups: dict[bytes, list[int]] = {}
     for place, gaps in enumerate(lacking):
         if len(gaps):

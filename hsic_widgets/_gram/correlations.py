@@ -47,13 +47,13 @@ class Correlations:
 
         return self._cache.get((self._own_key, run), build)
 
-    def _against(self, probes: Array, features: Array) -> Array:
-        """Return probes x features, which are increasing."""
+    def _against(self, operands: Array, features: Array) -> Array:
+        """Return operands x features, which are increasing."""
 
         def work(block: Array) -> Array:
             run, places = np.divmod(block, self._run)
             rows = self._unit(int(run[0]))
-            return np.array([(rows @ probe)[places] for probe in probes])
+            return np.array([(rows @ operand)[places] for operand in operands])
 
         blocks = np.split(features, np.flatnonzero(np.diff(features // self._run)) + 1)
         return np.concatenate(spread(work, blocks, "Correlations"), axis=1)

@@ -10,10 +10,10 @@ from .._types import Array
 
 
 @compiled()
-def count_pairs(own: Array, probe: Array, weights: Array | None, scratch: Array, out: Array) -> None:
+def count_pairs(own: Array, operand: Array, weights: Array | None, scratch: Array, out: Array) -> None:
     """Write two columns' two-way count into `out` (65,536 cells). `scratch` is zero before and after."""
-    for i in range(probe.shape[0]):
-        cell = np.uint64(own[i]) << np.uint64(8) | np.uint64(probe[i])
+    for i in range(operand.shape[0]):
+        cell = np.uint64(own[i]) << np.uint64(8) | np.uint64(operand[i])
         if weights is None:
             scratch[cell] += 1
         else:
@@ -29,16 +29,16 @@ def sum_nonzeros(
     rows: Array,
     starts: Array,
     columns: Array,
-    probe: Array,
+    operand: Array,
     weights: Array | None,
     table: Array,
     out: Array,
 ) -> None:
-    """Add the probe's row of `table` to `out` (columns x 256 x functions), at each non-zero cell's code."""
+    """Add the operand's row of `table` to `out` (columns x 256 x functions), at each non-zero cell's code."""
     for j in range(columns.shape[0]):
         for cell in range(starts[columns[j]], starts[columns[j] + 1]):
             row = np.uint64(rows[np.uint64(cell)])
-            into, source = codes[np.uint64(cell)], probe[row]
+            into, source = codes[np.uint64(cell)], operand[row]
             for a in range(table.shape[1]):
                 if weights is None:
                     out[j, into, a] += table[source, a]

@@ -15,7 +15,7 @@ from .basis import reach
 from .cache import Cache
 from .centring import Centring, squared_norms
 from .gram import Device, Gram, grouped
-from .sums import Summand, Sums, functions_by_bin, own_by_level, probe_by_bin
+from .sums import Summand, Sums, functions_by_bin, operand_by_bin, own_by_level
 
 RUN = 16
 """Gaussian factors of their own are made for fixed runs of neighbouring columns, which share Python's
@@ -26,7 +26,7 @@ ROUNDING = 1e-5
 """Of float32 counts and their products."""
 
 
-class _Probe(NamedTuple):
+class _Operand(NamedTuple):
     """A column's centred functions of its codes, and their loadings. Times `mix`, they are its factor."""
 
     summand: Summand
@@ -34,7 +34,7 @@ class _Probe(NamedTuple):
     mix: Array | None
 
 
-class CountGram(Gram):
+class CountGram(Gram[_Operand]):
     """Rank-scaled Gaussian columns use their band's functions, whose moments are cached free of gamma.
 
     A new gamma in the band is then a small product that does not depend on the number of rows. Categories
@@ -142,14 +142,14 @@ class CountGram(Gram):
         by_bin = np.square(table if mix is None else table @ mix, dtype=np.float64).sum(axis=1)
         return by_bin[self._coded.codes_at(np.array([column]), np.arange(self.n))[0]]
 
-    def _probe(self, column: int) -> _Probe:
+    def _operand(self, column: int) -> _Operand:
         (key, mix), block = self._kind(column), np.array([column])
-        table = self._cache.get((key, "probe", column), lambda: self._tables(block)[0])
+        table = self._cache.get((key, "operand", column), lambda: self._tables(block)[0])
         summand = Summand(
-            (key, column), probe_by_bin, self._coded.codes[column], lambda _: table, table.nbytes
+            (key, column), operand_by_bin, self._coded.codes[column], lambda _: table, table.nbytes
         )
         loadings = self._loadings(block)
-        return _Probe(summand, None if loadings is None else loadings[0], mix)
+        return _Operand(summand, None if loadings is None else loadings[0], mix)
 
     def _blocks(self, features: Array) -> list[Array]:
         levels = [
@@ -167,24 +167,26 @@ class CountGram(Gram):
         self._sums.expect(blocks[0][:0])
         return parts
 
-    def _multiply(self, block: Array, probes: Sequence[_Probe], sized: bool) -> list[Array]:
+    def _multiply(self, block: Array, operands: Sequence[_Operand], sized: bool) -> list[Array]:
         def compute(places: list[int], part: Array) -> list[Array]:
             tables, loadings, wanted = (
                 self._tables(part),
                 self._loadings(part),
-                [probes[place] for place in places],
+                [operands[place] for place in places],
             )
-            crosses = [sums.mT @ tables for sums in self._sums(part, [probe.summand for probe in wanted])]
-            for cross, probe in zip(crosses, wanted, strict=True):
-                if probe.loadings is not None:
-                    cross -= probe.loadings.T @ loadings
+            crosses = [sums.mT @ tables for sums in self._sums(part, [operand.summand for operand in wanted])]
+            for cross, operand in zip(crosses, wanted, strict=True):
+                if operand.loadings is not None:
+                    cross -= operand.loadings.T @ loadings
             return crosses
 
         mix, values = self._kind(block[0])[1], []
-        crosses = self._cached([probe.summand.key for probe in probes], block, compute) if probes else []
-        for probe, cross in zip(probes, crosses, strict=True):
+        crosses = (
+            self._cached([operand.summand.key for operand in operands], block, compute) if operands else []
+        )
+        for operand, cross in zip(operands, crosses, strict=True):
             cross = cross if mix is None else cross @ mix
-            values.append(squared_norms(cross if probe.mix is None else probe.mix.T @ cross))
+            values.append(squared_norms(cross if operand.mix is None else operand.mix.T @ cross))
         return values + self._sizes(block) if sized else values
 
     def _moments(self, _: list[int], block: Array) -> list[Array]:

@@ -15,8 +15,8 @@ from .gram import Gram
 
 MAX_ROWS = 2048
 """A matrix then takes 16 MB, and a thousand of them about ten seconds."""
-PROBE_BYTES = 2**27
-"""The probes of one pass: eight at `MAX_ROWS`."""
+OPERAND_BYTES = 2**27
+"""The operands of one pass: eight at `MAX_ROWS`."""
 TASK_CELLS = 2**21
 """A few milliseconds of work."""
 ROUNDING = 2e-6
@@ -25,7 +25,7 @@ SMALL_RANK = 64
 """A target with at most this many functions also gets a factor. Summing more costs as much as its matrix."""
 
 
-class Probe(NamedTuple):
+class Operand(NamedTuple):
     """A projected and weighted Gram matrix over `size` and, for most targets, its factor."""
 
     matrix: Array
@@ -37,7 +37,7 @@ def _inner(one: Array, other: Array) -> float:
     return float(np.vecdot(one, other).sum(dtype=np.float64))
 
 
-class DenseGram(Gram):
+class DenseGram(Gram[Operand]):
     """Only a few matrices exist at any time. Each is in float32, over a size that brings it near 1."""
 
     def __init__(self, coded: Ranked, kernel: Kernel, centring: Centring, cache: Cache) -> None:
@@ -102,11 +102,11 @@ class DenseGram(Gram):
         factor = factorise(self._kernel, coded.scaled(np.array([column])), each[None], SMALL_RANK)[0][0]
         return factor if factor.shape[1] < SMALL_RANK else None
 
-    def _probe(self, column: int) -> Probe:
+    def _operand(self, column: int) -> Operand:
         (matrix, size), factor, centring = self._matrix(column), self._small_factor(column), self._centring
         if factor is not None:
             factor = np.ascontiguousarray((centring.project(factor.T) * centring.each).T)
-        return Probe(self._weighted(self._adjusted(self._centred(matrix)), centring.each), size, factor)
+        return Operand(self._weighted(self._adjusted(self._centred(matrix)), centring.each), size, factor)
 
     def _blocks(self, features: Array) -> list[Array]:
         return [
@@ -114,18 +114,18 @@ class DenseGram(Gram):
         ]
 
     def _sweep(self, other: Self, columns: Sequence[int], features: Array, sized: bool) -> Array:
-        parts, sweep = spans(max(1, len(columns)), PROBE_BYTES // (4 * self._coded.n**2)), super()._sweep
+        parts, sweep = spans(max(1, len(columns)), OPERAND_BYTES // (4 * self._coded.n**2)), super()._sweep
         return np.concatenate(
             [sweep(other, columns[part], features, sized and part is parts[-1]) for part in parts]
         )
 
-    def _multiply(self, block: Array, probes: Sequence[Probe], sized: bool) -> list[Array]:
-        return list(np.array([self._values(column, probes, sized) for column in block.tolist()]).T)
+    def _multiply(self, block: Array, operands: Sequence[Operand], sized: bool) -> list[Array]:
+        return list(np.array([self._values(column, operands, sized) for column in block.tolist()]).T)
 
-    def _values(self, column: int, probes: Sequence[Probe], sized: bool) -> list[float]:
+    def _values(self, column: int, operands: Sequence[Operand], sized: bool) -> list[float]:
         (matrix, size), centring = self._matrix(column), self._centring
-        matrix = self._centred(matrix)  # A probe would cancel the means too, but not their rounding.
-        values = [_inner(matrix, probe.matrix) * size * probe.size for probe in probes]
+        matrix = self._centred(matrix)  # An operand would cancel the means too, but not their rounding.
+        values = [_inner(matrix, operand.matrix) * size * operand.size for operand in operands]
         if not sized:
             return values
         final = self._weighted(matrix, centring.roots)

@@ -34,13 +34,13 @@ def find_device(device: "str | Device", data: object) -> Device:
 
 
 @jax.jit
-def _products(table: jax.Array, codes: jax.Array | None, probe: jax.Array) -> jax.Array:
-    return jnp.einsum("qn,fnr->fqr", probe, table if codes is None else table[codes], precision=FULL)
+def _products(table: jax.Array, codes: jax.Array | None, operand: jax.Array) -> jax.Array:
+    return jnp.einsum("qn,fnr->fqr", operand, table if codes is None else table[codes], precision=FULL)
 
 
 @jax.jit
-def _sums(codes: jax.Array, weights: jax.Array | None, probe: jax.Array, table: jax.Array) -> jax.Array:
-    cells = codes.astype(jnp.int32) * BINS + probe.astype(jnp.int32)
+def _sums(codes: jax.Array, weights: jax.Array | None, operand: jax.Array, table: jax.Array) -> jax.Array:
+    cells = codes.astype(jnp.int32) * BINS + operand.astype(jnp.int32)
     counts = jax.vmap(lambda row: jnp.bincount(row, weights, length=BINS * BINS))(cells)
     return jnp.matmul(counts.reshape(-1, BINS, BINS).astype(jnp.float32), table, precision=FULL)
 
@@ -52,9 +52,9 @@ def _batches(stack: Array, device: Device) -> list[jax.Array]:
 
 
 def gathered_products(
-    table: Array, codes: Array | None, probes: Sequence[Array], device: Device
+    table: Array, codes: Array | None, operands: Sequence[Array], device: Device
 ) -> list[Array]:
-    """Return probe @ table[codes] for each probe, or probe @ table where the factors are explicit."""
+    """Return operand @ table[codes] for each operand, or operand @ table where the factors are explicit."""
     table = table.astype(np.float32, copy=False)
     if codes is None:
         inputs: list[Any] = [(batch, None) for batch in _batches(table, device)]
@@ -62,19 +62,21 @@ def gathered_products(
         placed = jax.device_put(table, device)
         inputs = [(placed, batch) for batch in _batches(codes, device)]
     count = len(table if codes is None else codes)
-    sent = [jax.device_put(probe.astype(np.float32, copy=False), device) for probe in probes]
-    return [np.concatenate([_products(*pair, probe) for pair in inputs])[:count] for probe in sent]
+    sent = [jax.device_put(operand.astype(np.float32, copy=False), device) for operand in operands]
+    return [np.concatenate([_products(*pair, operand) for pair in inputs])[:count] for operand in sent]
 
 
 def counted_sums(
-    codes: Array, probes: Sequence[tuple[Array, Array]], weights: Array | None, size: int, device: Device
+    codes: Array, operands: Sequence[tuple[Array, Array]], weights: Array | None, size: int, device: Device
 ) -> list[Array]:
-    """Return, for each probe and table, the sums of `table[probe]` in each bin of each row of `codes`.
+    """Return, for each operand and table, the sums of `table[operand]` in each bin of each row of `codes`.
 
     `codes` is padded to `size` rows, so that its shape compiles once.
     """
     placed = jax.device_put(np.pad(codes, ((0, size - len(codes)), (0, 0))), device)
-    sent = [jax.device_put((probe, table.astype(np.float32, copy=False)), device) for probe, table in probes]
+    sent = [
+        jax.device_put((operand, table.astype(np.float32, copy=False)), device) for operand, table in operands
+    ]
     with jax.enable_x64(
         weights is not None
     ):  # A float32 sum of a million weights would lose the last of them.

@@ -21,8 +21,8 @@ class _Functions(NamedTuple):
     size: float
 
 
-class ExactGram(Gram):
-    """A probe is projected, so the features' factors need not be. They are centred only for their sizes."""
+class ExactGram(Gram[_Functions | Indicators]):
+    """An operand is projected, so the features' factors need not be. Only their sizes need centring."""
 
     def __init__(
         self, coded: Ranked, kernel: Kernel, centring: Centring, cache: Cache, device: Device
@@ -46,7 +46,7 @@ class ExactGram(Gram):
     def diagonal(self, column: int) -> Array:
         return np.square(self._centring.centred(self._factor(column))).sum(axis=0)
 
-    def _probe(self, column: int) -> _Functions | Indicators:
+    def _operand(self, column: int) -> _Functions | Indicators:
         def build() -> _Functions:
             functions = self._centring.project(self._factor(column))
             if self._centring.weights is not None:
@@ -56,23 +56,25 @@ class ExactGram(Gram):
 
         if self._factors.kind(column)[0] == MANY:
             return self._indicators(column)
-        return self._cache.get((self.key, "probe", column), build)
+        return self._cache.get((self.key, "operand", column), build)
 
     def _blocks(self, features: Array) -> list[Array]:
         return self._factors.blocks(features)
 
-    def _multiply(self, block: Array, probes: Sequence[_Functions | Indicators], sized: bool) -> list[Array]:
+    def _multiply(
+        self, block: Array, operands: Sequence[_Functions | Indicators], sized: bool
+    ) -> list[Array]:
         kind, centring = self._factors.kind(block[0])[0], self._centring
         if kind == MANY:
-            return list(np.array([self._of_category(column, probes, sized) for column in block.tolist()]).T)
+            return list(np.array([self._of_category(column, operands, sized) for column in block.tolist()]).T)
         if sized and kind == UNTIED and centring.plain:
             moments, left_out = self._factors.untied()
             sizes = centring.sizes(moments[None, None], left_out, self._rounding)
-            return self._multiply(block, probes, False) + [size.repeat(len(block)) for size in sizes]
-        if not (probes or sized):
+            return self._multiply(block, operands, False) + [size.repeat(len(block)) for size in sizes]
+        if not (operands or sized):
             return []
-        dense = [probe for probe in probes if isinstance(probe, _Functions)]
-        sparse = [probe for probe in probes if isinstance(probe, Indicators)]
+        dense = [operand for operand in operands if isinstance(operand, _Functions)]
+        sparse = [operand for operand in operands if isinstance(operand, Indicators)]
         parts = [
             self._of_stack(stack, dense, sparse, sized)
             for stack in self._factors.stacks(block, self._device is not None)
@@ -80,7 +82,8 @@ class ExactGram(Gram):
         found = [np.concatenate(same, dtype=np.float64) for same in zip(*parts, strict=True)]
         of_dense, of_sparse = iter(found), iter(found[len(dense) :])
         values = [
-            next(of_dense) * one.size**2 if isinstance(one, _Functions) else next(of_sparse) for one in probes
+            next(of_dense) * one.size**2 if isinstance(one, _Functions) else next(of_sparse)
+            for one in operands
         ]
         if not sized:
             return values
@@ -90,7 +93,7 @@ class ExactGram(Gram):
     def _of_stack(
         self, stack: Stack, dense: list[_Functions], sparse: list[Indicators], sized: bool
     ) -> list[Array]:
-        """Return the products with the dense probes, then the sparse ones, then if `sized` the moments."""
+        """Return the products with the dense operands, then the sparse ones, then if `sized` the moments."""
         centring = self._centring
         factors = stack.gathered() if self._device is None or sparse or sized else None
         values = [squared_norms(cross) for cross in self._crosses(stack, factors, dense)]
@@ -107,8 +110,8 @@ class ExactGram(Gram):
             values.append(centring.moments(factors.mT @ factors.copy("K"), loadings, by_unit))
         return values
 
-    def _crosses(self, stack: Stack, factors: Array | None, probes: list[_Functions]) -> list[Array]:
-        functions = [probe.rows for probe in probes]
+    def _crosses(self, stack: Stack, factors: Array | None, operands: list[_Functions]) -> list[Array]:
+        functions = [operand.rows for operand in operands]
         if self._device is None:
             return [one @ factors for one in functions]
         from .device import gathered_products
@@ -116,14 +119,14 @@ class ExactGram(Gram):
         return gathered_products(*stack, functions, self._device)
 
     def _of_category(
-        self, column: int, probes: Sequence[_Functions | Indicators], sized: bool
+        self, column: int, operands: Sequence[_Functions | Indicators], sized: bool
     ) -> list[float]:
         own, centring = self._indicators(column), self._centring
         values = [
             own.inner(one)
             if isinstance(one, Indicators)
             else np.square((one.rows / centring.roots) @ own.factor).sum() * one.size**2
-            for one in probes
+            for one in operands
         ]
         if not sized:
             return values

@@ -6,7 +6,7 @@ whatever else is computed with it, and the cache and the thread count cannot cha
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeAlias
+from typing import TYPE_CHECKING, Generic, NamedTuple, Self, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -18,6 +18,7 @@ from .centring import Centring
 if TYPE_CHECKING:
     import jax
 
+Operand = TypeVar("Operand")
 Device: TypeAlias = "jax.Device | None"
 """Where JAX does the heavy products. None means NumPy."""
 
@@ -35,10 +36,10 @@ class Sizes(NamedTuple):
     """The norm before covariates are removed."""
 
 
-class Gram(ABC):
+class Gram(ABC, Generic[Operand]):
     """The centred Gram matrices of one table's columns under one kernel.
 
-    A *probe* is one column, prepared so that a block of others can be multiplied with it.
+    An *operand* is one column, prepared so that a block of others can be multiplied with it.
     """
 
     def __init__(self, key: Hashable, centring: Centring, cache: Cache) -> None:
@@ -50,23 +51,23 @@ class Gram(ABC):
         """Return the diagonal of an ordered column's Gram matrix, centred but not adjusted or weighted."""
 
     @abstractmethod
-    def _probe(self, column: int) -> Any: ...
+    def _operand(self, column: int) -> Operand: ...
 
     @abstractmethod
     def _blocks(self, features: Array) -> list[Array]:
         """Cut features into blocks that are computed alike. Return places in `features`."""
 
     @abstractmethod
-    def _multiply(self, block: Array, probes: Sequence[Any], sized: bool) -> list[Array]:
-        """Return a block's inner products with each probe and then, if `sized`, the fields of `Sizes`."""
+    def _multiply(self, block: Array, operands: Sequence[Operand], sized: bool) -> list[Array]:
+        """Return a block's inner products with each operand and then, if `sized`, the fields of `Sizes`."""
 
     def _map(self, work: Callable[[Array], Array], blocks: list[Array], stage: str) -> list[Array]:
         return spread(work, blocks, stage)
 
     def _sweep(self, other: Self, columns: Sequence[int], features: Array, sized: bool) -> Array:
-        probes, places = [other._probe(column) for column in columns], self._blocks(features)
+        operands, places = [other._operand(column) for column in columns], self._blocks(features)
         parts = self._map(
-            lambda block: np.array(self._multiply(block, probes, sized), dtype=np.float64),
+            lambda block: np.array(self._multiply(block, operands, sized), dtype=np.float64),
             [features[place] for place in places],
             "HSIC values" if columns else "Kernels",
         )

@@ -7,8 +7,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from .._codes.ranked import Ranked
+from .._kernels import Kernel
 from .._types import Array
-from .dense import ROUNDING, DenseGram, Probe
+from .cache import Cache
+from .centring import Centring
+from .dense import ROUNDING, DenseGram, Operand
+from .gram import Sizes
 
 LEAST_WIDTHS, MOST_WIDTHS = 0.1, 150.0
 """Over a shorter range, centring would cancel most digits. Over a longer one, u^4 would underflow."""
@@ -38,25 +43,31 @@ def _sizes(points: Array, weights: Array) -> list[Array]:
 class LaplaceGram(DenseGram):
     """What sums cannot give is left to whole matrices: redundancy, columns with gaps, and adjusted sizes."""
 
-    def _multiply(self, block: Array, probes: Sequence[Probe], sized: bool) -> list[Array]:
-        coded, centring = self._coded, self._centring
-        widths = coded.ranges[block] * self._kernel.gamma
-        suited = (coded.levels[block] == 0) & (coded.observed[block] == coded.n)
-        suited &= (widths > LEAST_WIDTHS) & (widths < MOST_WIDTHS)
+    def __init__(self, coded: Ranked, kernel: Kernel, centring: Centring, cache: Cache) -> None:
+        super().__init__(coded, kernel, centring, cache)
+        with np.errstate(over="ignore"):
+            widths = coded.ranges * kernel.gamma
+        complete = (coded.levels == 0) & (coded.observed == coded.n)
+        self._suited = complete & (widths > LEAST_WIDTHS) & (widths < MOST_WIDTHS)
+
+    def _multiply(self, block: Array, operands: Sequence[Operand], sized: bool) -> list[Array]:
+        coded, centring, suited = self._coded, self._centring, self._suited[block]
         plain = centring.adjustment is None and centring.units is None
-        summed = np.array([probe.factor is not None for probe in probes] + [plain] * 5 * sized)
+        summed = np.array(
+            [operand.factor is not None for operand in operands] + [plain] * len(Sizes._fields) * sized
+        )
         values = np.empty((len(summed), len(block)))
         if not suited.all():
-            values[:, ~suited] = super()._multiply(block[~suited], probes, sized)
+            values[:, ~suited] = super()._multiply(block[~suited], operands, sized)
         if suited.any() and not summed.all():
-            others = [probe for probe in probes if probe.factor is None]
+            others = [operand for operand in operands if operand.factor is None]
             values[np.ix_(~summed, suited)] = super()._multiply(block[suited], others, sized and not plain)
         if suited.any() and summed.any():
             scaled = coded.scaled(block[suited])
             order = np.argsort(scaled, axis=1)
             points = np.take_along_axis(scaled, order, 1)
             points = (points - points[:, :1]) * self._kernel.gamma
-            rows = [_quadratic_form(points, one.factor[order]) for one in probes if one.factor is not None]
+            rows = [_quadratic_form(points, one.factor[order]) for one in operands if one.factor is not None]
             rows += _sizes(points, centring.each[order]) if sized and plain else []
             values[np.ix_(summed, suited)] = rows
         return list(values)

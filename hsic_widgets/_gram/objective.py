@@ -33,7 +33,7 @@ What is left of it is then only a hundred times its rounding.
 
 
 class TargetSizes(NamedTuple):
-    """L is the sum of the targets' Gram matrices times `shares`, which even their norms, over `norm`."""
+    """L is the sum of the targets' Gram matrices times `shares`. `norm` is what L was divided by."""
 
     shares: Array
     norm: float
@@ -69,7 +69,7 @@ class Hsic:
             relevance -= self._independence.mean(
                 traces, within_units, self._weighted_trace, target.within_units
             )
-        return relevance / target.norm
+        return relevance
 
     def redundancy(self, columns: Sequence[int], features: Array) -> Array:
         """Return Q[columns, features]."""
@@ -116,13 +116,16 @@ class Hsic:
                 f"The target {listing(target.labels[lost])} {cause}, so nothing is left to explain. "
                 "Check covariates and gamma_y."
             )
-        # A class's kernel is one over its size, which the weights would count as they were given.
-        norm = np.mean(sizes.norm / np.where(self.classes, self.design.rows.mean_weight, 1))
-        shares = norm / sizes.norm
+        shares, norm = 1 / sizes.norm, 1.0
         if len(columns) > 1:
-            norm = (shares @ self.target.products(self.target, columns.tolist(), columns) @ shares) ** 0.5
-        trace, error, within_units = np.array([sizes.trace, sizes.error / norm, sizes.within_units]) @ shares
-        return TargetSizes(shares, float(norm), trace, error, within_units)
+            norm = (
+                float(shares @ self.target.products(self.target, columns.tolist(), columns) @ shares) ** 0.5
+            )
+        # A class's kernel is one over its size, which counts the weights as they were given.
+        usual = np.mean(sizes.norm / np.where(self.classes, self.design.rows.mean_weight, 1))
+        shares /= norm
+        trace, error, within_units = np.array([sizes.trace, sizes.error, sizes.within_units]) @ shares
+        return TargetSizes(shares, float(norm * usual), trace, error, within_units)
 
     @cached_property
     def _weighted_trace(self) -> float:
@@ -156,7 +159,7 @@ class Hsic:
         target = self.target_sizes
         least = max(8.0, self.freedom / 2) ** 0.5  # The identity's trace is the root of n times its norm.
         narrow = (self._sized(features)[1] > least) & (self.design.coded.levels[features] == 0)
-        return features[narrow], target.trace / target.norm > least and not any(self.classes)
+        return features[narrow], target.trace > least and not any(self.classes)
 
     def error(self, features: Array) -> float:
         """Bound the error of any value among these features. A factor's counts twice: once for its norm."""

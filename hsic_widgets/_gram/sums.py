@@ -27,20 +27,20 @@ them."""
 Codes = Array | SparseCodes
 
 
-def probe_by_bin(codes: Codes, block: Array, weights: Array | None, probe: Array, table: Array) -> Array:
-    """Add up a probe's centred functions, `table[probe]`, in each bin of each feature."""
+def operand_by_bin(codes: Codes, block: Array, weights: Array | None, operand: Array, table: Array) -> Array:
+    """Add up an operand's centred functions, `table[operand]`, in each bin of each feature."""
     from .count_loops import count_pairs, sum_nonzeros
 
     sums = np.zeros((len(block), BINS, table.shape[1]), dtype=table.dtype)
     if isinstance(codes, SparseCodes):
         sum_nonzeros(
-            codes.codes, codes.rows, codes.starts, block, probe, weights, np.ascontiguousarray(table), sums
+            codes.codes, codes.rows, codes.starts, block, operand, weights, np.ascontiguousarray(table), sums
         )
         return _with_zeros(codes, block, sums)
     scratch = np.zeros(BINS * BINS, dtype=np.int32 if weights is None else np.float64)
     counts = np.empty((BINS, BINS), dtype=np.float32)
     for column, into in zip(block.tolist(), sums, strict=True):
-        count_pairs(codes[column], probe, weights, scratch, counts.ravel())
+        count_pairs(codes[column], operand, weights, scratch, counts.ravel())
         np.matmul(counts, table, out=into)
     return sums
 
@@ -138,12 +138,12 @@ class Sums:
         if (
             self._device is not None
             and isinstance(codes, np.ndarray)
-            and all(one.add is probe_by_bin for one in summands)
+            and all(one.add is operand_by_bin for one in summands)
         ):
             from .device import counted_sums
 
-            probes = [(np.asarray(one.rows), one.detail(block)) for one in summands]
-            return counted_sums(codes[block], probes, self._weights, self.block_size, self._device)
+            operands = [(np.asarray(one.rows), one.detail(block)) for one in summands]
+            return counted_sums(codes[block], operands, self._weights, self.block_size, self._device)
         return [
             np.asarray(one.add(codes, block, self._weights, one.rows, one.detail(block))) for one in summands
         ]

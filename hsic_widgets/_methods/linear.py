@@ -25,21 +25,21 @@ def linear(problem: Problem, size: int) -> Choice:
     if unordered.any():
         names = listing(sample.data.labels[problem.columns[unordered]])
         notes.append(f"Set aside, since method='linear' cannot use unordered categories: {names}.")
-    ids = problem.columns[~unordered]
-    if not len(ids):
+    usable = problem.columns[~unordered]
+    if not len(usable):
         raise ValueError(
             "method='linear' needs a numeric feature. Use pandas.get_dummies, or another method."
         )
-    if (sample.coded.observed[ids] < sample.n).any():
+    if (sample.coded.observed[usable] < sample.n).any():
         notes.append("For method='linear', a missing value stands at its column's mean.")
     correlations = Correlations(sample, problem.cache)
     quadratic = Quadratic(
-        ids, correlations.relevance(ids), correlations.redundancy, problem.kept, signed=True
+        usable, correlations.relevance(usable), correlations.redundancy, problem.kept, signed=True
     )
     remember = problem.memory(correlations.key)
     fit, optimal, solver = search(quadratic, size, remember, problem.options.solver)
     return Choice(
-        quadratic.ids[fit.members],
+        quadratic.columns[fit.members],
         np.linalg.norm(fit.weights, axis=1),
         losses(quadratic.block(fit.members), quadratic.c[fit.members], signed=True),
         solver,

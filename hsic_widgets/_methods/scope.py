@@ -20,18 +20,18 @@ def exchanged(problem: Problem, size: int) -> Array:
     if problem.options.solver == "skscope":
         return scope(problem, size).columns
     fit = warm_start(problem.quadratic, size, problem.memory(problem.hsic.key))
-    return problem.quadratic.ids[fit.members]
+    return problem.quadratic.columns[fit.members]
 
 
 def scope(problem: Problem, size: int) -> Choice:
     remember = problem.memory(problem.hsic.key)
     found = search(problem.quadratic, size, remember, problem.options.solver)
-    return fitted(problem, problem.quadratic.ids[found.fit.members], found.solver, found.optimal)
+    return fitted(problem, problem.quadratic.columns[found.fit.members], found.solver, found.optimal)
 
 
 def lasso(problem: Problem, size: int) -> Choice:
     remember = problem.memory(problem.hsic.key)
     fit = remember(("lasso", size), lambda: follow_path(problem.quadratic, size))
-    columns = problem.quadratic.ids[fit.members]
+    columns = problem.quadratic.columns[fit.members]
     exact = fitted(problem, columns, "lasso path")
     return exact._replace(weights=problem.coefficients(columns, fit.weights), explained=fit.gain)

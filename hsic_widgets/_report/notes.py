@@ -24,9 +24,18 @@ def _on_kernels(problem: Problem, error: float) -> Iterator[str]:
             "the covariates determine them" if design.covariates else "gamma_x makes their kernels constant"
         )
         yield f"Set aside, since {cause}: {listing(design.data.labels[vanished])}."
+    for column, levels in hsic.design.coded_target(hsic.classes).categories.items():
+        if levels.pooled:
+            yield (
+                f"The target {design.target.columns.label(column)!r} has so many classes that its "
+                f"{levels.pooled:,} rarest count as one in relevance and weights."
+            )
     narrow, narrow_target = hsic.too_narrow(columns)
-    sides = {"gamma_x": design.data.labels[narrow], "gamma_y": design.target.labels if narrow_target else []}
-    for gamma, names in sides.items():
+    by_gamma = {
+        "gamma_x": design.data.labels[narrow],
+        "gamma_y": design.target.labels if narrow_target else [],
+    }
+    for gamma, names in by_gamma.items():
         if len(names):
             yield (
                 f"The kernel of {listing(names)} is so narrow that most rows resemble no other. "

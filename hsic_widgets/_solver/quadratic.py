@@ -42,7 +42,7 @@ class Quadratic:
 
     def __init__(
         self,
-        ids: Array,
+        columns: Array,
         c: Array,
         entries: Callable[[Sequence[int], Array], Array],
         kept: Array,
@@ -50,10 +50,10 @@ class Quadratic:
     ) -> None:
         c = c[:, None] if c.ndim == 1 else c
         alone = np.square(c if signed else np.maximum(c, 0)).sum(axis=1)
-        forced = np.isin(ids, kept)
+        forced = np.isin(columns, kept)
         hopeful = np.flatnonzero(~forced & ((alone > NEGLIGIBLE) | signed))
         order = np.concatenate([np.flatnonzero(forced), hopeful[np.argsort(-alone[hopeful], kind="stable")]])
-        self.ids, self.c, self.alone = ids[order], c[order], alone[order]
+        self.columns, self.c, self.alone = columns[order], c[order], alone[order]
         self.kept, self.signed = int(forced.sum()), signed
         self._entries = entries
         self._strong = self.above(FAINT * self.alone.max(initial=0))
@@ -62,7 +62,7 @@ class Quadratic:
         self._places, self._known = np.zeros((2, len(order)), dtype=np.intp)
 
     def __len__(self) -> int:
-        return len(self.ids)
+        return len(self.columns)
 
     def above(self, gain: float) -> int:
         """Return how many leading features could add more than `gain` to a support."""
@@ -88,7 +88,7 @@ class Quadratic:
                 old, self._rows = self._rows, np.empty((height, max(width, self._rows.shape[1])))
                 self._rows[: len(old), : old.shape[1]] = old
             self._rows[self._places[short], :width] = self._entries(
-                self.ids[short].tolist(), self.ids[:width]
+                self.columns[short].tolist(), self.columns[:width]
             )
             self._known[short] = width
         return self._rows[self._places[members], :width] if len(members) else np.empty((0, width))
@@ -101,7 +101,7 @@ class Quadratic:
         if known.any():
             block[known] = self._rows.take(self._places[members[known], None] * self._rows.shape[1] + members)
         if not known.all():
-            block[~known] = self._entries(self.ids[members[~known]].tolist(), self.ids[members])
+            block[~known] = self._entries(self.columns[members[~known]].tolist(), self.columns[members])
         block = (block + block.T) / 2
         np.fill_diagonal(block, 1)
         return block

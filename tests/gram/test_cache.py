@@ -32,8 +32,8 @@ def work(monkeypatch):
 
         monkeypatch.setattr(owner, name, counting)
 
-    count(ExactGram, "_multiply", "pairs", lambda _, block, probes, sized: len(block) * len(probes))
-    count(ExactGram, "_multiply", "kernels", lambda _, block, probes, sized: len(block) * sized)
+    count(ExactGram, "_multiply", "pairs", lambda _, block, operands, sized: len(block) * len(operands))
+    count(ExactGram, "_multiply", "kernels", lambda _, block, operands, sized: len(block) * sized)
     count(Ranked, "_encode", "ranked", lambda _, columns: columns.stop - columns.start)
 
     def measure(call):

@@ -80,6 +80,13 @@ def test_a_rare_value_that_the_sample_lacks_still_has_its_own_bin():
     assert not coded.variances.any()
 
 
+def test_random_state_chooses_the_rows_that_place_a_rare_columns_bins():
+    X = np.random.default_rng(0).normal(size=(40_000, 1)) * (np.arange(40_000) % 10 == 0)[:, None]
+    source = owned(X)
+    keys = [Binned(source, [], "rank", Rows(len(X), seed), source).key for seed in (0, 0, 1)]
+    assert keys[0] == keys[1] != keys[2]
+
+
 def test_layout_and_dtype_do_not_change_the_codes():
     X = np.random.default_rng(0).integers(-500, 500, (9000, 40))
     frozen = X.astype(float)

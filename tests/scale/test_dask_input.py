@@ -15,6 +15,7 @@ from distributed import Client, LocalCluster
 
 from hsic_widgets import Analysis, datasets, select
 from hsic_widgets._cluster import scheduling as remote
+from tests.test_layout import imports
 
 X, Y, TRUTH = datasets.additive(20_000, 30, correlation=0.3)
 
@@ -84,6 +85,18 @@ def test_a_frame_gives_the_selection_that_it_gives_in_memory(scheduler, missing)
     found = select(dd.from_pandas(table, npartitions=4), "y", 5, **options)
     assert_same(found, select(table, "y", 5, quantise=True, **options))
     assert set(found.features) == {"site", *(f"x{j}" for j in TRUTH)}
+
+
+def test_a_study_design_on_a_cluster(client):
+    rng, n = np.random.default_rng(0), len(X)
+    covariates = pd.DataFrame({"site": pd.Categorical(rng.integers(300, size=n)), "age": rng.normal(size=n)})
+    options = {"covariates": covariates, "groups": np.arange(n) // 20, "sample_weight": rng.lognormal(size=n)}
+    found = select(da.from_array(X[:, :4], 7000), Y + X[:, 2], 1, **options)
+    assert_same(found, select(X[:, :4], Y + X[:, 2], 1, quantise=True, **options))
+
+
+def test_only_the_cluster_folder_imports_dask():
+    assert {path.parts[0] for path, name in imports() if name[0] in ("dask", "distributed")} == {"_cluster"}
 
 
 @pytest.mark.parametrize("options", [{"scale": "standard"}, {"kernel_x": "laplace"}, {"method": "linear"}])

@@ -54,7 +54,7 @@ def test_optimal_is_claimed_only_when_true_and_no_exchange_helps():
     for seed in range(8):
         q, c, problem = random_problem(seed, 28)
         found = solve(problem, 3)
-        members, best = problem.ids[found.fit.members].tolist(), best_gain(q, c, 3)
+        members, best = problem.columns[found.fit.members].tolist(), best_gain(q, c, 3)
         claims.append(found.optimal)
         assert not found.optimal or found.fit.gain == pytest.approx(best, rel=1e-6)
         for out in members:
@@ -72,7 +72,7 @@ def test_splicing_repairs_a_poor_start_and_leaves_jax_alone():
     start, before = problem.fit(np.array([0, len(problem) - 2, len(problem) - 1])), dict(jax.config.values)
     spliced = splicing.splice(problem, start, 3)
     assert start.gain < spliced.gain <= best_gain(q, c, 3, [2]) + 1e-12
-    assert 2 in problem.ids[spliced.members]
+    assert 2 in problem.columns[spliced.members]
     assert solve(random_problem(0, 200)[2], 5, "skscope").solver == "skscope"
     assert dict(jax.config.values) == before
 
@@ -101,7 +101,7 @@ def test_skscope_alone_finds_planted_weights_beyond_its_first_working_set(signed
         np.arange(300), q[:, truth] @ weights, lambda rows, ids: q[np.ix_(rows, ids)], np.array(kept), signed
     )
     found = solve(problem, 3 + len(kept), "skscope")
-    assert sorted(problem.ids[found.fit.members]) == sorted(truth + kept)
+    assert sorted(problem.columns[found.fit.members]) == sorted(truth + kept)
     assert found.fit.gain == pytest.approx(np.vdot(weights, q[np.ix_(truth, truth)] @ weights))
 
 
@@ -131,7 +131,7 @@ def test_lasso_lies_on_scikit_learns_path(seed):
     knots = lars_path_gram(c, q, n_samples=1, method="lasso", positive=True)[2].T
     for size in (1, 2, 4):
         found, weights = follow_path(problem, size), np.zeros(60)
-        weights[problem.ids[found.members]] = found.weights[:, 0]
+        weights[problem.columns[found.members]] = found.weights[:, 0]
         assert np.count_nonzero(weights) == size
         assert np.abs(knots - weights).max(axis=1).min() < 1e-8
 
