@@ -17,6 +17,7 @@ from scipy.special import fdtrc
 from .._results import Suggestion
 from .._table.columns import Columns
 from .._table.inference import FEW_LEVELS
+from .._table.labels import At, matches
 from .._table.sources import ALL
 from .._types import Array, Label
 from .design import Design
@@ -83,13 +84,16 @@ def _spaced(columns: Array, most: int) -> Array:
 
 
 class _Candidate(NamedTuple):
-    """Values on the glance's rows that may be IDs, what the note calls them, and how to pass them."""
+    """Values on the glance's rows that may be IDs, and the `phrase` that a note calls them by.
+
+    `value()` is what to pass as groups. Unless that is a label, `code` is how a user would compute it.
+    """
 
     values: Array
     ordered: bool
     named: bool
     phrase: str
-    code: str
+    code: str | None
     value: Callable[[], Any]
     column: int = -1
 
@@ -135,6 +139,11 @@ class Dependence:
         taken = {*design.target.labels, *(design.covariates.labels if design.covariates else ())}
         return [(name, values) for name, values in levels if name not in taken]
 
+    def _name(self, column: int) -> Label:
+        """Return what to pass for a column: its label, unless another has it too."""
+        label = self._data.label(column)
+        return label if matches(self._data.labels, label) == [column] else At(column)
+
     def _in_columns(self) -> Iterator[_Candidate]:
         first = self._glance.data.read(slice(0, 4), self._tried)
         tried = self._tried[(first == np.round(first)).any(axis=0)]
@@ -146,10 +155,8 @@ class Dependence:
                 texts = partial(_texts, self._data, column)
                 yield from _parts(texts(values), repr(label), f"df[{label!r}]", texts)
             elif reading.kind not in ("date", "duration", "ordered") and are_whole(values):
-                named, value = is_named_as_id(label), partial(self._data.label, column)
-                yield _Candidate(
-                    values, not reading.unordered, named, repr(label), repr(label), value, column
-                )
+                named, value = is_named_as_id(label), partial(self._name, column)
+                yield _Candidate(values, not reading.unordered, named, repr(label), None, value, column)
 
     def _in_labelling(self) -> Iterator[_Candidate]:
         for name, level in self._labelling:
@@ -158,7 +165,7 @@ class Dependence:
             values, ordered = np.asarray(level[self._kept]), level.dtype.kind in "iu"
             whole = level.to_numpy
             if isinstance(name, str):
-                yield _Candidate(values, ordered, is_named_as_id(name), repr(name), repr(name), name.__str__)
+                yield _Candidate(values, ordered, is_named_as_id(name), repr(name), None, name.__str__)
             else:
                 yield _Candidate(values, ordered, True, "an index label", "df.index", whole)
             if isinstance(values[0], str) and level.is_unique and level is self._data.index:
@@ -204,11 +211,13 @@ class Dependence:
         if not found:
             return None
         _, one, codes = max(found, key=lambda entry: entry[0])
+        value = one.value()
         note = (
             f"Rows that share {one.phrase} are alike in the target and in the features, so noise may seem to "
-            f"beat chance. If they are repeated measures of one subject, pass groups={one.code}."
+            "beat chance. If they are repeated measures of one subject, pass "
+            f"groups={one.code or repr(value)}."
         )
-        return Grouping(Suggestion("groups", one.value(), note), one.named, codes)
+        return Grouping(Suggestion("groups", value, note), one.named, codes)
 
     def _clocks(self) -> Iterator[tuple[Label, Array]]:
         """Yield the names of dates and the like, with their ranks on the glance's rows."""
@@ -221,11 +230,13 @@ class Dependence:
         for column, label in zip(self._tried.tolist(), self._data.labels[self._tried].tolist(), strict=True):
             reading = self._data.reading(column)
             if reading.kind == "date" or (not reading.unordered and TIME_NAME.fullmatch(str(label))):
-                yield self._data.label(column), numbered(self._glance.columns(np.array([column]))[0])
+                yield self._name(column), numbered(self._glance.columns(np.array([column]))[0])
 
     def series(self) -> Suggestion | None:
         """Find an order in which the rows are a series: that of a date, or the one that they stand in."""
         for name, times in self._clocks():
+            if times.max() + 1 < LEAST_SERIES:
+                continue
             if self._as_they_stand and (np.diff(times) >= 0).all():
                 return _series(f"in {name!r}", name)
             if _is_series(_by_time(self._target, times), partial(self._features_by, times)):

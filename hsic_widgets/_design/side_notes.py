@@ -24,7 +24,7 @@ BATCH_NAME = re.compile(
 )
 JUMPS = 0.7
 """The share of a covariate's effect that lies in jumps between neighbouring values: 1 for labels, and up to
-0.5 for the years and lengths of the Ames houses."""
+0.4 for the years and lengths of the Ames houses."""
 
 
 def side_notes(target: Columns, *others: Columns | None) -> list[str]:

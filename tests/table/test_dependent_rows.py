@@ -50,6 +50,15 @@ def test_a_level_of_the_index_or_an_annotation_is_named():
     assert suggested(cells) == {"groups": "subject"}
 
 
+def test_a_label_that_repeats_is_suggested_by_position():
+    data = subjects(rng()).rename(columns={"x0": "subject"})
+    assert suggested(data) == {"groups": hw.At(0)}
+
+
+def test_a_date_that_never_changes_is_no_order():
+    assert suggested(days(rng()).assign(day=pd.Timestamp("2020"))) == {"order": True}
+
+
 def test_the_id_is_preferred_to_a_column_that_is_constant_within_it():
     data = subjects(rng()).assign(height=lambda t: t.subject * 37 % 41 // 2)
     assert suggested(data.iloc[:, ::-1]) == {"groups": "subject"}
