@@ -17,6 +17,7 @@ from .residuals import INTERACTION
 from .search import Search, likeliest
 
 TRIED_PAIRS = 16
+WEAKEST = 3
 WAITING, RETESTED = 64, 6
 """So many features that passed a scan wait their turn, and so many of those are tested again at each step."""
 CORRELATED, RIVALS = 0.4, 6
@@ -56,6 +57,8 @@ class Stepwise:
         self.search, self.rule, self.confirmed = search, rule, list[int]()
         self._pool, self._favoured, self._most = pool, list(favoured), most
         self._partners: dict[int, int] = {}
+        self._correlates: dict[int, Array] = {}
+        self._beaten: set[int] = set()
 
     @property
     def room(self) -> float:
@@ -123,49 +126,52 @@ class Stepwise:
         together = search.pairs(np.sort([column, partner]), others).p.min(initial=1)
         return result, float(search.adjusted_pairs(together))
 
-    def _prune(self, thorough: bool) -> bool:
-        """Drop the weakest while it fails or, if `thorough`, any that fails. Say whether there were any."""
-        before = len(self.confirmed)
-        while True:
-            columns = self.search.close.weakest_first(self.confirmed)[: None if thorough else 1]
-            for column in track(columns, "Checking features", len(columns)):
-                if not self.rule.passes(self.evidence(column)[1], len(self.confirmed)):
-                    self.confirmed.remove(column)
-                    break
-            else:
-                return len(self.confirmed) < before
+    def _rivals_of(self, column: int) -> Array:
+        """Return a confirmed feature's closest correlates in the pool, but none that has given way before."""
+        if column not in self._correlates:
+            new = np.setdiff1d(self.confirmed, list(self._correlates)).astype(np.intp)
+            for one, sizes in zip(new.tolist(), self.search.broad.correlates(self._pool, new), strict=True):
+                close = np.flatnonzero(sizes > CORRELATED)
+                self._correlates[one] = self._pool[close[np.argsort(-sizes[close], kind="stable")]]
+        rivals = self._correlates[column]
+        return np.sort(rivals[~np.isin(rivals, [*self.confirmed, *self._beaten])][:RIVALS])
 
-    def _exchange(self) -> bool:
-        """Replace each feature that a correlate beats, given the others. Say whether there were any.
+    def _revise(self, column: int) -> bool:
+        """Drop a feature that fails, or replace it by a correlate that beats it. Say whether it went.
 
-        A feature joins while other effects still act as noise, when a neighbour can win by luck.
+        It joined while other effects still acted as noise, when a neighbour can win by luck.
         """
-        search, before = self.search, np.sort(self.confirmed).astype(np.intp)
-        others = np.setdiff1d(self._pool, before)
-        if not len(before) or not len(others) or len(self._pool) < len(search.columns):
-            return False
-        for column, sizes in zip(before.tolist(), search.broad.correlates(others, before), strict=True):
-            close = np.flatnonzero(sizes > CORRELATED)
-            rivals = np.setdiff1d(
-                others[close[np.argsort(-sizes[close], kind="stable")[:RIVALS]]], self.confirmed
-            )
-            if len(rivals) and column not in self._favoured:
-                rest = [other for other in self.confirmed if other != column]
-                results = np.append(search.test([column], rest), search.test(rivals, rest))
-                self.confirmed = [*rest, int(np.append(column, rivals)[likeliest(results)[0]])]
-        return set(self.confirmed) != set(before.tolist())
+        result, p = self.evidence(column)
+        others = [other for other in self.confirmed if other != column]
+        if not self.rule.passes(p, len(self.confirmed)):
+            self.confirmed = others
+        elif self.is_exhaustive and column not in self._favoured:
+            rivals = self._rivals_of(column)
+            if best := likeliest(np.append(result, self.search.test(rivals, others)))[0]:
+                self.confirmed = [*others, int(rivals[best - 1])]
+                self._beaten.add(column)
+        return column not in self.confirmed
+
+    def _prune(self, most: int | None = None) -> bool:
+        """Revise the `most` weakest, or all, starting again after each change. Say whether there were any."""
+        changed = False
+        while True:
+            columns = self.search.close.weakest_first(self.confirmed)[:most]
+            if not any(map(self._revise, track(columns, "Checking features", len(columns)))):
+                return changed
+            changed = True
 
     def run(self, start: Sequence[int] = ()) -> "Stepwise":
         """Begin with the favoured features, then `start`. It ends when a set comes round again."""
         self._admit(self._favoured, np.inf)
         self._admit(start, self.room)
         seen = set[frozenset[int]]()
-        while True:
+        while frozenset(self.confirmed) not in seen:
+            seen.add(frozenset(self.confirmed))
             while self._widen():
                 pass
-            if not (self._prune(thorough=False) or self._prune(thorough=True) or self._exchange()):
+            # Each check costs a regression, so the strong features wait until the weak ones have settled.
+            if not (self._prune(WEAKEST) or self._prune()):
                 return self
-            if frozenset(self.confirmed) in seen:
-                self._prune(thorough=True)
-                return self
-            seen.add(frozenset(self.confirmed))
+        self._prune()
+        return self
