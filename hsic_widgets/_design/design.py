@@ -1,9 +1,9 @@
 """A table ready for analysis: coded features, with the rows, the target and the adjustment of its study."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -19,6 +19,8 @@ from .adjustment import Adjustment
 from .encoding import SAMPLE_ROWS, Coded, encode, held_size
 from .rows import Rows
 from .target import Target
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -107,12 +109,18 @@ class Design:
         }
         return {name for name, part in parts.items() if part is not None}
 
+    def remember(self, key: Hashable, compute: Callable[[], T]) -> T:
+        """Keep a small answer for as long as this design lives."""
+        if key not in self._memo:
+            self._memo[key] = compute()
+        return self._memo[key]
+
     def with_tasks(self, tasks: tuple[str, ...]) -> "Design":
         """Return the same design with its targets read for other tasks."""
-        if ("tasks", tasks) not in self._memo:
-            held = self.held and self.held._replace(target=replace(self.held.target, tasks=tasks))
-            self._memo["tasks", tasks] = replace(self, target=replace(self.target, tasks=tasks), held=held)
-        return self._memo["tasks", tasks]
+        held = self.held and self.held._replace(target=replace(self.held.target, tasks=tasks))
+        return self.remember(
+            tasks, lambda: replace(self, target=replace(self.target, tasks=tasks), held=held)
+        )
 
     def names(self, columns: Any) -> list[Label]:
         return [self.data.label(column) for column in columns]
@@ -167,20 +175,20 @@ class Design:
         if self.held is None and self.n <= most:
             return self
         most = min(most, self.rows_in_memory.n)
-        if most not in self._memo:
-            self._memo[most] = self.subset(self.rows_in_memory.sample(most))
-        return self._memo[most]
+        return self.remember(("sample", most), lambda: self.subset(self.rows_in_memory.sample(most)))
 
     def study(self, most: int) -> Study:
         """Return the rows, the target and the adjustment on a sample of at most `most` of all the rows."""
         if self.n <= most:
             return Study(None, self.rows, self.target, self.adjustment)
-        if ("study", most) not in self._memo:
+
+        def sampled() -> Study:
             positions = self.rows.sample(most)
             rows, covariates = self.rows.take(positions), self.covariates_at(positions)
             adjustment = Adjustment(covariates, rows) if covariates else None
-            self._memo["study", most] = Study(positions, rows, self.target.take(positions), adjustment)
-        return self._memo["study", most]
+            return Study(positions, rows, self.target.take(positions), adjustment)
+
+        return self.remember(("study", most), sampled)
 
     @property
     def ranked(self) -> Ranked:

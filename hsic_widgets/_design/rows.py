@@ -51,6 +51,12 @@ class Rows:
         return None if self.groups is None else int(self.groups.max()) + 1
 
     @cached_property
+    def has_rare_class(self) -> bool:
+        """Whether a `sample` is likely to hold a class in a larger share than the table does."""
+        counts = np.ones(1) if self.classes is None else np.bincount(self.classes)
+        return bool(counts.min() < RARE_SHARE * counts.mean())
+
+    @cached_property
     def effective_size(self) -> float:
         """The number of equally weighted rows that would be as precise (Kish's formula)."""
         return self.n if self.weights is None else self.n**2 / float(self.weights @ self.weights)

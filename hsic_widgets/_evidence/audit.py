@@ -10,7 +10,7 @@ from .._results import Audit, Finding
 from .._table.labels import counted
 from .._types import Array
 from .judgement import FEW_ROWS, scarcity
-from .search import SMALLEST, Search, likeliest
+from .search import SETTLED, SMALLEST, Search, likeliest
 from .tester import LISTED_PAIRS
 
 
@@ -50,11 +50,17 @@ def coverage_notes(search: Search, given: Sequence[int]) -> list[str]:
     return notes
 
 
-def sample_notes(search: Search) -> list[str]:
-    rows, n = search.close.rows.n, search.design.n
-    return [f"P-values come from a sample of {rows:,} of the {n:,} rows, which keeps rare classes."] * (
-        rows < n
+def sample_notes(search: Search, first_look: bool = True) -> list[str]:
+    """Say on which rows the p-values rest, unless that is all of them."""
+    first, rows, n = search.first.rows.n, search.close.rows.n, search.design.n
+    used = (
+        f"all {n:,} rows"
+        if rows == n
+        else f"a sample of {rows:,} of the {n:,} rows, which keeps rare classes"
     )
+    if first_look and first < rows:
+        return [f"P-values come from {used}; or from {first:,} rows, where those give one under {SETTLED:g}."]
+    return [f"P-values come from {used}."] * (rows < n)
 
 
 def audit(search: Search, given: Sequence[int], level: float) -> Audit:
@@ -65,7 +71,7 @@ def audit(search: Search, given: Sequence[int], level: float) -> Audit:
     if (
         not few
         and not determined
-        and max(fit.freedom for fit in search.close.residuals(sorted(given))) < FEW_ROWS / 2
+        and max(fit.freedom for fit in search.first.residuals(sorted(given))) < FEW_ROWS / 2
     ):
         few = f"{counted(design.n, 'row')} and {counted(len(given), 'feature')} given"
     if few:

@@ -10,6 +10,7 @@ from .tails import beta_tail, p_values
 RESULT = np.dtype(
     [
         ("p", "f8"),  # For this feature alone; NaN if it could not be tested.
+        ("settled", "?"),  # Whether a first look at a tall table was enough.
         ("effect", "f4"),  # The share of the target's variance that it explains, less chance.
         ("bound", "f4"),  # An upper confidence bound on the share of what is left that it explains.
         ("unexplained", "f4"),  # The share of the target's variance that is left.

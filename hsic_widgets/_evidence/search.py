@@ -8,17 +8,19 @@ import pandas as pd
 
 from .._codes.remote import RemoteSource
 from .._design.design import Design
-from .._design.encoding import held_size
+from .._design.encoding import SAMPLE_ROWS, held_size
 from .._design.rows import numbered
 from .._gram.cache import Cache
 from .._types import Array
 from .scores import untested
-from .tester import LISTED_PAIRS, Pairs, Tester
+from .tester import LISTED_PAIRS, TESTED_CLASSES, Pairs, Tester
 
 CLOSE_ROWS = 2**18
 """A few features are tested on up to this many rows, which shows an effect of 0.01% of the variance."""
 FETCHED_ROWS = 2**15
 """The same for a table on a cluster, whose rows must first be brought here."""
+SETTLED = 1e-6
+"""An adjusted p-value this small on a sample passes any level in use, so more rows would only cost time."""
 SCANNED_CELLS = 2**24
 """All features are scanned on as many rows as make this many cells, which takes about a quarter of a
 second."""
@@ -34,8 +36,10 @@ SMALLEST = 1e-300
 
 
 def likeliest(results: Array) -> Array:
-    """Order results by p-value, and by effect where that is too small to tell."""
-    return np.lexsort([-results["effect"], np.nan_to_num(np.maximum(results["p"], SMALLEST), nan=2)])
+    """Order results by p-value, and by effect where that is too small to tell. Settled ones come first."""
+    return np.lexsort(
+        [-results["effect"], np.fmin(np.maximum(results["p"], SMALLEST), 2), ~results["settled"]]
+    )
 
 
 class Search:
@@ -49,7 +53,6 @@ class Search:
         remote = isinstance(design.data.source, RemoteSource)
         self._close_rows = min(design.n, min(FETCHED_ROWS, scanned) if remote else CLOSE_ROWS)
         self._scanned_rows = self._close_rows if design.held is None else min(self._close_rows, scanned)
-        self._determined: dict[tuple[int, ...], bool] = {}
 
     @cached_property
     def close(self) -> Tester:
@@ -59,6 +62,15 @@ class Search:
     def broad(self) -> Tester:
         same = self._scanned_rows == self._close_rows
         return self.close if same else Tester(self.design, self._scanned_rows, self._cache)
+
+    @cached_property
+    def first(self) -> Tester:
+        """A first look at a tall table, if a small sample is like it."""
+        rows = self.design.rows
+        unlike = rows.has_rare_class or (rows.classes is not None and rows.classes.max() >= TESTED_CLASSES)
+        if unlike or self._close_rows <= 2 * SAMPLE_ROWS:
+            return self.close
+        return Tester(self.design, SAMPLE_ROWS, self._cache)
 
     def adjusted(self, p: Array | float) -> Array:
         """Allow for the search, by Bonferroni. The result can exceed 1, and is infinite if untested."""
@@ -73,15 +85,19 @@ class Search:
     def determines(self, given: Sequence[int]) -> bool:
         """Say whether these features leave nothing of the target to explain."""
         key = tuple(sorted(given))
-        if key not in self._determined:
-            fits, columns = self.close.residuals(key), np.array(key)
-            self._determined[key] = not fits or (
-                bool(key)
-                and all(fit.unexplained < SUSPECT for fit in fits)
-                and not self.design.target.event
-                and (_tabulated(self.close, columns) or _summed(self.design, columns))
-            )
-        return self._determined[key]
+
+        def compute() -> bool:
+            fits, columns = self.first.residuals(key), np.array(key)
+            if (
+                not fits
+                or not key
+                or self.design.target.event
+                or any(fit.unexplained >= SUSPECT for fit in fits)
+            ):
+                return not fits
+            return _tabulated(self.first, columns) or _summed(self.design, columns)
+
+        return self.design.remember(("determines", key), compute)
 
     def _unless_determined(self, results: Array, given: Sequence[int]) -> Array:
         results = results.copy()
@@ -89,19 +105,26 @@ class Search:
             results["p"], results["effect"] = np.nan, 0
         return results
 
-    def test(self, columns: Sequence[int] | Array, given: Sequence[int]) -> Array:
-        """Test a few features closely."""
+    def test(
+        self, columns: Sequence[int] | Array, given: Sequence[int], tester: Tester | None = None
+    ) -> Array:
+        """Test a few features closely. Unless told which `tester`, spare those that a first look settles."""
         if not len(columns):
             return untested(0)
-        return self._unless_determined(self.close.test(np.array(columns, dtype=np.intp), given, True), given)
+        columns, first = np.array(columns, dtype=np.intp), tester or self.first
+        results = self._unless_determined(first.test(columns, given, True), given)
+        if first is not self.close:
+            results["settled"] = settled = self.adjusted(results["p"]) < SETTLED
+            results[~settled] = self.test(columns[~settled], given, self.close)
+        return results
 
     def scan(self, columns: Array, given: Sequence[int], tester: Tester | None = None) -> Array:
         """Test any number of features, and then the likeliest closely."""
         if len(columns) <= SHORTLIST:
-            return self.test(columns, given)
+            return self.test(columns, given, tester)
         results = self._unless_determined((tester or self.broad).test(columns, given, False), given)
         best = np.sort(likeliest(results)[:SHORTLIST])
-        results[best] = self.test(columns[best], given)
+        results[best] = self.test(columns[best], given, tester)
         return results
 
     def covered(self, columns: Array, given: Sequence[int]) -> Array:

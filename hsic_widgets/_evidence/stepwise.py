@@ -69,12 +69,12 @@ class Stepwise:
         """Whether every feature and pair could have joined."""
         return self.room >= 2 and len(self._pool) == len(self.search.columns)
 
-    def _passing(self, columns: Array) -> dict[int, tuple[float, float]]:
+    def _passing(self, columns: Array) -> dict[int, tuple[bool, float, float]]:
         """Return the likeliest columns that pass given the confirmed ones, each with a key to sort it by."""
         results = self.search.scan(columns, self.confirmed)
         p, best = self.search.adjusted(results["p"]), likeliest(results)[:WAITING]
         best = best[self.rule.passes(p[best], len(self.confirmed) + 1)]
-        return {int(columns[k]): (p[k], -results["effect"][k]) for k in best}
+        return {int(columns[k]): (not results["settled"][k], p[k], -results["effect"][k]) for k in best}
 
     def _admit(self, columns: Sequence[int] | Array, most: float) -> bool:
         """Add the likeliest that passes, then the likeliest of the rest that still does, and so on."""
@@ -156,7 +156,7 @@ class Stepwise:
         """Revise the `most` weakest, or all, starting again after each change. Say whether there were any."""
         changed = False
         while True:
-            columns = self.search.close.weakest_first(self.confirmed)[:most]
+            columns = self.search.first.weakest_first(self.confirmed)[:most]
             if not any(map(self._revise, track(columns, "Checking features", len(columns)))):
                 return changed
             changed = True

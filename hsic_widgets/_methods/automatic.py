@@ -9,11 +9,12 @@ from .._evidence.audit import coverage_notes, findings
 from .._evidence.judgement import carried, confirm, scarcity
 from .._evidence.search import likeliest
 from .._evidence.stepwise import Stepwise
+from .._solver.search import search as best_support
 from .._table.labels import counted, listing
 from .._types import Array
 from .choice import Choice
 from .problem import Problem
-from .scope import exchanged, fitted, scope
+from .scope import exchanged, fitted
 
 MOST = 30
 """Without `fdr`, no automatic selection holds more than this beside the kept features: more are hard to
@@ -85,6 +86,14 @@ def _reason(problem: Problem, steps: Stepwise, middle: list[str], unsettled: Arr
     return f"Automatic size: {'; '.join([*parts, _what_is_left(problem, steps, members)])}."
 
 
+def _as_searched(problem: Problem, columns: Array) -> Choice:
+    """Weigh HSIC-SCOPE's own picks, and see if they are proven the best of their size."""
+    solver = "skscope" if problem.options.solver == "skscope" else "exchange"
+    found = best_support(problem.quadratic, len(columns), problem.memory(problem.hsic.key), solver)
+    same = np.array_equal(np.sort(problem.quadratic.columns[found.fit.members]), columns)
+    return fitted(problem, columns, solver, found.optimal and same and len(columns) > 0)
+
+
 def from_scope(problem: Problem) -> Decision:
     """Start from HSIC-SCOPE, add what the picks leave unexplained, and drop what the others carry."""
     names, start, most = problem.design.names, _start(problem), np.inf if problem.rule.is_fdr else MOST
@@ -98,10 +107,11 @@ def from_scope(problem: Problem) -> Decision:
         )
     members = np.unique([*problem.kept, *steps.confirmed, *unsettled]).astype(np.intp)
     added = [column for column in steps.confirmed if column not in start]
-    choice = fitted(problem, members, "exchange+audit")
-    if len(members) and np.array_equal(members, start):  # The full search may prove it the best of its size.
-        searched = scope(problem, len(members))
-        choice = searched if np.array_equal(np.sort(searched.columns), members) else choice
+    choice = (
+        _as_searched(problem, members)
+        if np.array_equal(members, start)
+        else fitted(problem, members, "exchange+audit")
+    )
     middle = [f"the audit added {listing(names(added), NAMED)}"] * bool(added)
     middle += [f"the others carry the information of {listing(names(dropped), NAMED)}"] * bool(len(dropped))
     choice = choice._replace(notes=(*coverage_notes(problem.search, members.tolist()), *notes))

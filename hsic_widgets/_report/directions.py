@@ -49,7 +49,7 @@ def _shown(side: Columns, column: int, value: float) -> Label:
 
 class Directions:
     def __init__(self, search: Search) -> None:
-        self._design, self._tester = search.design, search.close
+        self._design, self._tester = search.design, search.first
         target, weights, self._functions = self._tester.target, self._tester.rows.weights, list[_Function]()
         for column, as_classes in enumerate(target.classes):
             if not as_classes:

@@ -86,7 +86,9 @@ def ranking(problem: Problem, selection: Selection, picks: Array) -> Ranking:
         )
         frame = pd.concat([frame, aside])
     frame.index = design.data.labels[frame.index].rename("feature")
-    return Ranking(frame, selection, problem.rule.level, [*design.notes, *sample_notes(search)])
+    return Ranking(
+        frame, selection, problem.rule.level, [*design.notes, *sample_notes(search, first_look=False)]
+    )
 
 
 def inquire(problem: Problem, selection: Selection, picks: Array, column: int) -> Inquiry:
@@ -94,7 +96,7 @@ def inquire(problem: Problem, selection: Selection, picks: Array, column: int) -
     confirmed = [
         j for j, pick in zip(picks.tolist(), selection.picks, strict=True) if pick.confirmed and j != column
     ]
-    alone, given = search.test(columns, []), search.test(columns, confirmed)
+    alone, given = search.test(columns, [], search.close), search.test(columns, confirmed)
     if aside := column not in problem.scored and column not in picks:
         alone = given = untested(1)
     real = problem.rule.passes(search.adjusted(alone["p"]), len(confirmed) + 1)

@@ -8,6 +8,7 @@ import pandas as pd
 
 from .._evidence.judgement import Evidence, confirm, judge
 from .._evidence.readings import other_reading
+from .._gram.cache import digest
 from .._methods.automatic import Decision
 from .._methods.catalogue import decide
 from .._methods.problem import Problem
@@ -33,10 +34,13 @@ def solve(problem: Problem, sparsity: Sparsity) -> Decision:
 
 def evidence_for(problem: Problem, decision: Decision, columns: Array) -> Evidence:
     """Judge some columns by the tests that settled the size, or else by tests among the picks."""
-    steps = decision.steps or confirm(
-        problem.search, problem.rule, decision.choice.columns, problem.kept.tolist()
+    if decision.steps:
+        return judge(decision.steps, columns)
+    picks, kept = decision.choice.columns, problem.kept.tolist()
+    key = ("evidence", picks.tobytes(), columns.tobytes(), tuple(kept), digest(problem.columns), problem.rule)
+    return problem.design.remember(
+        key, lambda: judge(confirm(problem.search, problem.rule, picks, kept), columns)
     )
-    return judge(steps, columns)
 
 
 def _candidates(problem: Problem, chosen: Array, count: int) -> tuple[Array, Array]:

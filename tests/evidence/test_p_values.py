@@ -29,10 +29,13 @@ def f_test(y, tested, *given):
 
 
 def sandwich_test(y, tested, *given):
-    """Wald's test of the fitted curve, with White's variance."""
+    """Wald's test that the fitted curve and the residual covary, with White's variance either way round."""
     before, (after, freedom) = left_by(given, y)[0], left_by([*given, tested], y)
     curve = before - after
-    variance = np.sum((curve * after) ** 2) * len(y) / freedom
+    backwards = curve - before * (curve @ before) / (before @ before)
+    variance = len(y) * min(
+        np.sum((curve * after) ** 2) / freedom, np.sum((before * backwards) ** 2) / (freedom + 2)
+    )
     return stats.f.sf((curve @ curve) ** 2 / variance / 3, 3, freedom)
 
 
@@ -63,7 +66,7 @@ def test_given_another_feature_the_larger_of_the_f_and_sandwich_tests_stands(spr
     )
     terms = stats.norm.ppf(shares(y)), cosines(X[:, 1]), cosines(X[:, 0])
     expected = max(f_test(*terms), sandwich_test(*terms)) / 0.9
-    assert 2 * stats.norm.sf(hw.Analysis(X, y).audit([0]).scores[1]) == pytest.approx(expected, rel=0.25)
+    assert 2 * stats.norm.sf(hw.Analysis(X, y).audit([0]).scores[1]) == pytest.approx(expected, rel=0.05)
     assert expected < 0.05
 
 
@@ -101,7 +104,7 @@ def test_a_feature_of_whole_groups_is_tested_on_their_means():
     y = 0.7 * x + rng.normal(size=60)
     found = p_values(x[groups], y[groups], groups=groups)[0]
     terms = stats.norm.ppf(shares(y)), cosines(x)
-    assert f_test(*terms) <= found <= 1.1 * max(f_test(*terms), sandwich_test(*terms))
+    assert found == pytest.approx(max(f_test(*terms), sandwich_test(*terms)) / 0.95, rel=0.05)
     assert p_values(x[groups], y[groups])[0] < found**5
 
 
@@ -139,4 +142,7 @@ def test_the_order_of_rows_and_columns_the_cache_and_the_threads_do_not_matter(o
 def test_a_weak_effect_in_a_tall_table_is_tested_on_all_its_rows():
     rng = np.random.default_rng(0)
     X = rng.normal(size=(120_000, 4))
-    assert hw.select(X, 0.02 * X[:, 2] + rng.normal(size=120_000)).features == [2]
+    X[:, 3] += X[:, 0]
+    selection = hw.select(X, X[:, 0] + 0.02 * X[:, 2] + rng.normal(size=120_000))
+    assert selection.features == [0, 2]
+    assert any("all 120,000 rows; or from 8,192" in note for note in selection.notes)
