@@ -8,6 +8,7 @@ import numpy as np
 
 from .. import plots
 from .._analysis import Analysis
+from .._prediction.held_out import CV_SPARSITY
 from .._results import Audit, Pick, Selection
 from .._table.labels import At
 from .._types import Array, Label
@@ -81,7 +82,9 @@ def question(name: str, outcome: Outcome, feature: int | None) -> tuple[str, dic
         case "ranking":
             return "ranking", {"selection": outcome.selection}
         case "evaluation":
-            return "evaluate", {"max_sparsity": max(EVALUATED_SIZES, outcome.size), **options}
+            # Over the same sizes as "cv", so that the curve suggests the size that is on screen.
+            most = CV_SPARSITY if outcome.settings["sparsity"] == "cv" else EVALUATED_SIZES
+            return "evaluate", {"max_sparsity": max(most, outcome.size), **options}
         case "path":
             return "path", {"max_sparsity": max(PATH_LENGTH, outcome.size), **options}
         case "gamma":

@@ -81,8 +81,7 @@ def evidence(inquiry: Inquiry) -> str:
     facts = {
         "relevance": "" if math.isnan(inquiry.relevance) else f"{inquiry.relevance:.3g}",
         "p-value alone": p_value(inquiry.p_value),
-        "given the picks and the search": p_value(inquiry.p_value_given),
-        "direction": inquiry.direction,
+        "given the picks, adjusted for the search": p_value(inquiry.p_value_given),
     }
     return " · ".join(f"{fact}: {value}" for fact, value in facts.items() if value)
 
