@@ -12,8 +12,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from . import datasets
-from ._analysis import Analysis, hsic, select
+from ._analysis import Analysis
 from ._gram.cache import CacheInfo
+from ._one_call import hsic, select
 from ._results import (
     Audit,
     Evaluation,

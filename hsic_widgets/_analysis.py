@@ -33,7 +33,6 @@ from ._options import (
     check_sparsity,
     positive,
     solve_options,
-    split_options,
     table_options,
     whole,
 )
@@ -392,37 +391,3 @@ class Analysis:
 
         with self._job():
             return stability(self._design, self.select(sparsity, **options), choose, resamples)
-
-
-def select(data: Any, target: Any, sparsity: Sparsity = "auto", **options: Any) -> Selection:
-    """Choose features in one call. It takes the options of `Analysis` and of `Analysis.select`.
-
-    Examples
-    --------
-    >>> from sklearn.datasets import load_diabetes
-    >>> table = load_diabetes(as_frame=True).frame
-    >>> sorted(select(table, "target", 2).features)
-    ['bmi', 's5']
-    """
-    check_sparsity(sparsity)
-    for_table, for_solve = split_options(options)
-    return Analysis(data, target, **for_table).select(sparsity, **for_solve)
-
-
-def hsic(X: Any, y: Any, sparsity: int, gamma_x: float = GAMMA, gamma_y: float = GAMMA) -> Array:
-    """Return the weights of the textbook objective: raw values, Gaussian kernels and no debiasing.
-
-    What `select` would put in `notes`, such as a kernel too narrow for the units, comes as a warning.
-
-    Examples
-    --------
-    >>> from hsic_widgets import datasets
-    >>> X, y, _ = datasets.additive()
-    >>> hsic(X, y, 4)[[50, 300, 450, 800]].round(4)
-    array([0.066 , 0.04  , 0.0311, 0.0916])
-    """
-    textbook = {"scale": None, "debias": False, "task": "regression", "kernel_y": "gaussian"}
-    selection = select(X, y, sparsity, gamma_x=gamma_x, gamma_y=gamma_y, **textbook)
-    if selection.notes:
-        warnings.warn(" ".join(selection.notes), stacklevel=2)
-    return selection.coef

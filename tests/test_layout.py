@@ -23,7 +23,7 @@ LAYERS = [
     {"_prediction"},
     {"_report"},
     {"_analysis"},
-    {"_selector", "plots"},
+    {"_one_call", "_selector", "plots"},
     {"_export"},
     {"_notebook"},
 ]

@@ -11,10 +11,11 @@ from .scores import RESULT
 from .search import Search
 from .stepwise import Rule, Stepwise
 
-CARRIED, NEGLIGIBLE = 0.5, 0.05
-"""Others carry a feature's information if, with 95% confidence, they leave it under half of its own effect
-and
-under a twentieth of what is still unexplained."""
+CARRIED = 0.5
+"""Others carry a feature's information if, with 95% confidence, they leave it under this part of its
+effect."""
+NEGLIGIBLE = 0.05
+"""To be dropped, it must also be shown to explain less than this part of what is still unexplained."""
 FEW_ROWS = 200
 """At 200 rows, a feature among 1,000 needs a tenth of the target's variance for an even chance of being
 found."""
@@ -65,6 +66,9 @@ def judge(steps: Stepwise, columns: Array) -> Evidence:
     others = order[~np.isin(columns[order], steps.confirmed)]
     given[others] = search.scan(columns[others], steps.confirmed)
     p_values[others] = steps.rule.p_value(search.adjusted(given["p"][others]), size + 1)
+    p_values[others] = np.maximum(
+        p_values[others], [steps.barred.get(j, 0) for j in columns[others].tolist()]
+    )
     for place in np.setdiff1d(order, others):
         given[place], p = steps.evidence(int(columns[place]))
         p_values[place] = steps.rule.p_value(p, size)
@@ -73,10 +77,13 @@ def judge(steps: Stepwise, columns: Array) -> Evidence:
 
 def carried(alone: Array, given: Array) -> Array:
     """Mark the features shown to add little. A test that lacks power has a wide bound, and shows nothing."""
-    small = (given["bound"] * given["unexplained"] < CARRIED * alone["effect"]) & (
-        given["bound"] < NEGLIGIBLE
-    )
-    return np.isnan(given["p"]) | small
+    return np.isnan(given["p"]) | (given["bound"] * given["unexplained"] < CARRIED * alone["effect"])
+
+
+def needless(search: Search, alone: Array, given: Array) -> Array:
+    """Mark the carried features that are shown to add next to nothing. With few cases no bound is trusted."""
+    shown = carried(alone, given) & (given["bound"] < NEGLIGIBLE) & (not scarcity(search))
+    return np.isnan(given["p"]) | shown
 
 
 def scarcity(search: Search) -> str:

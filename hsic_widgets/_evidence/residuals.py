@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import lapack
-from scipy.special import chdtri
+from scipy.special import chdtrc
 
 from .._design.survival import RiskSets
 from .._types import Array
@@ -137,31 +137,35 @@ def _main(fit: _Fit) -> Array:
     return whitener(fit.left, EXHAUSTED * fit.total) @ fit.left
 
 
-def _further_terms(fit: _Fit, given: list[Terms], leading: Array, adjust: Callable[[Array], Array]) -> Array:
-    """Return the finer terms, products and powers of the fit that the target clearly follows.
+def _further_terms(fit: _Fit, numeric: Array, given: list[Terms], adjust: Callable[[Array], Array]) -> Array:
+    """Return the finer terms, products and powers of the fit that the target, or its spread, clearly follows.
 
     Left in the residual, they would hide other features, and be put down to those that resemble the given.
     """
-    main = _main(fit)
+    main, spread = _main(fit), fit.contrast(adjust(np.abs(fit.by_row[numeric])))
+    spread = _unit(_outside(spread, fit.basis), EXHAUSTED * np.vecdot(spread, spread))[0]
+    pulled = fit.contrast.adjoint(np.vstack([main, spread]))
     index = (fit.target - fit.by_row)[:LEADING] + np.log(fit.risks, dtype=np.float32)
     index = standardised(index).clip(-3, 3)
     finer = np.vstack([*(terms.finer for terms in given), index * index, (index * index - 3) * index])
-    pulled = fit.contrast.adjoint(main)
-    squares = np.square(leading)
-    products = np.square(leading * pulled[:LEADING, None] @ leading.T).sum(axis=0)
-    products = np.triu(products / np.maximum(squares @ squares.T, 1e-9), 1)
     scores = np.square(finer @ pulled.T).sum(axis=1) / np.maximum(np.vecdot(finer, finer), 1e-9)
-    best = np.argsort(-products.ravel(), kind="stable")[: min(NOMINATED // 2, np.count_nonzero(products))]
+    finer = finer[np.argsort(-scores, kind="stable")[:NOMINATED]]
+
+    leading = np.vstack([index[:0], *(one.always[: 1 if len(one.finer) else 2] for one in given)])
+    squares = np.square(leading)
+    scores = np.square(leading * pulled[:LEADING, None] @ leading.T).sum(axis=0)
+    scores = np.triu(scores / np.maximum(squares @ squares.T, 1e-9), 1)
+    best = np.argsort(-scores.ravel(), kind="stable")[: min(NOMINATED // 2, np.count_nonzero(scores))]
     first, second = np.divmod(best, len(leading))
-    nominees = np.vstack(
-        [finer[np.argsort(-scores, kind="stable")[:NOMINATED]], leading[first] * leading[second]]
-    )
-    nominees = adjust(nominees)
+
+    nominees = adjust(np.vstack([finer, leading[first] * leading[second]]))
     mapped = fit.contrast(nominees)
     tested = _unit(_outside(mapped, fit.basis), COLLINEAR * np.vecdot(mapped, mapped))[0]
-    scores = np.square(tested @ main.T).sum(axis=1) * fit.freedom * fit.contrast.efficiency
-    best = np.argsort(-scores, kind="stable")[: int(fit.freedom) // 8]
-    return nominees[best[scores[best] > chdtri(len(main), TERM_LEVEL)]]
+    size = fit.freedom * fit.contrast.efficiency
+    sides = [side for side in (main, spread) if len(side)]
+    p = np.min([chdtrc(len(side), size * np.square(tested @ side.T).sum(axis=1)) for side in sides], axis=0)
+    best = np.argsort(p, kind="stable")[: int(fit.freedom) // 8]
+    return nominees[best[p[best] < TERM_LEVEL]]
 
 
 def _others(response: Response, fit: _Fit, given: list[Terms]) -> tuple[Array, Array, Array]:
@@ -189,10 +193,9 @@ def residuals(
     fit = _regress(response, contrast, terms, adjust)
     if contrast.is_series:
         fit = _regress(response, contrast.prewhitened(fit.left), terms, adjust)
-    if len(terms) or len(response.covariates):
-        leading = np.vstack([terms[:0], *(one.always[: 1 if len(one.finer) else 2] for one in given)])
-        if fit.freedom >= 8 and len(further := _further_terms(fit, given, leading, adjust)):
-            fit = _regress(response, fit.contrast, np.vstack([terms, further]), adjust)
+    is_fitted = (len(terms) or len(response.covariates)) and fit.freedom >= 8 and len(_main(fit))
+    if is_fitted and len(further := _further_terms(fit, response.numeric, given, adjust)):
+        fit = _regress(response, fit.contrast, np.vstack([terms, further]), adjust)
     main = _main(fit) if fit.freedom >= 3 else fit.left[:0]
     others, kinds, partners = _others(response, fit, given)
     least = EXHAUSTED * np.vecdot(others, others) * (1 if contrast.matrix is None else 1e-4)

@@ -120,7 +120,7 @@ class Search:
 
     def scan(self, columns: Array, given: Sequence[int], tester: Tester | None = None) -> Array:
         """Test any number of features, and then the likeliest closely."""
-        if len(columns) <= SHORTLIST:
+        if len(columns) <= 2 * SHORTLIST:
             return self.test(columns, given, tester)
         results = self._unless_determined((tester or self.broad).test(columns, given, False), given)
         best = np.sort(likeliest(results)[:SHORTLIST])

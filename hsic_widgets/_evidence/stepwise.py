@@ -58,7 +58,9 @@ class Stepwise:
         self._pool, self._favoured, self._most = pool, list(favoured), most
         self._partners: dict[int, int] = {}
         self._correlates: dict[int, Array] = {}
-        self._beaten: set[int] = set()
+        self._gone: set[int] = set()
+        self.barred: dict[int, float] = {}
+        """The p-values of those that failed a second time. Let in again, they could take turns for ever."""
 
     @property
     def room(self) -> float:
@@ -80,7 +82,9 @@ class Stepwise:
         """Add the likeliest that passes, then the likeliest of the rest that still does, and so on."""
         before = len(self.confirmed)
         waiting = passing = (
-            self._passing(np.setdiff1d(columns, self.confirmed).astype(np.intp)) if most else {}
+            self._passing(np.setdiff1d(columns, [*self.confirmed, *self.barred]).astype(np.intp))
+            if most
+            else {}
         )
         for _ in track(count(), "Confirming features", len(waiting)):
             if passing:
@@ -95,7 +99,7 @@ class Stepwise:
 
     def _widen(self) -> bool:
         """Add features from the whole pool or, failing that, a pair. Say whether there were any."""
-        others, before = np.setdiff1d(self._pool, self.confirmed), len(self.confirmed)
+        others, before = np.setdiff1d(self._pool, [*self.confirmed, *self.barred]), len(self.confirmed)
         if self._admit(others, self.room):
             return True
         if (
@@ -127,14 +131,14 @@ class Stepwise:
         return result, float(search.adjusted_pairs(together))
 
     def _rivals_of(self, column: int) -> Array:
-        """Return a confirmed feature's closest correlates in the pool, but none that has given way before."""
+        """Return a confirmed feature's closest correlates in the pool, but none that has gone before."""
         if column not in self._correlates:
             new = np.setdiff1d(self.confirmed, list(self._correlates)).astype(np.intp)
             for one, sizes in zip(new.tolist(), self.search.broad.correlates(self._pool, new), strict=True):
                 close = np.flatnonzero(sizes > CORRELATED)
                 self._correlates[one] = self._pool[close[np.argsort(-sizes[close], kind="stable")]]
         rivals = self._correlates[column]
-        return np.sort(rivals[~np.isin(rivals, [*self.confirmed, *self._beaten])][:RIVALS])
+        return np.sort(rivals[~np.isin(rivals, [*self.confirmed, *self._gone])][:RIVALS])
 
     def _revise(self, column: int) -> bool:
         """Drop a feature that fails, or replace it by a correlate that beats it. Say whether it went.
@@ -144,12 +148,15 @@ class Stepwise:
         result, p = self.evidence(column)
         others = [other for other in self.confirmed if other != column]
         if not self.rule.passes(p, len(self.confirmed)):
+            if column in self._gone:
+                self.barred[column] = float(self.rule.p_value(p, len(self.confirmed)))
             self.confirmed = others
         elif self.is_exhaustive and column not in self._favoured:
             rivals = self._rivals_of(column)
             if best := likeliest(np.append(result, self.search.test(rivals, others)))[0]:
                 self.confirmed = [*others, int(rivals[best - 1])]
-                self._beaten.add(column)
+        if column not in self.confirmed:
+            self._gone.add(column)
         return column not in self.confirmed
 
     def _prune(self, most: int | None = None) -> bool:
@@ -162,16 +169,11 @@ class Stepwise:
             changed = True
 
     def run(self, start: Sequence[int] = ()) -> "Stepwise":
-        """Begin with the favoured features, then `start`. It ends when a set comes round again."""
-        self._admit(self._favoured, np.inf)
-        self._admit(start, self.room)
-        seen = set[frozenset[int]]()
-        while frozenset(self.confirmed) not in seen:
-            seen.add(frozenset(self.confirmed))
-            while self._widen():
+        """Begin with the favoured features, then `start`, and go on until nothing joins or goes."""
+        while True:
+            self._admit(self._favoured, np.inf)
+            while self._admit(start, self.room) or self._widen():
                 pass
             # Each check costs a regression, so the strong features wait until the weak ones have settled.
             if not (self._prune(WEAKEST) or self._prune()):
                 return self
-        self._prune()
-        return self

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._evidence.audit import coverage_notes, findings
-from .._evidence.judgement import carried, confirm, scarcity
+from .._evidence.judgement import confirm, needless, scarcity
 from .._evidence.search import likeliest
 from .._evidence.stepwise import Stepwise
 from .._solver.search import search as best_support
@@ -54,8 +54,8 @@ def _unsettled(problem: Problem, steps: Stepwise, columns: Array) -> tuple[Array
     alone, given = search.scan(columns, []), search.scan(columns, steps.confirmed)
     order = likeliest(given)
     order = order[problem.rule.passes(search.adjusted(alone["p"][order]), len(steps.confirmed))]
-    needless = carried(alone[order], given[order])
-    return columns[order[~needless]], columns[order[needless]]
+    goes = needless(search, alone[order], given[order])
+    return columns[order[~goes]], columns[order[goes]]
 
 
 def _what_is_left(problem: Problem, steps: Stepwise, members: Array) -> str:
@@ -113,7 +113,9 @@ def from_scope(problem: Problem) -> Decision:
         else fitted(problem, members, "exchange+audit")
     )
     middle = [f"the audit added {listing(names(added), NAMED)}"] * bool(added)
-    middle += [f"the others carry the information of {listing(names(dropped), NAMED)}"] * bool(len(dropped))
+    middle += [f"the picks carry the information of {listing(names(dropped), NAMED)}, now dropped"] * bool(
+        len(dropped)
+    )
     choice = choice._replace(notes=(*coverage_notes(problem.search, members.tolist()), *notes))
     return Decision(choice, _reason(problem, steps, middle, unsettled, members), steps, frozenset(added))
 

@@ -50,8 +50,9 @@ def analysis_of(folder, name):
 
 
 def shuffled(folder, name, rng):
-    X, y, options = load(folder, name)
-    analysis = hw.Analysis(X, rng.permutation(y), reuse=analysis_of(folder, name), **options)
+    _, y, options = load(folder, name)
+    y = rng.permutation(y)
+    analysis = analysis_of(folder, name).with_target(pd.Categorical(y) if options else y)
     selection = analysis.select()
     p_values = analysis.ranking(selection).to_frame().p_value.dropna()
     rates = {f"p at {level}": np.mean(p_values <= level) / level for level in (0.01, 0.001)}

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.stats import binomtest, false_discovery_control
+from sklearn.datasets import load_breast_cancer
 
 import hsic_widgets as hw
 from hsic_widgets.datasets import additive, repeated_measures, series, survival, xor
@@ -23,6 +24,17 @@ def test_confirmed_follows_from_the_p_value_whatever_the_method(method, sparsity
     assert table.confirmed.tolist() == (table.p_value <= next(iter(options.values()), 0.05)).tolist()
     assert table.confirmed.any()
     assert table.share.sum() == pytest.approx(1)
+
+
+@pytest.mark.parametrize("rows", [120, 300, 569])
+def test_the_reason_counts_what_the_table_shows(rows):
+    X, y = load_breast_cancer(return_X_y=True)
+    selection = hw.select(X[:rows], y[:rows])
+    confirmed = sum(pick.confirmed for pick in selection.picks)
+    assert f"size: {confirmed} feature" in selection.reason
+    assert (f"; {len(selection.picks) - confirmed} more beat" in selection.reason) == (
+        confirmed < len(selection.picks)
+    )
 
 
 def test_gamma_moves_no_p_value():

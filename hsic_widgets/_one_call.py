@@ -1,0 +1,43 @@
+"""A selection in one call, for when no further question will be asked of the table."""
+
+import warnings
+from typing import Any
+
+from ._analysis import Analysis
+from ._options import GAMMA, Sparsity, check_sparsity, split_options
+from ._results import Selection
+from ._types import Array
+
+
+def select(data: Any, target: Any, sparsity: Sparsity = "auto", **options: Any) -> Selection:
+    """Choose features in one call. It takes the options of `Analysis` and of `Analysis.select`.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_diabetes
+    >>> table = load_diabetes(as_frame=True).frame
+    >>> sorted(select(table, "target", 2).features)
+    ['bmi', 's5']
+    """
+    check_sparsity(sparsity)
+    for_table, for_solve = split_options(options)
+    return Analysis(data, target, **for_table).select(sparsity, **for_solve)
+
+
+def hsic(X: Any, y: Any, sparsity: int, gamma_x: float = GAMMA, gamma_y: float = GAMMA) -> Array:
+    """Return the weights of the textbook objective: raw values, Gaussian kernels and no debiasing.
+
+    What `select` would put in `notes`, such as a kernel too narrow for the units, comes as a warning.
+
+    Examples
+    --------
+    >>> from hsic_widgets import datasets
+    >>> X, y, _ = datasets.additive()
+    >>> hsic(X, y, 4)[[50, 300, 450, 800]].round(4)
+    array([0.066 , 0.04  , 0.0311, 0.0916])
+    """
+    textbook = {"scale": None, "debias": False, "task": "regression", "kernel_y": "gaussian"}
+    selection = select(X, y, sparsity, gamma_x=gamma_x, gamma_y=gamma_y, **textbook)
+    if selection.notes:
+        warnings.warn(" ".join(selection.notes), stacklevel=2)
+    return selection.coef
