@@ -18,8 +18,8 @@ from ._design.inputs import Inputs, read_inputs
 from ._design.prepare import prepare
 from ._design.sides import read_data
 from ._evidence.audit import audit
+from ._evidence.family import Family
 from ._evidence.null_check import null_check
-from ._evidence.search import Search
 from ._evidence.stability import stability
 from ._evidence.stepwise import Rule
 from ._gram.cache import Cache, CacheInfo
@@ -37,7 +37,7 @@ from ._options import (
     whole,
 )
 from ._prediction.held_out import evaluate, methods_in
-from ._report.ranking import inquire, ranking
+from ._report.features import inquire, ranking
 from ._report.report import evidence_for, report, solve
 from ._report.score import options_of, score
 from ._results import (
@@ -325,7 +325,7 @@ class Analysis:
             np.union1d(self._design.usable, given), locate_all(self.labels, exclude, "exclude")
         )
         with self._job():
-            return audit(Search(self._design, columns, self._cache), given.tolist(), level)
+            return audit(Family(self._design, columns, self._cache), given.tolist(), level)
 
     def ranking(self, selection: Selection | None = None, **options: Any) -> Ranking:
         """Test every feature alone, and say why each is in or out of a selection.

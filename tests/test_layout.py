@@ -3,10 +3,14 @@
 import ast
 import subprocess
 import sys
+from collections import defaultdict
+from graphlib import TopologicalSorter
 from importlib.util import resolve_name
 from pathlib import Path
 
 import hsic_widgets
+from hsic_widgets._methods.catalogue import METHODS
+from hsic_widgets._options import OPTIONS
 
 ROOT = Path(hsic_widgets.__file__).parent
 LAYERS = [
@@ -52,6 +56,22 @@ def test_imports_never_point_up():
     assert [(user, used) for user, used in edges if user != used and HEIGHT[used] >= HEIGHT[user]] == []
     assert ("_analysis", "_report") in edges
     assert ("_solver", "_table") not in edges
+
+
+def test_no_two_modules_import_each_other():
+    graph = defaultdict(set)
+    for path, name in imports():
+        used = [Path(*name[1:end]).with_suffix(".py") for end in range(2, len(name) + 1)]
+        graph[path] |= {one for one in used if name[0] == "hsic_widgets" and (ROOT / one).exists()}
+    assert len(list(TopologicalSorter(graph).static_order())) > 100  # It raises on a circle.
+
+
+def test_only_the_cluster_package_imports_dask():
+    assert {path.parts[0] for path, name in imports() if name[0] in ("dask", "distributed")} == {"_cluster"}
+
+
+def test_every_method_that_can_be_named_is_in_the_table():
+    assert tuple(METHODS) == OPTIONS["method"].choices
 
 
 def test_one_file_imports_skscope():

@@ -9,8 +9,8 @@ from scipy.special import ndtri
 from .._results import Audit, Finding
 from .._table.labels import counted
 from .._types import Array
+from .family import SETTLED, SMALLEST, Family, likeliest
 from .judgement import FEW_ROWS, scarcity
-from .search import SETTLED, SMALLEST, Search, likeliest
 from .tester import LISTED_PAIRS
 
 
@@ -19,30 +19,30 @@ def z_scores(p: Array | float) -> Array:
     return np.abs(ndtri(np.maximum(p, SMALLEST) / 2))
 
 
-def findings(search: Search, given: Sequence[int], level: float) -> list[Finding]:
+def findings(family: Family, given: Sequence[int], level: float) -> list[Finding]:
     """Return the flagged features, strongest first, then the flagged pairs."""
-    others = search.others(given)
-    results, pairs = search.scan(others, given), search.pairs(others, given)
+    others = family.others(given)
+    results, pairs = family.scan(others, given), family.pairs(others, given)
     order = likeliest(results)
     order, flagged = (
-        order[search.adjusted(results["p"][order]) <= level],
-        search.adjusted_pairs(pairs.p) <= level,
+        order[family.adjusted(results["p"][order]) <= level],
+        family.adjusted_pairs(pairs.p) <= level,
     )
     ends = [*others[order, None].tolist(), *pairs.columns[flagged].tolist()]
     scores = z_scores(np.concatenate([results["p"][order], pairs.p[flagged]])).tolist()
-    names = search.design.names
+    names = family.design.names
     return [Finding(tuple(names(one)), tuple(one), score) for one, score in zip(ends, scores, strict=True)]
 
 
-def coverage_notes(search: Search, given: Sequence[int]) -> list[str]:
+def coverage_notes(family: Family, given: Sequence[int]) -> list[str]:
     """Say which rows and pairs a scan of all features left out."""
-    notes, others, rows = [], len(search.others(given)), search.broad.rows.n
-    if rows < search.close.rows.n:
+    notes, others, rows = [], len(family.others(given)), family.broad.rows.n
+    if rows < family.close.rows.n:
         notes.append(
-            f"All features and pairs were scanned on a sample of {rows:,} of the {search.design.n:,} "
+            f"All features and pairs were scanned on a sample of {rows:,} of the {family.design.n:,} "
             "rows, and the likeliest features then tested on more."
         )
-    if (covered := search.broad.reach(given)) < others:
+    if (covered := family.broad.reach(given)) < others:
         notes.append(
             f"The pair scan covered the {covered:,} of {others:,} features that score highest alone, "
             f"which is {covered * (covered - 1) / (others * (others - 1)):.2%} of the pairs."
@@ -50,9 +50,9 @@ def coverage_notes(search: Search, given: Sequence[int]) -> list[str]:
     return notes
 
 
-def sample_notes(search: Search, first_look: bool = True) -> list[str]:
+def sample_notes(family: Family, first_look: bool = True) -> list[str]:
     """Say on which rows the p-values rest, unless that is all of them."""
-    first, rows, n = search.first.rows.n, search.close.rows.n, search.design.n
+    first, rows, n = family.first.rows.n, family.close.rows.n, family.design.n
     used = (
         f"all {n:,} rows"
         if rows == n
@@ -63,15 +63,15 @@ def sample_notes(search: Search, first_look: bool = True) -> list[str]:
     return [f"P-values come from {used}."] * (rows < n)
 
 
-def audit(search: Search, given: Sequence[int], level: float) -> Audit:
-    design, others = search.design, search.others(given)
-    found, p = findings(search, given, level), search.scan(others, given)["p"]
-    notes = [*sample_notes(search), *coverage_notes(search, given)]
-    few, determined = scarcity(search), search.determines(given)
+def audit(family: Family, given: Sequence[int], level: float) -> Audit:
+    design, others = family.design, family.others(given)
+    found, p = findings(family, given, level), family.scan(others, given)["p"]
+    notes = [*sample_notes(family), *coverage_notes(family, given)]
+    few, determined = scarcity(family), family.determines(given)
     if (
         not few
         and not determined
-        and max(fit.freedom for fit in search.first.residuals(sorted(given))) < FEW_ROWS / 2
+        and max(fit.freedom for fit in family.first.residuals(sorted(given))) < FEW_ROWS / 2
     ):
         few = f"{counted(design.n, 'row')} and {counted(len(given), 'feature')} given"
     if few:
@@ -96,8 +96,8 @@ def audit(search: Search, given: Sequence[int], level: float) -> Audit:
         given=design.names(given),
         findings=tuple(found),
         scores=pd.Series(scores[design.features], design.labels, name="score"),
-        threshold=float(z_scores(level / search.adjusted(1.0))),
-        pair_threshold=float(z_scores(level / search.adjusted_pairs(1.0))),
+        threshold=float(z_scores(level / family.adjusted(1.0))),
+        pair_threshold=float(z_scores(level / family.adjusted_pairs(1.0))),
         level=level,
         low_power=bool(few),
         notes=notes,

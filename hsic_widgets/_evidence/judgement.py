@@ -7,8 +7,8 @@ import numpy as np
 
 from .._table.labels import counted
 from .._types import Array
+from .family import Family
 from .scores import RESULT
-from .search import Search
 from .stepwise import Rule, Stepwise
 
 CARRIED = 0.5
@@ -49,23 +49,23 @@ class Evidence(NamedTuple):
         )
 
 
-def confirm(search: Search, rule: Rule, columns: Array, kept: Sequence[int]) -> Stepwise:
+def confirm(family: Family, rule: Rule, columns: Array, kept: Sequence[int]) -> Stepwise:
     """Apply the rule among the columns that a method chose."""
-    return Stepwise(search, rule, np.sort(columns), kept, np.inf).run()
+    return Stepwise(family, rule, np.sort(columns), kept, np.inf).run()
 
 
 def judge(steps: Stepwise, columns: Array) -> Evidence:
     """Return the evidence for some columns, given those that `steps` confirmed."""
-    search, size, order = steps.search, len(steps.confirmed), np.argsort(columns)
+    family, size, order = steps.family, len(steps.confirmed), np.argsort(columns)
     alone, given, p_values = (
         np.empty(len(columns), RESULT),
         np.empty(len(columns), RESULT),
         np.empty(len(columns)),
     )
-    alone[order] = search.scan(columns[order], [])
+    alone[order] = family.scan(columns[order], [])
     others = order[~np.isin(columns[order], steps.confirmed)]
-    given[others] = search.scan(columns[others], steps.confirmed)
-    p_values[others] = steps.rule.p_value(search.adjusted(given["p"][others]), size + 1)
+    given[others] = family.scan(columns[others], steps.confirmed)
+    p_values[others] = steps.rule.p_value(family.adjusted(given["p"][others]), size + 1)
     p_values[others] = np.maximum(
         p_values[others], [steps.barred.get(j, 0) for j in columns[others].tolist()]
     )
@@ -80,15 +80,15 @@ def carried(alone: Array, given: Array) -> Array:
     return np.isnan(given["p"]) | (given["bound"] * given["unexplained"] < CARRIED * alone["effect"])
 
 
-def needless(search: Search, alone: Array, given: Array) -> Array:
+def needless(family: Family, alone: Array, given: Array) -> Array:
     """Mark the carried features that are shown to add next to nothing. With few cases no bound is trusted."""
-    shown = carried(alone, given) & (given["bound"] < NEGLIGIBLE) & (not scarcity(search))
+    shown = carried(alone, given) & (given["bound"] < NEGLIGIBLE) & (not scarcity(family))
     return np.isnan(given["p"]) | shown
 
 
-def scarcity(search: Search) -> str:
+def scarcity(family: Family) -> str:
     """Name what the design has too few of for a powerful test, or return ""."""
-    rows, target = search.design.rows, search.design.target
+    rows, target = family.design.rows, family.design.target
     if rows.n_groups is not None and rows.n_groups < FEW_GROUPS:
         return counted(rows.n_groups, "group")
     if rows.effective_size < FEW_ROWS:

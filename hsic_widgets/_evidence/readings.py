@@ -8,7 +8,7 @@ from .._gram.cache import Cache
 from .._results import Suggestion
 from .._table.labels import listing
 from .._types import Array
-from .search import SHORTLIST, Search, likeliest
+from .family import SHORTLIST, Family, likeliest
 from .stepwise import Rule
 
 ROWS_PER_CLASS = 5
@@ -16,9 +16,9 @@ MOST_CLASSES = 64
 """Numbers with more values than this, or with fewer than five rows to a value, are seldom codes."""
 
 
-def other_reading(search: Search, rule: Rule, picks: Sequence[int], cache: Cache) -> list[Suggestion]:
+def other_reading(family: Family, rule: Rule, picks: Sequence[int], cache: Cache) -> list[Suggestion]:
     """Suggest the other task if, given the picks, it finds features that this one misses."""
-    design, target = search.design, search.design.in_memory.target
+    design, target = family.design, family.design.in_memory.target
     if (
         len(target.tasks) > 1
         or target.event
@@ -31,13 +31,13 @@ def other_reading(search: Search, rule: Rule, picks: Sequence[int], cache: Cache
     ):
         return []
     task, meaning = ("regression", "a quantity") if target.classes[0] else ("classification", "classes")
-    other = Search(design.with_tasks((task,)), search.columns, cache)
+    other = Family(design.with_tasks((task,)), family.columns, cache)
 
-    def passing(tests: Search, columns: Array, given: Sequence[int]) -> Array:
+    def passing(tests: Family, columns: Array, given: Sequence[int]) -> Array:
         return rule.passes(tests.adjusted(tests.scan(columns, given)["p"]), 1)
 
-    found = search.columns[likeliest(other.scan(search.columns, []))[:SHORTLIST]]
-    found = found[passing(other, found, []) & ~passing(search, found, []) & ~np.isin(found, picks)]
+    found = family.columns[likeliest(other.scan(family.columns, []))[:SHORTLIST]]
+    found = found[passing(other, found, []) & ~passing(family, found, []) & ~np.isin(found, picks)]
     if not len(found := found[passing(other, found, picks)]):
         return []
     note = (

@@ -13,8 +13,8 @@ import numpy as np
 from .._options import SolveOptions
 from .._types import Array
 from .._work import track
+from .family import Family, likeliest
 from .residuals import INTERACTION
-from .search import Search, likeliest
 
 TRIED_PAIRS = 16
 WEAKEST = 3
@@ -53,8 +53,8 @@ class Rule(NamedTuple):
 class Stepwise:
     """Grows and prunes the `confirmed` features among a `pool`. At most `most` of them are not `favoured`."""
 
-    def __init__(self, search: Search, rule: Rule, pool: Array, favoured: Sequence[int], most: float) -> None:
-        self.search, self.rule, self.confirmed = search, rule, list[int]()
+    def __init__(self, family: Family, rule: Rule, pool: Array, favoured: Sequence[int], most: float) -> None:
+        self.family, self.rule, self.confirmed = family, rule, list[int]()
         self._pool, self._favoured, self._most = pool, list(favoured), most
         self._partners: dict[int, int] = {}
         self._correlates: dict[int, Array] = {}
@@ -63,18 +63,18 @@ class Stepwise:
         """The p-values of those that failed a second time. Let in again, they could take turns for ever."""
 
     @property
-    def room(self) -> float:
+    def places_left(self) -> float:
         return self._most - len(set(self.confirmed) - set(self._favoured))
 
     @property
     def is_exhaustive(self) -> bool:
         """Whether every feature and pair could have joined."""
-        return self.room >= 2 and len(self._pool) == len(self.search.columns)
+        return self.places_left >= 2 and len(self._pool) == len(self.family.columns)
 
     def _passing(self, columns: Array) -> dict[int, tuple[bool, float, float]]:
         """Return the likeliest columns that pass given the confirmed ones, each with a key to sort it by."""
-        results = self.search.scan(columns, self.confirmed)
-        p, best = self.search.adjusted(results["p"]), likeliest(results)[:WAITING]
+        results = self.family.scan(columns, self.confirmed)
+        p, best = self.family.adjusted(results["p"]), likeliest(results)[:WAITING]
         best = best[self.rule.passes(p[best], len(self.confirmed) + 1)]
         return {int(columns[k]): (not results["settled"][k], p[k], -results["effect"][k]) for k in best}
 
@@ -100,14 +100,14 @@ class Stepwise:
     def _widen(self) -> bool:
         """Add features from the whole pool or, failing that, a pair. Say whether there were any."""
         others, before = np.setdiff1d(self._pool, [*self.confirmed, *self.barred]), len(self.confirmed)
-        if self._admit(others, self.room):
+        if self._admit(others, self.places_left):
             return True
         if (
-            self.room >= 2
+            self.places_left >= 2
             and len(others) >= 2
-            and len((pairs := self.search.pairs(others, self.confirmed, TRIED_PAIRS)).p)
+            and len((pairs := self.family.pairs(others, self.confirmed, TRIED_PAIRS)).p)
         ):
-            (a, b), p = pairs.columns[0].tolist(), float(self.search.adjusted_pairs(pairs.p[0]))
+            (a, b), p = pairs.columns[0].tolist(), float(self.family.adjusted_pairs(pairs.p[0]))
             if self.rule.passes(p, before + 2):
                 self.confirmed += [a, b]
                 self._partners |= {a: b, b: a}
@@ -118,23 +118,23 @@ class Stepwise:
 
         One that joined in a pair was found among all pairs, and answers for that unless it now stands alone.
         """
-        search, others = self.search, [other for other in self.confirmed if other != column]
-        result, partner = search.test([column], others)[0], self._partners.get(column)
-        p = float(search.adjusted(result["p"]))
+        family, others = self.family, [other for other in self.confirmed if other != column]
+        result, partner = family.test([column], others)[0], self._partners.get(column)
+        p = float(family.adjusted(result["p"]))
         if partner not in others or (
             result["partner"] != partner and self.rule.passes(p, len(self.confirmed))
         ):
             return result, p
         others.remove(partner)
         result["kind"], result["partner"] = INTERACTION, partner
-        together = search.pairs(np.sort([column, partner]), others).p.min(initial=1)
-        return result, float(search.adjusted_pairs(together))
+        together = family.pairs(np.sort([column, partner]), others).p.min(initial=1)
+        return result, float(family.adjusted_pairs(together))
 
     def _rivals_of(self, column: int) -> Array:
         """Return a confirmed feature's closest correlates in the pool, but none that has gone before."""
         if column not in self._correlates:
             new = np.setdiff1d(self.confirmed, list(self._correlates)).astype(np.intp)
-            for one, sizes in zip(new.tolist(), self.search.broad.correlates(self._pool, new), strict=True):
+            for one, sizes in zip(new.tolist(), self.family.broad.correlates(self._pool, new), strict=True):
                 close = np.flatnonzero(sizes > CORRELATED)
                 self._correlates[one] = self._pool[close[np.argsort(-sizes[close], kind="stable")]]
         rivals = self._correlates[column]
@@ -153,7 +153,7 @@ class Stepwise:
             self.confirmed = others
         elif self.is_exhaustive and column not in self._favoured:
             rivals = self._rivals_of(column)
-            if best := likeliest(np.append(result, self.search.test(rivals, others)))[0]:
+            if best := likeliest(np.append(result, self.family.test(rivals, others)))[0]:
                 self.confirmed = [*others, int(rivals[best - 1])]
         if column not in self.confirmed:
             self._gone.add(column)
@@ -163,7 +163,7 @@ class Stepwise:
         """Revise the `most` weakest, or all, starting again after each change. Say whether there were any."""
         changed = False
         while True:
-            columns = self.search.first.weakest_first(self.confirmed)[:most]
+            columns = self.family.first.weakest_first(self.confirmed)[:most]
             if not any(map(self._revise, track(columns, "Checking features", len(columns)))):
                 return changed
             changed = True
@@ -172,7 +172,7 @@ class Stepwise:
         """Begin with the favoured features, then `start`, and go on until nothing joins or goes."""
         while True:
             self._admit(self._favoured, np.inf)
-            while self._admit(start, self.room) or self._widen():
+            while self._admit(start, self.places_left) or self._widen():
                 pass
             # Each check costs a regression, so the strong features wait until the weak ones have settled.
             if not (self._prune(WEAKEST) or self._prune()):

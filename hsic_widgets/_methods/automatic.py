@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from .._evidence.audit import coverage_notes, findings
+from .._evidence.family import likeliest
 from .._evidence.judgement import confirm, needless, scarcity
-from .._evidence.search import likeliest
 from .._evidence.stepwise import Stepwise
-from .._solver.search import search as best_support
+from .._solver.search import search
 from .._table.labels import counted, listing
 from .._types import Array
 from .choice import Choice
@@ -33,7 +33,7 @@ class Decision(NamedTuple):
 
 def _start(problem: Problem) -> Array:
     """Grow HSIC-SCOPE while each new pick would beat chance with just the relevance that it adds."""
-    start, search = problem.kept, problem.search
+    start, family = problem.kept, problem.family
     for size in range(len(start) + 1, len(start) + MOST + 1):
         columns = exchanged(problem, size)
         new = ~np.isin(columns, np.union1d(start, problem.kept))
@@ -41,8 +41,8 @@ def _start(problem: Problem) -> Array:
             break
         # The logarithm of a p-value grows in proportion to the relevance behind it.
         added = np.sqrt(fitted(problem, columns, "").gains[new]) / problem.relevance[columns[new]]
-        p = search.test(columns[new], [])["p"] ** added.clip(0, 1)
-        if not problem.rule.passes(search.adjusted(p), size).all():
+        p = family.test(columns[new], [])["p"] ** added.clip(0, 1)
+        if not problem.rule.passes(family.adjusted(p), size).all():
             break
         start = columns
     return np.sort(start)
@@ -50,19 +50,19 @@ def _start(problem: Problem) -> Array:
 
 def _unsettled(problem: Problem, steps: Stepwise, columns: Array) -> tuple[Array, Array]:
     """Part the unconfirmed columns that beat chance alone: those that may add something, and the rest."""
-    search, columns = problem.search, np.setdiff1d(columns, [*steps.confirmed, *problem.kept]).astype(np.intp)
-    alone, given = search.scan(columns, []), search.scan(columns, steps.confirmed)
+    family, columns = problem.family, np.setdiff1d(columns, [*steps.confirmed, *problem.kept]).astype(np.intp)
+    alone, given = family.scan(columns, []), family.scan(columns, steps.confirmed)
     order = likeliest(given)
-    order = order[problem.rule.passes(search.adjusted(alone["p"][order]), len(steps.confirmed))]
-    goes = needless(search, alone[order], given[order])
+    order = order[problem.rule.passes(family.adjusted(alone["p"][order]), len(steps.confirmed))]
+    goes = needless(family, alone[order], given[order])
     return columns[order[~goes]], columns[order[goes]]
 
 
 def _what_is_left(problem: Problem, steps: Stepwise, members: Array) -> str:
-    search, given, few = problem.search, members.tolist(), scarcity(problem.search)
-    if given and search.determines(given):
+    family, given, few = problem.family, members.tolist(), scarcity(problem.family)
+    if given and family.determines(given):
         return "together they leave nothing of the target to explain"
-    if found := findings(search, given, problem.options.level):
+    if found := findings(family, given, problem.options.level):
         flags = f"the audit still flags {listing(found[0].labels)}{' and more' * (len(found) > 1)}"
         if not steps.is_exhaustive:
             return flags
@@ -89,7 +89,7 @@ def _reason(problem: Problem, steps: Stepwise, middle: list[str], unsettled: Arr
 def _as_searched(problem: Problem, columns: Array) -> Choice:
     """Weigh HSIC-SCOPE's own picks, and see if they are proven the best of their size."""
     solver = "skscope" if problem.options.solver == "skscope" else "exchange"
-    found = best_support(problem.quadratic, len(columns), problem.memory(problem.hsic.key), solver)
+    found = search(problem.quadratic, len(columns), problem.memory(problem.hsic.key), solver)
     same = np.array_equal(np.sort(problem.quadratic.columns[found.fit.members]), columns)
     return fitted(problem, columns, solver, found.optimal and same and len(columns) > 0)
 
@@ -97,11 +97,11 @@ def _as_searched(problem: Problem, columns: Array) -> Choice:
 def from_scope(problem: Problem) -> Decision:
     """Start from HSIC-SCOPE, add what the picks leave unexplained, and drop what the others carry."""
     names, start, most = problem.design.names, _start(problem), np.inf if problem.rule.is_fdr else MOST
-    steps = Stepwise(problem.search, problem.rule, problem.columns, problem.kept.tolist(), most)
+    steps = Stepwise(problem.family, problem.rule, problem.columns, problem.kept.tolist(), most)
     unsettled, dropped = _unsettled(problem, steps.run(start.tolist()), start)
     notes = []
-    if steps.room < max(1, len(unsettled)):
-        unsettled = unsettled[: int(steps.room)]
+    if steps.places_left < max(1, len(unsettled)):
+        unsettled = unsettled[: int(steps.places_left)]
         notes.append(
             f"sparsity='auto' stops at {MOST} features, and more may matter. Give fdr, or a larger sparsity."
         )
@@ -116,7 +116,7 @@ def from_scope(problem: Problem) -> Decision:
     middle += [f"the picks carry the information of {listing(names(dropped), NAMED)}, now dropped"] * bool(
         len(dropped)
     )
-    choice = choice._replace(notes=(*coverage_notes(problem.search, members.tolist()), *notes))
+    choice = choice._replace(notes=(*coverage_notes(problem.family, members.tolist()), *notes))
     return Decision(choice, _reason(problem, steps, middle, unsettled, members), steps, frozenset(added))
 
 
@@ -135,7 +135,7 @@ def sifted(choose: Callable[[Problem, int], Choice], problem: Problem) -> Decisi
     size = len(problem.kept) + MOST
     while True:
         choice = choose(problem, min(size, len(problem.columns)))
-        steps = confirm(problem.search, problem.rule, choice.columns, problem.kept.tolist())
+        steps = confirm(problem.family, problem.rule, choice.columns, problem.kept.tolist())
         if not problem.rule.is_fdr or 2 * len(steps.confirmed) <= size or len(choice.columns) < size:
             break
         size *= 2
@@ -151,7 +151,7 @@ def sifted(choose: Callable[[Problem, int], Choice], problem: Problem) -> Decisi
 def own_size(choose: Callable[[Problem, None], Choice], problem: Problem) -> Decision:
     """A maximiser returns its own answer: the audit adds a note, never a feature."""
     choice = choose(problem, None)
-    found = findings(problem.search, choice.columns.tolist(), problem.options.level)
+    found = findings(problem.family, choice.columns.tolist(), problem.options.level)
     if missed := [one.labels[0] for one in found if len(one.labels) == 1]:
         choice = choice._replace(
             notes=(*choice.notes, f"The audit finds information left in {listing(missed)}.")

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._design.design import Design
-from .._evidence.search import Search
+from .._evidence.family import Family
 from .._evidence.stepwise import Rule
 from .._gram.cache import Cache, digest
 from .._gram.objective import Hsic
@@ -55,7 +55,7 @@ class Problem:
             reasons = [f"{design.data.label(column)!r} {why}." for column, why in design.aside.items()][:3]
             reasons += ["The rest are in exclude."] if len(self.scored) else design.notes
             raise ValueError(" ".join(["No feature is left to choose from.", *reasons]))
-        self.search, self.rule = Search(design, self.columns, cache), Rule.of(options)
+        self.family, self.rule = Family(design, self.columns, cache), Rule.of(options)
 
     @cached_property
     def hsic(self) -> Hsic:

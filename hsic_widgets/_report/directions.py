@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._design.rows import numbered
+from .._evidence.family import Family
 from .._evidence.judgement import Evidence
 from .._evidence.residuals import INTERACTION, LATE, SPREAD
-from .._evidence.search import Search
 from .._evidence.tester import TESTED_CLASSES
 from .._table.columns import Columns
 from .._table.labels import plain
@@ -48,8 +48,8 @@ def _shown(side: Columns, column: int, value: float) -> Label:
 
 
 class Directions:
-    def __init__(self, search: Search) -> None:
-        self._design, self._tester = search.design, search.first
+    def __init__(self, family: Family) -> None:
+        self._design, self._tester = family.design, family.first
         target, weights, self._functions = self._tester.target, self._tester.rows.weights, list[_Function]()
         for column, as_classes in enumerate(target.classes):
             if not as_classes:

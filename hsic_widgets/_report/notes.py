@@ -49,7 +49,7 @@ def _on_kernels(problem: Problem, error: float) -> Iterator[str]:
 
 def _on_evidence(problem: Problem, evidence: Evidence) -> Iterator[str]:
     groups = problem.design.rows.n_groups
-    yield from sample_notes(problem.search)
+    yield from sample_notes(problem.family)
     if groups is not None and groups < FEW_GROUPS:
         yield (
             f"With only {groups} groups, too few to compare, only a strong effect can be confirmed: above "

@@ -39,7 +39,7 @@ def evidence_for(problem: Problem, decision: Decision, columns: Array) -> Eviden
     picks, kept = decision.choice.columns, problem.kept.tolist()
     key = ("evidence", picks.tobytes(), columns.tobytes(), tuple(kept), digest(problem.columns), problem.rule)
     return problem.design.remember(
-        key, lambda: judge(confirm(problem.search, problem.rule, picks, kept), columns)
+        key, lambda: judge(confirm(problem.family, problem.rule, picks, kept), columns)
     )
 
 
@@ -88,7 +88,7 @@ def _picks(
     problem: Problem, decision: Decision, evidence: Evidence, weights: Array, gains: Array, shares: Array
 ) -> list[Pick]:
     """Return a pick for each of the evidence's columns. One that was not chosen is a candidate."""
-    design, directions, columns = problem.design, Directions(problem.search), evidence.columns
+    design, directions, columns = problem.design, Directions(problem.family), evidence.columns
     sources = dict.fromkeys(decision.choice.columns.tolist(), problem.options.method)
     sources |= dict.fromkeys(decision.added, "audit") | dict.fromkeys(problem.kept.tolist(), "keep")
     nearest = substitutes(problem, columns, decision.choice.columns)
@@ -129,7 +129,7 @@ def report(problem: Problem, sparsity: Sparsity, options: TableOptions) -> Selec
     error, suggested = problem.hsic.error(problem.columns), []
     if options.task == "auto":
         suggested = other_reading(
-            problem.search, problem.rule, evidence.columns[evidence.confirmed].tolist(), problem.cache
+            problem.family, problem.rule, evidence.columns[evidence.confirmed].tolist(), problem.cache
         )
     values, target_values, row_weights = plotted(
         design, np.array([one.column for one in picks + candidates], np.intp)

@@ -1,4 +1,4 @@
-"""Tests among all the features that were searched, with p-values that allow for their number."""
+"""The family of tests: one for each feature and each pair, with p-values that allow for their number."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -42,7 +42,7 @@ def likeliest(results: Array) -> Array:
     )
 
 
-class Search:
+class Family:
     """Tests of `columns`. P-values allow for all usable features, so excluding one helps no other."""
 
     def __init__(self, design: Design, columns: Array, cache: Cache) -> None:

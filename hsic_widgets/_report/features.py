@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 
 from .._evidence.audit import sample_notes
+from .._evidence.family import SMALLEST, likeliest
 from .._evidence.judgement import carried
 from .._evidence.scores import untested
-from .._evidence.search import SMALLEST, likeliest
 from .._methods.problem import Problem
 from .._results import Inquiry, Ranking, Selection
 from .._types import Array
@@ -43,7 +43,7 @@ def _statuses(
             f"carries the same as {'column ' * isinstance(name, int)}{name}" for name in names(confirmed)
         ]
         statuses[same] = np.array(phrases, dtype=object)[closest]
-    statuses[problem.rule.passes(problem.search.adjusted(given["p"]), len(confirmed) + 1)] = ADDS
+    statuses[problem.rule.passes(problem.family.adjusted(given["p"]), len(confirmed) + 1)] = ADDS
     statuses[np.isnan(alone["p"])] = "cannot be tested in this design"
     statuses[np.isin(columns, problem.excluded)] = "excluded"
     for column, pick in zip(picks.tolist(), selection.picks, strict=True):
@@ -60,12 +60,12 @@ def _set_aside(problem: Problem, column: int) -> str:
 
 def ranking(problem: Problem, selection: Selection, picks: Array) -> Ranking:
     """`picks` are the selection's columns in this design."""
-    design, search, columns = problem.design, problem.search, np.union1d(problem.scored, picks)
+    design, family, columns = problem.design, problem.family, np.union1d(problem.scored, picks)
     confirmed = picks[[pick.confirmed for pick in selection.picks]].tolist()
-    alone = search.scan(columns, [], search.close)
+    alone = family.scan(columns, [], family.close)
     given, others = alone.copy(), ~np.isin(columns, confirmed)
     if confirmed:
-        given[others] = search.scan(columns[others], confirmed)
+        given[others] = family.scan(columns[others], confirmed)
     p = np.maximum(alone["p"], SMALLEST)
     q = benjamini_hochberg(p)
     frame = pd.DataFrame(
@@ -73,7 +73,7 @@ def ranking(problem: Problem, selection: Selection, picks: Array) -> Ranking:
             "relevance": problem.relevance[columns],
             "p_value": p,
             "q_value": q,
-            "direction": Directions(search).words(columns, alone),
+            "direction": Directions(family).words(columns, alone),
             "selected": np.isin(columns, picks),
             "status": _statuses(problem, selection, picks, columns, alone, given, q <= problem.rule.level),
         },
@@ -87,19 +87,19 @@ def ranking(problem: Problem, selection: Selection, picks: Array) -> Ranking:
         frame = pd.concat([frame, aside])
     frame.index = design.data.labels[frame.index].rename("feature")
     return Ranking(
-        frame, selection, problem.rule.level, [*design.notes, *sample_notes(search, first_look=False)]
+        frame, selection, problem.rule.level, [*design.notes, *sample_notes(family, first_look=False)]
     )
 
 
 def inquire(problem: Problem, selection: Selection, picks: Array, column: int) -> Inquiry:
-    design, search, columns = problem.design, problem.search, np.array([column])
+    design, family, columns = problem.design, problem.family, np.array([column])
     confirmed = [
         j for j, pick in zip(picks.tolist(), selection.picks, strict=True) if pick.confirmed and j != column
     ]
-    alone, given = search.test(columns, [], search.close), search.test(columns, confirmed)
+    alone, given = family.test(columns, [], family.close), family.test(columns, confirmed)
     if aside := column not in problem.scored and column not in picks:
         alone = given = untested(1)
-    real = problem.rule.passes(search.adjusted(alone["p"]), len(confirmed) + 1)
+    real = problem.rule.passes(family.adjusted(alone["p"]), len(confirmed) + 1)
     status = _statuses(problem, selection, picks, columns, alone, given, real)[0]
     pick = selection.picks[picks.tolist().index(column)] if column in picks else None
     telling = given if status == ADDS and not real[0] else alone
@@ -111,8 +111,8 @@ def inquire(problem: Problem, selection: Selection, picks: Array, column: int) -
         p_value=float(np.maximum(alone["p"][0], SMALLEST)),
         p_value_given=pick.p_value
         if pick
-        else float(problem.rule.p_value(search.adjusted(given["p"]), len(confirmed) + 1)[0]),
-        direction=pick.direction if pick else Directions(search).of(column, telling[0]).words,
+        else float(problem.rule.p_value(family.adjusted(given["p"]), len(confirmed) + 1)[0]),
+        direction=pick.direction if pick else Directions(family).of(column, telling[0]).words,
         selected=pick is not None,
         status=_set_aside(problem, column) if aside else status,
         values=values,
