@@ -7,6 +7,7 @@ With no part named it runs all but `skscope`, whose selector needs minutes and 8
 """
 
 import argparse
+import multiprocessing
 import subprocess
 import sys
 from pathlib import Path
@@ -18,6 +19,8 @@ from harness import extra_bytes, hardware, in_fresh_process, median_seconds, pri
 import hsic_widgets as hw
 
 X, y, TRUTH = hw.datasets.additive()
+LONGEST_FIT = 15
+"""Seconds. Boosting 40 classes on 1,024 columns takes minutes."""
 
 
 def steps(settings):
@@ -152,11 +155,19 @@ def options(_):
     )
 
 
+def boosting_seconds(data, target, task):
+    from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
+
+    if isinstance(data, pd.DataFrame):
+        data = data.astype(dict.fromkeys(data.select_dtypes(exclude="number"), "category"))
+    model = HistGradientBoostingRegressor() if task == "regression" else HistGradientBoostingClassifier()
+    return seconds(lambda: model.fit(data, target))
+
+
 def real(folder):
     """The default call against one default fit of scikit-learn's gradient boosting."""
     from scipy.io import loadmat
     from sklearn.datasets import load_digits
-    from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 
     tables = {"digits": load_digits(return_X_y=True)}
     if folder:
@@ -170,12 +181,14 @@ def real(folder):
         task = "regression" if name == "Ames" else "classification"
         selection = hw.select(data, target, task=task)
         ours = median_seconds(lambda: hw.select(data, target, task=task), 3)
-        if isinstance(data, pd.DataFrame):
-            data = data.astype(dict.fromkeys(data.select_dtypes(exclude="number"), "category"))
-        model = HistGradientBoostingRegressor() if task == "regression" else HistGradientBoostingClassifier()
-        theirs = seconds(lambda: model.fit(data, target))
-        shape = "{:,} x {:,}".format(*data.shape)
-        return name, shape, len(selection.picks), f"{ours:.2f}", f"{theirs:.2f}", f"{ours / theirs:.2f}"
+        row = name, "{:,} x {:,}".format(*data.shape), len(selection.picks), f"{ours:.2f}"
+        with multiprocessing.get_context("spawn").Pool(1) as pool:  # Leaving it ends a fit that is too slow.
+            pool.apply(boosting_seconds, (X[:50, :2], y[:50], "regression"))
+            try:
+                theirs = pool.apply_async(boosting_seconds, (data, target, task)).get(LONGEST_FIT)
+            except multiprocessing.TimeoutError:
+                return *row, f"over {LONGEST_FIT}", f"under {ours / LONGEST_FIT:.2f}"
+        return *row, f"{theirs:.2f}", f"{ours / theirs:.2f}"
 
     header = ["Table", "Shape", "Picks", "`select()`, s", "One `HistGradientBoosting` fit, s", "Ratio"]
     print_table(header, (measure(name, *table) for name, table in tables.items()))
