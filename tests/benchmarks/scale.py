@@ -82,6 +82,12 @@ def load_everything():
     cold(*table(300, 200)[:2], 20, quantise=True)
 
 
+def cold_seconds(*shape):
+    load_everything()
+    X, y, truth = table(*shape)
+    return seconds(lambda: cold(X, y, len(truth)))
+
+
 def measure(draw, *arguments):
     """Time a cold selection of as many features as are true, and then what can follow it."""
     load_everything()
@@ -137,15 +143,17 @@ def tall():
 
 def taller():
     name = "1,000,000 x 1,000, float32"
-    small, large = (in_fresh_process(measure, table, n, 1000, np.float32) for n in (100_000, 1_000_000))
-    yield name, "cold, against 100,000 rows", ratio(large["cold"], small["cold"])
+    small = in_fresh_process(cold_seconds, 100_000, 1000, np.float32)
+    large = in_fresh_process(measure, table, 1_000_000, 1000, np.float32)
+    yield name, "cold, against 100,000 rows", ratio(large["cold"], small)
     yield from shape_rows(name, large)
 
 
 def wide():
     name = "200 x 1,000,000, float32"  # 200 rows can single out three features in a million, but not ten.
-    small, large = (in_fresh_process(measure, table, 200, p, np.float32, 3) for p in (100_000, 1_000_000))
-    yield name, "cold, against 100,000 columns", ratio(large["cold"], small["cold"])
+    small = in_fresh_process(cold_seconds, 200, 100_000, np.float32, 3)
+    large = in_fresh_process(measure, table, 200, 1_000_000, np.float32, 3)
+    yield name, "cold, against 100,000 columns", ratio(large["cold"], small)
     yield from shape_rows(name, large)
 
 
