@@ -108,7 +108,7 @@ def verdict(outcome: Outcome, auditing: bool) -> tuple[str, str]:
         DOUBTS[one.option] for one in outcome.selection.suggestions if one.option in DOUBTS
     )
     if doubts:
-        return f"{text} But {joined(list(doubts))}: see the note below.", "flag"
+        return f"Caution: {joined(list(doubts))} (see the note below). {text}", "flag"
     return text, tone
 
 

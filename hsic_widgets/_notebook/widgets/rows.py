@@ -64,7 +64,9 @@ def _name_cell(name: str, others: Sequence[str], tags: list[str]) -> str:
         f'<span class="hsic-{"long" if len(piece) > KEPT_LETTERS else "short"}">{escape(piece)}</span>'
         for piece in pieces(name, others)
     )
-    marks = "".join(f'<span class="hsic-tag hsic-tag-{tag.split()[-1]}">{tag}</span>' for tag in tags)
+    marks = "".join(
+        f'<span class="hsic-tag hsic-tag-{tag.split()[-1]}" title="{tag}">{tag}</span>' for tag in tags
+    )
     return f'<td><div><span class="hsic-name" title="{escape(name)}">{spans}</span>{marks}</div></td>'
 
 
