@@ -83,10 +83,15 @@ def with_image(picture: Picture) -> Picture:
 
 
 def render(view: str, outcome: views.Outcome, result: Any, **size: float) -> Image:
+    from matplotlib.backends.backend_agg import FigureCanvasAgg
+
     figure, file = views.figure(view, outcome, result, **size), io.BytesIO()
-    # Drawing takes several times as long as a solve, so it gives way to a slider after each of its passes.
+    figure.set_dpi(DPI)
+    # Not `savefig`, which sets rcParams for a moment while the user's own cells may be running.
+    canvas = FigureCanvasAgg(figure)
+    # Drawing takes several times as long as a solve, so it gives way to a slider between its passes.
     stop_if_unwanted()
-    figure.canvas.mpl_connect("draw_event", stop_if_unwanted)
-    figure.savefig(file, format="png", dpi=DPI)
+    canvas.mpl_connect("draw_event", stop_if_unwanted)
+    canvas.print_png(file)
     width, height = figure.get_size_inches() * PAGE_DPI
     return Image(b64encode(file.getvalue()).decode(), round(width), round(height))
