@@ -21,7 +21,7 @@ from .session import is_rich, mute, reporting, session
 from .settings import DEFAULTS, ROLES, changed, handle, marking, named_columns, part, same
 from .skscope_process import postpone, splicing_by
 from .state import EXPORT_FOLDER, State
-from .steps import may_postpone
+from .steps import Planner, may_postpone
 from .views import Outcome, check_view
 from .worker import in_callback
 
@@ -94,6 +94,7 @@ class Panel(_Settings):
         state = State(
             data,
             {"target": target, "sparsity": sparsity, **options},
+            Planner,
             truth=truth,
             view=view,
             audit=audit,

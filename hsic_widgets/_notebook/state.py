@@ -20,7 +20,7 @@ from .._table.annotated import annotations
 from .._table.intake import library
 from .._table.labels import locate, locate_all, matches
 from .._types import Label
-from . import steps, views
+from . import views
 from .code import Sources, arguments, call, script, suggested_expression
 from .picture import Picture, paint, with_image
 from .settings import (
@@ -38,7 +38,7 @@ from .settings import (
 )
 from .skscope_process import Postponed
 from .views import Outcome
-from .worker import Worker, stop_if_unwanted
+from .worker import Step, Worker, stop_if_unwanted
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -74,6 +74,7 @@ class State:
         self,
         data: Any,
         options: Mapping[str, Any],
+        planner: Callable[["State"], Callable[[], Step | None]],
         *,
         truth: Any = None,
         view: str = "support",
@@ -93,7 +94,7 @@ class State:
         self.sources: Sources = []
         self.waiters = 0
         """How many Python calls are waiting for the result. Nothing is put off while there are any."""
-        self.worker = Worker(steps.Planner(self).next_step, self._announce, synchronous)
+        self.worker = Worker(planner(self), self._announce, synchronous)
         self._data, self._opened_with = data, (audit, synchronous)
         self._sparsity_before_pins = (0, 0)
         """The sparsity that the user chose, and the one that pins then raised it to."""

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from .._results import Audit, Selection
 from .._types import Array
@@ -13,12 +13,10 @@ from . import skscope_process, views
 from .picture import NO_IMAGE, Picture, paint, with_image, with_narrow_copy
 from .settings import SOLVE, Settings, differing, part
 from .skscope_process import Postponed, postpone, splicing_by
+from .state import State, Task
 from .views import Outcome
 from .words import explain
 from .worker import SLOW_SECONDS, Step, stop_if_unwanted
-
-if TYPE_CHECKING:
-    from .state import State, Task
 
 REST_SECONDS = 0.25
 """A slider that has not moved for this long is at rest. Held keys and drags repeat sooner."""
@@ -32,7 +30,7 @@ def may_postpone(settings: Settings) -> bool:
 class Planner:
     """Chooses the worker's next step. Every method but the steps' `work` runs under the worker's lock."""
 
-    def __init__(self, state: "State") -> None:
+    def __init__(self, state: State) -> None:
         self._state = state
         self._waits_for_skscope: Outcome | None = None
         """An outcome whose check found skscope still loading, and so comes after all other work."""
@@ -41,7 +39,7 @@ class Planner:
         self._is_quick = False
         """Whether the last solve was quick enough to spend two more on that."""
 
-    def next_step(self) -> Step | None:
+    def __call__(self) -> Step | None:
         if (step := self._most_urgent()) is None:
             return None
 
@@ -223,7 +221,7 @@ class Planner:
             failed,
         )
 
-    def _do(self, task: "Task", outcome: Outcome) -> Step:
+    def _do(self, task: Task, outcome: Outcome) -> Step:
         state = self._state
 
         def work() -> None:

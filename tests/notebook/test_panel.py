@@ -32,7 +32,7 @@ from matplotlib.image import imread
 
 import hsic_widgets as hw
 from hsic_widgets._notebook.views import VIEWS
-from hsic_widgets._notebook.widgets import picks, rows
+from hsic_widgets._notebook.widgets import picks, table_text
 
 
 def test_first_sight(shell):
@@ -120,9 +120,11 @@ def test_names_stay_distinct_when_each_piece_is_cut_short():
         for site in ("biopsy", "plasma")
         for n in (1, 12)
     ]
-    cut = [rows.pieces(name, every) for name in every]
+    cut = [table_text.pieces(name, every) for name in every]
     assert ["".join(pieces) for pieces in cut] == every
-    assert len({tuple(piece[: rows.KEPT_LETTERS - 1] for piece in pieces) for pieces in cut}) == len(every)
+    assert len({tuple(piece[: table_text.KEPT_LETTERS - 1] for piece in pieces) for pieces in cut}) == len(
+        every
+    )
 
 
 def test_find_goes_by_the_name_in_the_table(shell):

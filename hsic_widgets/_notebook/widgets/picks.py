@@ -16,7 +16,7 @@ from ..state import State
 from ..views import Outcome
 from .finder import Finder
 from .parts import Parts, assign, flag
-from .rows import MATCH_HEADS, PICK_HEADS, Row, match_rows, pick_rows, table
+from .table_text import MATCH_HEADS, PICK_HEADS, Row, match_rows, pick_rows, table
 
 MOST_MATCHES = 7
 """With a line that counts the rest, they fill the table without scrolling."""
