@@ -125,19 +125,28 @@ class Design:
     def names(self, columns: Any) -> list[Label]:
         return [self.data.label(column) for column in columns]
 
-    def _encode(self, source: Source, unordered: list[int], scale: str | None) -> Any:
-        if self.held is None:
-            return encode(source, unordered, scale, self.rows, None)
-        sample = source.take(self.rows.uniform_sample(len(self.held.positions)))
-        return encode(beside(self.data.source, source), unordered, scale, self.rows, sample)
+    def _target_at(self, positions: Array) -> Target:
+        """The held rows need no second trip to a cluster."""
+        is_held = self.held is not None and np.array_equal(positions, self.held.positions)
+        return self.in_memory.target if is_held else self.target.take(positions)
 
     def coded_target(self, classes: tuple[bool, ...]) -> Any:
         """Encode the target's side of a kernel as the features are, with the marked columns as classes."""
-        if classes not in self._memo:
-            source = self.target.for_kernels(self.rows.weights).source
-            scale = None if self.target.event else self.coded.scale
-            self._memo[classes] = self._encode(source, np.flatnonzero(classes).tolist(), scale)
-        return self._memo[classes]
+
+        def compute() -> Coded:
+            source, sample = self.target.for_kernels(self.rows.weights).source, None
+            if self.held is not None:
+                uniform = self.rows.uniform_sample(len(self.held.positions))
+                sample = (
+                    source.take(uniform) if self.target.event else self._target_at(uniform).columns.source
+                )
+            scale, unordered = (
+                None if self.target.event else self.coded.scale,
+                np.flatnonzero(classes).tolist(),
+            )
+            return encode(beside(self.data.source, source), unordered, scale, self.rows, sample)
+
+        return self.remember(classes, compute)
 
     @cached_property
     def in_memory(self) -> Held:
@@ -186,7 +195,7 @@ class Design:
             positions = self.rows.sample(most)
             rows, covariates = self.rows.take(positions), self.covariates_at(positions)
             adjustment = Adjustment(covariates, rows) if covariates else None
-            return Study(positions, rows, self.target.take(positions), adjustment)
+            return Study(positions, rows, self._target_at(positions), adjustment)
 
         return self.remember(("study", most), sampled)
 

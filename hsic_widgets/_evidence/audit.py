@@ -36,8 +36,8 @@ def findings(family: Family, given: Sequence[int], level: float) -> list[Finding
 
 def coverage_notes(family: Family, given: Sequence[int]) -> list[str]:
     """Say which rows and pairs a scan of all features left out."""
-    notes, others, rows = [], len(family.others(given)), family.broad.rows.n
-    if rows < family.close.rows.n:
+    notes, others, rows = [], len(family.others(given)), family.scanned_rows
+    if rows < family.close_rows:
         notes.append(
             f"All features and pairs were scanned on a sample of {rows:,} of the {family.design.n:,} "
             "rows, and the likeliest features then tested on more."
@@ -52,7 +52,7 @@ def coverage_notes(family: Family, given: Sequence[int]) -> list[str]:
 
 def sample_notes(family: Family, first_look: bool = True) -> list[str]:
     """Say on which rows the p-values rest, unless that is all of them."""
-    first, rows, n = family.first.rows.n, family.close.rows.n, family.design.n
+    first, rows, n = family.first_rows, family.close_rows, family.design.n
     used = (
         f"all {n:,} rows"
         if rows == n

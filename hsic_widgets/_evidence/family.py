@@ -1,7 +1,6 @@
 """The family of tests: one for each feature and each pair, with p-values that allow for their number."""
 
 from collections.abc import Sequence
-from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -51,26 +50,32 @@ class Family:
         self._pair_count = max(1, self.count * (self.count - 1) // 2)
         scanned = max(held_size((design.n, len(design.data))), SCANNED_CELLS // len(design.data))
         remote = isinstance(design.data.source, RemoteSource)
-        self._close_rows = min(design.n, min(FETCHED_ROWS, scanned) if remote else CLOSE_ROWS)
-        self._scanned_rows = self._close_rows if design.held is None else min(self._close_rows, scanned)
+        self.close_rows = min(design.n, min(FETCHED_ROWS, scanned) if remote else CLOSE_ROWS)
+        self.scanned_rows = self.close_rows if design.held is None else min(self.close_rows, scanned)
+        rows = design.rows
+        unlike = rows.has_rare_class or (rows.classes is not None and rows.classes.max() >= TESTED_CLASSES)
+        self.first_rows = self.close_rows if unlike or self.close_rows <= 2 * SAMPLE_ROWS else SAMPLE_ROWS
+        self._testers: dict[int, Tester] = {}
 
-    @cached_property
+    def _tester(self, rows: int) -> Tester:
+        if rows not in self._testers:
+            self._testers[rows] = Tester(self.design, rows, self._cache)
+        return self._testers[rows]
+
+    @property
     def close(self) -> Tester:
-        return Tester(self.design, self._close_rows, self._cache)
+        """Tests of a few features, on as many rows as can be afforded."""
+        return self._tester(self.close_rows)
 
-    @cached_property
+    @property
     def broad(self) -> Tester:
-        same = self._scanned_rows == self._close_rows
-        return self.close if same else Tester(self.design, self._scanned_rows, self._cache)
+        """Scans of all features."""
+        return self._tester(self.scanned_rows)
 
-    @cached_property
+    @property
     def first(self) -> Tester:
         """A first look at a tall table, if a small sample is like it."""
-        rows = self.design.rows
-        unlike = rows.has_rare_class or (rows.classes is not None and rows.classes.max() >= TESTED_CLASSES)
-        if unlike or self._close_rows <= 2 * SAMPLE_ROWS:
-            return self.close
-        return Tester(self.design, SAMPLE_ROWS, self._cache)
+        return self._tester(self.first_rows)
 
     def adjusted(self, p: Array | float) -> Array:
         """Allow for the search, by Bonferroni. The result can exceed 1, and is infinite if untested."""
@@ -113,9 +118,10 @@ class Family:
             return untested(0)
         columns, first = np.array(columns, dtype=np.intp), tester or self.first
         results = self._unless_determined(first.test(columns, given, True), given)
-        if first is not self.close:
+        if first.rows.n < self.close_rows:
             results["settled"] = settled = self.adjusted(results["p"]) < SETTLED
-            results[~settled] = self.test(columns[~settled], given, self.close)
+            if not settled.all():
+                results[~settled] = self.test(columns[~settled], given, self.close)
         return results
 
     def scan(self, columns: Array, given: Sequence[int], tester: Tester | None = None) -> Array:

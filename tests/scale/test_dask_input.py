@@ -157,7 +157,7 @@ def test_only_summaries_reach_the_client(client, monkeypatch):
         received.clear()
         assert select(*generated(chunks, 50_000), 2).support.tolist() == [3, 11]
         totals.append(sum(received))
-    assert 8192 * 20 * 8 < totals[0] < 50_000 * 20 * 8  # More than the sample, and less than the table.
+    assert 8192 * 20 * 8 < totals[0] < 4e6
     assert totals[1] < totals[0] + 50_000  # Four times the rows, and not one byte a row more.
 
 
