@@ -18,6 +18,9 @@ from .residuals import INTERACTION
 
 TRIED_PAIRS = 16
 WEAKEST = 3
+ROUNDS = 2
+"""How often all features may answer a drop. Among many alike ones, the search would wander from set to
+set."""
 WAITING, RETESTED = 64, 6
 """So many features that passed a scan wait their turn, and so many of those are tested again at each step."""
 CORRELATED, RIVALS = 0.4, 6
@@ -58,6 +61,7 @@ class Stepwise:
         self._pool, self._favoured, self._most = pool, list(favoured), most
         self._partners: dict[int, int] = {}
         self._correlates: dict[int, Array] = {}
+        self._winners: list[int] = []
         self._gone: set[int] = set()
         self.barred: dict[int, float] = {}
         """The p-values of those that failed a second time. Let in again, they could take turns for ever."""
@@ -151,10 +155,11 @@ class Stepwise:
             if column in self._gone:
                 self.barred[column] = float(self.rule.p_value(p, len(self.confirmed)))
             self.confirmed = others
-        elif self.is_exhaustive and column not in self._favoured:
+        elif self.is_exhaustive and column not in (*self._favoured, *self._winners):
             rivals = self._rivals_of(column)
             if best := likeliest(np.append(result, self.family.test(rivals, others)))[0]:
                 self.confirmed = [*others, int(rivals[best - 1])]
+                self._winners.append(self.confirmed[-1])
         if column not in self.confirmed:
             self._gone.add(column)
         return column not in self.confirmed
@@ -170,10 +175,13 @@ class Stepwise:
 
     def run(self, start: Sequence[int] = ()) -> "Stepwise":
         """Begin with the favoured features, then `start`, and go on until nothing joins or goes."""
-        while True:
+        for rounds in count(1):
             self._admit(self._favoured, np.inf)
             while self._admit(start, self.places_left) or self._widen():
                 pass
             # Each check costs a regression, so the strong features wait until the weak ones have settled.
             if not (self._prune(WEAKEST) or self._prune()):
-                return self
+                break
+            if rounds == ROUNDS and len(start):
+                self._pool = np.unique([*start, *self._favoured, *self.confirmed])
+        return self
