@@ -10,7 +10,7 @@ from .._kernels import Kernel
 from .._types import Array
 from .cache import Cache
 from .centring import Centring, Indicators, squared_norms, sums_by_level
-from .factors import MANY, UNTIED, Factors, Stack
+from .factors import MANY, PIVOTED, UNTIED, Factors, Stack
 from .gram import Device, Gram
 
 
@@ -52,7 +52,8 @@ class ExactGram(Gram[_Functions | Indicators]):
             if self._centring.weights is not None:
                 functions *= self._centring.weights
             size = float(np.abs(functions).max()) or 1.0
-            return _Functions((functions / size).astype(np.float32), size)
+            is_exact = self._factors.kind(column)[0] == PIVOTED
+            return _Functions((functions / size).astype(np.float64 if is_exact else np.float32), size)
 
         if self._factors.kind(column)[0] == MANY:
             return self._indicators(column)
@@ -113,7 +114,7 @@ class ExactGram(Gram[_Functions | Indicators]):
     def _crosses(self, stack: Stack, factors: Array | None, operands: list[_Functions]) -> list[Array]:
         functions = [operand.rows for operand in operands]
         if self._device is None:
-            return [one @ factors for one in functions]
+            return [one.astype(stack.table.dtype, copy=False) @ factors for one in functions]
         from .device import gathered_products
 
         return gathered_products(*stack, functions, self._device)

@@ -26,6 +26,8 @@ RUN_CELLS = 2**14
 `TASK_BYTES`."""
 FEW_LEVELS = 64
 """Up to this many levels, a category's dense indicators cost less than setting up sparse products."""
+FEW_VALUES = 8
+"""A column with so few values has an exact factor of lower rank than the shortest Fourier series."""
 UNTIED, SHARED, WAVES, PIVOTED, FEW, MANY = range(KINDS := 6)
 
 
@@ -71,7 +73,7 @@ class Factors:
         else:
             kinds = KINDS * (np.arange(len(levels)) // self._run) + PIVOTED
         if self._kernel.name == "gaussian" and not self._shared:
-            counts = waves.harmonics(coded.ranges, self._kernel.gamma)
+            counts = waves.harmonics(coded.ranges, self._kernel.gamma) * (coded.distinct > FEW_VALUES)
             kinds = np.where(counts > 0, KINDS * (2 * counts + (coded.observed < self._n)) + WAVES, kinds)
         if coded.categories:
             ranks = -(-levels // 8) * 8  # Unused levels cost less than more kinds would.

@@ -91,7 +91,7 @@ def path(
     ax.set_ylim(len(rows) - 0.3, -0.7)
     ax.set_xlim(min(0, explained.min()), 1.06 * max(explained.max(), 1e-3))
     ax.xaxis.set_major_formatter(FuncFormatter(lambda share, _: f"{100 * share:.3g}%"))
-    ax.set_xlabel("share of the target kernel explained", fontsize=style.FONT)
+    ax.set_xlabel("target kernel explained", fontsize=style.FONT)
     ax.set_ylabel("what enters, at what size" + f"\n({PICK_KEY})" * bool(picks), fontsize=style.FONT)
     style.key(ax, entries)
     return ax
