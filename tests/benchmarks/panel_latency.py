@@ -100,24 +100,20 @@ def main():
         with lab.open("latency.ipynb", subshells=arguments.subshells, height=1100) as book:
             picture, answer = fresh_kernel(book)
             print(f"A fresh kernel: {picture:.1f} s from %load_ext to the first picture, then {answer:.2f} s")
-            print("until it has followed a slider (target 0.5).\n")
+            print("until it has followed a slider.\n")
             book.evaluate("panel.update(sparsity=4)")
             book.run(2)
             # Every step goes to a new value. The panel prepares the next sparsity at rest, but not a jump.
-            rows = [("sparsity, 5 to 16", *steps(book, "sparsity", ["ArrowRight"] * 12), 2)]
+            rows = [("sparsity, 5 to 16", *steps(book, "sparsity", ["ArrowRight"] * 12))]
             book.evaluate("panel.update(sparsity=2, gamma=0.65)")
-            rows.append(("sparsity, by fives to 27", *steps(book, "sparsity", ["PageUp"] * 5), ""))
+            rows.append(("sparsity, by fives to 27", *steps(book, "sparsity", ["PageUp"] * 5)))
             book.evaluate("panel.update(sparsity=4, gamma=0.7)")
-            rows.append(("a new gamma_x, 0.85 to 4.1", *steps(book, "gamma_x", ["ArrowRight"] * 9), 3))
+            rows.append(("a new gamma_x, 0.85 to 4.1", *steps(book, "gamma_x", ["ArrowRight"] * 9)))
             book.evaluate("panel.update(gamma=0.7)")
-            rows.append(("a new gamma_y, 0.85 to 4.1", *steps(book, "gamma_y", ["ArrowRight"] * 9), 3))
+            rows.append(("a new gamma_y, 0.85 to 4.1", *steps(book, "gamma_y", ["ArrowRight"] * 9)))
             book.evaluate("panel.update(gamma=0.7, sparsity='auto')")
-            rows.append(
-                ("a new gamma_x on auto, 0.57 to 0.14", *steps(book, "gamma_x", ["ArrowLeft"] * 8), 3)
-            )
-    print_table(
-        ["key press", "steps", "median ms", "slowest ms", "floor ms", "times the floor", "target"], rows
-    )
+            rows.append(("a new gamma_x on auto, 0.57 to 0.14", *steps(book, "gamma_x", ["ArrowLeft"] * 8)))
+    print_table(["key press", "steps", "median ms", "slowest ms", "floor ms", "times the floor"], rows)
 
 
 if __name__ == "__main__":
