@@ -18,7 +18,7 @@ demo: .venv/has-lab
 	$(BIN)/ipython --quick $(QUICK_START)
 
 test: .venv/has-test
-	$(BIN)/pytest -n 2 --dist loadfile
+	$(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder
 
 lint: .venv/has-test
 	$(BIN)/ruff check .

@@ -134,7 +134,7 @@ def test_explore_cancel_and_save(lab, subshells):
         expect(page.get_by_role("alert").filter(has_text="'flat' is constant")).to_be_visible()
         expect(page.locator(".hsic-target option:checked")).to_have_text("y")
         assert agree(book) == features
-        cancel_during_another_cell(book, at_once=subshells != "disabled")
+        cancel_during_another_cell(book)
         agree(book)
         picture = page.locator(SAVED_PICTURE).get_attribute("src")
         saved = book.save()
@@ -150,7 +150,8 @@ def test_explore_cancel_and_save(lab, subshells):
     assert str(saved).count("widget-view+json") == 1
 
 
-def cancel_during_another_cell(book, at_once):
+def cancel_during_another_cell(book):
+    """JupyterLab 4.7 holds back a click on any button while a cell runs, whatever its subshell setting."""
     page, kernel = book.page, book.evaluate("os.getpid()")
     message, active = page.locator(".hsic-message"), page.locator(".hsic-views .mod-active")
     tab(page, "path")
@@ -158,18 +159,13 @@ def cancel_during_another_cell(book, at_once):
     book.run(3, wait=False)
     expect(book.cell(3).locator(".jp-OutputArea")).to_contain_text("busy")
     page.get_by_role("button", name="Cancel").click()
-    if at_once:
-        expect(message).to_have_text("Preparing the path view was cancelled.")
-        expect(active).to_have_text("support")
-    else:
-        assert "Cancel waits" in pseudo(page.locator(".hsic-work"), "after", "content")
-        (book.file.parent / f"go-{kernel}").touch()
-        expect(page.locator(".hsic-picture img:visible")).to_have_count(1)
-        expect(page.locator(".hsic-verdict")).not_to_contain_text("checking")
+    assert "Cancel waits" in pseudo(page.locator(".hsic-work"), "after", "content")
+    (book.file.parent / f"go-{kernel}").touch()
+    expect(page.locator(".hsic-picture img:visible")).to_have_count(1)
+    expect(page.locator(".hsic-verdict")).not_to_contain_text("checking")
     (book.file.parent / f"end-{kernel}").touch()
-    if not at_once:
-        expect(message).to_contain_text("The work had ended before Cancel arrived")
-        expect(active).to_have_text("path")
+    expect(message).to_contain_text("The work had ended before Cancel arrived")
+    expect(active).to_have_text("path")
 
 
 def pseudo(element, which, name):

@@ -24,8 +24,11 @@ def test_one_of_two_near_copies_is_confirmed():
 @pytest.mark.parametrize("correlation", [0, 0.8])
 @pytest.mark.parametrize("model", [additive, non_additive])
 def test_auto_recovers_the_support(model, correlation):
-    draws = [model(p=200, correlation=correlation, random_state=seed) for seed in range(8)]
-    assert sum(hw.select(X, y).support.tolist() == truth for X, y, truth in draws) >= 7
+    """At level 0.05, over three false alarms in twenty draws would come by chance one time in sixty."""
+    draws = [model(p=200, correlation=correlation, random_state=seed) for seed in range(20)]
+    found = [(set(hw.select(X, y).features), set(truth)) for X, y, truth in draws]
+    assert all(truth <= features for features, truth in found)
+    assert sum(features == truth for features, truth in found) >= 17
 
 
 def test_auto_stays_useful_on_a_short_table():

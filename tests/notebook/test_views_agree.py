@@ -80,7 +80,8 @@ def test_every_view_and_export_marks_exactly_the_tables_picks(
     rows = widgets(panel, "table")[0].value.split("<tr>")[2:]
     picks = [name for name, row in zip(names(panel), rows, strict=True) if "runner-up" not in row]
     assert sorted(picks) == sorted(panel.selection.features) == sorted(panel.audit.given)
-    assert {"xor": sorted(picks) == ["v2", "v6"], "noise": not picks, "effects": len(picks) > 1}[kind]
+    several = len(picks) > (not method.startswith("max_hsic"))  # A maximiser may stop at one.
+    assert {"xor": sorted(picks) == ["v2", "v6"], "noise": not picks, "effects": several}[kind]
     dots = re.findall('data-position="(.*?)" data-kind="(.*?)"', picture(panel))
     assert [f"v{position}" for position, mark in dots if mark in PICK_KINDS] == picks
 
