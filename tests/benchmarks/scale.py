@@ -26,7 +26,7 @@ EFFECTS = [
     lambda x: 1.4 * np.sin(2 * x),
     lambda x: x**2 / 1.4,
 ]
-PLOT = Path(__file__).parents[2] / "docs" / "scaling.png"
+PLOT = Path("scaling.png")
 
 
 def true_columns(p, count):
