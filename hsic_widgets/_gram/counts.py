@@ -106,6 +106,7 @@ class CountGram(Gram[_Operand]):
         return self._cache.grid([(self._kind(block[0])[0], name) for name in names], block, compute)
 
     def _by_level(self, name: str, levels: Array) -> Summand:
+        """Never cache the result here: it refers to `self`, and that cycle would keep the table alive."""
         key, count = (self._centring.key, name), int(levels.max()) + 1
 
         def tables(block: Array) -> tuple[int, list[Array]]:
@@ -114,21 +115,19 @@ class CountGram(Gram[_Operand]):
         return Summand(key, own_by_level, self._sums.beside(key, levels), tables, 256 * (count + 256))
 
     @cached_property
-    def _covariates(self) -> list[Summand]:
-        """What is summed for the loadings: the features by stratum, then the basis by bin."""
-        strata, basis = self._centring.strata, self._centring.basis
-        summands = [] if strata is None else [self._by_level("strata", strata)]
-        if basis is not None:
-            key = (self._centring.key, "basis")
-            functions = self._sums.beside(key, np.ascontiguousarray(basis.T, dtype=np.float32))
-            summands.append(Summand(key, functions_by_bin, functions, lambda _: None, 2048 * len(basis)))
-        return summands
+    def _by_basis(self) -> list[Summand]:
+        if (basis := self._centring.basis) is None:
+            return []
+        key = (self._centring.key, "basis")
+        functions = self._sums.beside(key, np.ascontiguousarray(basis.T, dtype=np.float32))
+        return [Summand(key, functions_by_bin, functions, lambda _: None, 2048 * len(basis))]
 
     def _loadings(self, block: Array) -> Array | None:
         centring = self._centring
 
         def compute(_: list[int], part: Array) -> list[Array]:
-            sums = self._sums(part, self._covariates)
+            by_stratum = [] if centring.strata is None else [self._by_level("strata", centring.strata)]
+            sums = self._sums(part, by_stratum + self._by_basis)
             if centring.strata is None:
                 constant = np.zeros((len(part), 1, (tables := self._tables(part)).shape[2]))
                 return [np.concatenate([constant, *(one.mT @ tables for one in sums)], axis=1)]
