@@ -12,7 +12,7 @@ from .._design.rows import numbered
 from .._gram.cache import Cache
 from .._types import Array
 from .scores import untested
-from .tester import LISTED_PAIRS, TESTED_CLASSES, Pairs, Tester
+from .tester import TESTED_CLASSES, Pairs, Tester
 
 CLOSE_ROWS = 2**18
 """A few features are tested on up to this many rows, which shows an effect of 0.01% of the variance."""
@@ -140,10 +140,10 @@ class Family:
             columns if len(columns) <= most else np.sort(columns[likeliest(self.scan(columns, given))[:most]])
         )
 
-    def pairs(self, columns: Array, given: Sequence[int], most: int = LISTED_PAIRS) -> Pairs:
+    def pairs(self, columns: Array, given: Sequence[int]) -> Pairs:
         """Test the likeliest pairs. One with under half the chi-square that it needs is not worth a test."""
         covered = columns[:0] if self.determines(given) else self.covered(columns, given)
-        return self.broad.pairs(covered, given, most, float(np.log(self._pair_count)) ** 0.5)
+        return self.broad.pairs(covered, given, float(np.log(self._pair_count)) ** 0.5)
 
 
 def _tabulated(tester: Tester, given: Array) -> bool:

@@ -1,5 +1,7 @@
 """One score test for each feature of a block, against what is left of the target in one contrast."""
 
+from itertools import pairwise
+
 import numpy as np
 
 from .._types import Array
@@ -43,18 +45,15 @@ def untested(count: int) -> Array:
 def _whiteners(grams: Array, least: Array) -> tuple[Array, Array]:
     """Orthonormalise each feature's functions in order, with zeros for those that add too little."""
     count = grams.shape[1]
-    matrices, alive = (
-        np.tile(np.eye(count, dtype=np.float32), (len(grams), 1, 1)),
-        np.empty(least.shape, bool),
-    )
+    both = np.zeros((len(grams), count, 2 * count), dtype=np.float32)  # Gauss's elimination, beside I.
+    both[:, :, :count], both[:, :, count:] = grams, np.eye(count)
+    alive = np.empty(least.shape, bool)
     for a in range(count):
-        alive[:, a] = grams[:, a, a] > least[:, a]
-        scales = (alive[:, a] / np.sqrt(np.maximum(grams[:, a, a], 1e-30)))[:, None]
-        matrices[:, a] *= scales
-        column = grams[:, a + 1 :, a] * scales
-        matrices[:, a + 1 :] -= column[:, :, None] * matrices[:, a, None]
-        grams[:, a + 1 :, a + 1 :] -= column[:, :, None] * column[:, None]
-    return matrices, alive
+        row = both[:, a]
+        alive[:, a] = row[:, a] > least[:, a]
+        row *= (alive[:, a] / np.sqrt(np.maximum(row[:, a], 1e-30)))[:, None]
+        both[:, a + 1 :] -= row[:, a + 1 : count, None] * row[:, None]
+    return both[:, :, count:], alive
 
 
 def _times(functions: Array, others: Array) -> Array:
@@ -71,7 +70,7 @@ class _Block:
         floor = 1e-9 * np.vecdot(functions, functions)
         self._left, self._functions = left, left.contrast(functions)
         products = _times(self._functions, left.stacked)
-        self._loadings, main, each, others = np.split(products, left.cuts, axis=2)
+        self._loadings, main, each, others = (products[:, :, a:b] for a, b in pairwise([0, *left.cuts, None]))
         grams = self._functions @ self._functions.mT
         least = np.maximum(DETERMINED * grams.diagonal(axis1=1, axis2=2), floor)
         grams -= self._loadings @ self._loadings.mT

@@ -16,7 +16,6 @@ from .._work import track
 from .family import Family, likeliest
 from .residuals import INTERACTION
 
-TRIED_PAIRS = 16
 WEAKEST = 3
 ROUNDS = 2
 """How often all features may answer a drop. Among many alike ones, the search would wander from set to
@@ -109,7 +108,7 @@ class Stepwise:
         if (
             self.places_left >= 2
             and len(others) >= 2
-            and len((pairs := self.family.pairs(others, self.confirmed, TRIED_PAIRS)).p)
+            and len((pairs := self.family.pairs(others, self.confirmed)).p)
         ):
             (a, b), p = pairs.columns[0].tolist(), float(self.family.adjusted_pairs(pairs.p[0]))
             if self.rule.passes(p, before + 2):

@@ -9,7 +9,7 @@ larger stands:
 """
 
 import numpy as np
-from scipy.special import betaincc, fdtrc
+from scipy.special import betainc, fdtrc
 
 from .._types import Array
 from .residuals import Residuals
@@ -27,15 +27,16 @@ def beta_tail(
     """
     widths = np.maximum(widths, 1)
     df, rank = widths * count, np.minimum(widths, count)
-    total = rank * freedom / (1 - np.clip(lightness * rank / (2 * df + 4), 0, 0.99))
-    tail = betaincc(df / 2, np.maximum(total - df, 1e-9) / 2, np.clip(trace * freedom / total, 0, 1))
+    total = rank * freedom / (1 - np.minimum(np.maximum(lightness, 0) * rank / (2 * df + 4), 0.99))
+    tail = betainc(np.maximum(total - df, 1e-9) / 2, df / 2, np.maximum(1 - trace * freedom / total, 0))
     return np.where(rank * freedom >= df + 1, tail, 1.0)
 
 
 def _shape(functions: Array) -> tuple[Array, Array]:
     """Return the excess kurtosis of unit functions, and the larger of that and their squared skewness."""
     n, squares = functions.shape[-1], np.square(functions)
-    kurtosis = n * np.vecdot(squares, squares) - 3.0 * squares.sum(axis=-1)
+    fourth = n * np.vecdot(squares, squares)
+    kurtosis = fourth - 3.0 * (fourth > 0)
     return kurtosis, np.maximum(kurtosis, n * np.square(np.vecdot(squares, functions)))
 
 
@@ -55,28 +56,42 @@ def _shrunk(functions: Array, scores: Array, own: Array, theirs: Array, freedom:
     return parts.sum(axis=1)
 
 
+def _sum_of_squares(rows: Array) -> Array:
+    rows = rows.astype(np.float64)  # The squares of a weak feature's terms would vanish in float32.
+    return np.vecdot(rows, rows)
+
+
+def _by_row(one: Array, other: Array, scores: Array) -> tuple[Array, Array, Array]:
+    """Return each row's part of the trace, and of what `one` and `other` each explain of the other side.
+
+    The work grows with the number of functions in `one`, so that should be the side with fewer.
+    """
+    fitted = scores @ other
+    pairs = (one, fitted), (scores @ scores.mT @ one, one), (fitted, fitted)
+    products, by_one, by_other = (np.einsum("...kn,...kn->...n", *pair) for pair in pairs)
+    return products, by_one, by_other
+
+
 def _sandwich(functions: Array, widths: Array, against: Array, scores: Array, left: Residuals) -> Array:
     """Test along the observed direction. Either side may be regressed on the other: the better fit counts."""
     count, n, units = against.shape[-2], functions.shape[-1], left.contrast.units
     trace = np.square(scores, dtype=np.float64).sum(axis=(1, 2))
-    fitted = scores @ against
-    products = np.einsum("fkn,fkn->fn", functions, fitted)
-    own = np.einsum("fkn,fkn->fn", scores @ scores.mT @ functions, functions)
+    if functions.shape[1] <= count:
+        products, own, theirs = _by_row(functions, against, scores)
+    else:
+        products, theirs, own = _by_row(against, functions, scores.mT)
     variances = []
-    for explained, spent in ((own, widths), (np.einsum("fkn,fkn->fn", fitted, fitted), count)):
+    for explained, spent in ((own, widths), (theirs, count)):
         terms = products - explained
         terms = terms if units is None else (units @ terms.T).T
-        variances.append(
-            np.square(terms, dtype=np.float64).sum(axis=1) / np.maximum(left.freedom - spent, 1e-9)
-        )
+        variances.append(_sum_of_squares(terms) / np.maximum(left.freedom - spent, 1e-9))
     rank = np.minimum(widths, count)
-    shares = own if units is None else (units @ own.T).T
-    # Satterthwaite's count of the units that carry the feature. Each row of a normal feature counts a third.
-    carriers = trace**2 / np.maximum(np.square(shares, dtype=np.float64).sum(axis=1), 1e-300)
     if units is None:
         variance = n * np.minimum(*variances)
         freedom = rank * (left.freedom * left.contrast.efficiency - np.maximum(widths, count))
     else:
+        # Satterthwaite's count of the units that carry the feature.
+        carriers = trace**2 / np.maximum(_sum_of_squares((units @ own.T).T), 1e-300)
         freedom = np.maximum(carriers - 1, 1e-9)
         variance = left.contrast.freedom * np.minimum(*variances) * (1 + 1 / freedom)
     df = widths * count

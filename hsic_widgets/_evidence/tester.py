@@ -183,7 +183,7 @@ class Tester:
         """Return how many columns one scan of pairs can cover."""
         return reach(self.rows.n, sum(min(LEADING, len(fit.main)) for fit in self.residuals(sorted(given))))
 
-    def pairs(self, columns: Array, given: Sequence[int], most: int, least: float) -> Pairs:
+    def pairs(self, columns: Array, given: Sequence[int], least: float) -> Pairs:
         """Test the product of each likely pair's ranks as one more function.
 
         The scan's z-score must reach `least`, where the rows are independent and so that score means
@@ -198,7 +198,7 @@ class Tester:
             functions, owners = self.functions.paired(columns)
             found = np.empty((0, 2), dtype=np.intp)
             for fit in fits:
-                pairs, z = scan_pairs(functions, owners, fit.contrast.adjoint(fit.main[:LEADING]), most)
+                pairs, z = scan_pairs(functions, owners, fit.contrast.adjoint(fit.main[:LEADING]), LISTED_PAIRS)
                 found = np.vstack([found, pairs[z >= least * (fit.contrast.matrix is None)]])
 
             def work(part: slice) -> Array:
@@ -210,6 +210,7 @@ class Tester:
             order = np.argsort(p, kind="stable")
             ends = np.sort(columns[ends[order]], axis=1)
             first = np.sort(np.unique(ends[:, 0] * len(self._design.data) + ends[:, 1], return_index=True)[1])
-            return Pairs(ends[first[:most]], np.minimum(p[order][first[:most]], 1))
+            first = first[:LISTED_PAIRS]
+            return Pairs(ends[first], np.minimum(p[order][first], 1))
 
-        return self.remember(("pairs", digest(columns), tuple(given), most, least), compute)
+        return self.remember(("pairs", digest(columns), tuple(given), least), compute)
