@@ -160,8 +160,10 @@ class Rows:
     def shuffles(self, count: int) -> Iterator[Array]:
         """Yield rows to read the target from, which part it from the features and keep its dependence.
 
-        Independent rows are permuted. Each group reads from another, stretched to its size. A series is moved
-        round a circle made of it and its mirror image, so that it has no jump.
+        Independent rows are permuted. A series is moved round a circle made of it and its mirror image, so
+        that it has no jump. Each group reads from another, stretched to its size and moved round such a
+        circle by its own amount: otherwise a course that all groups share, such as a rise over the visits,
+        would still tie the target to the features.
         """
         rng, sequence = np.random.default_rng(self.seed), self.sequence
         for _ in range(count):
@@ -169,13 +171,20 @@ class Rows:
                 sizes, own = np.bincount(self.groups), self.groups[sequence]
                 ring = rng.permutation(len(sizes))
                 other = np.roll(ring, 1)[np.argsort(ring)][own]
-                moved = (np.cumsum(sizes) - sizes)[other] + places_within(own) * sizes[other] // sizes[own]
+                along = places_within(own) / sizes[own] + rng.uniform(0, 2, len(sizes))[own]
+                places = _mirrored((along * sizes[other]).astype(np.intp), sizes[other])
+                moved = (np.cumsum(sizes) - sizes)[other] + places
             elif self.times is not None:
-                moved = (np.arange(self.n) + rng.integers(self.n // 4, 7 * self.n // 4)) % (2 * self.n)
-                moved = np.minimum(moved, 2 * self.n - 1 - moved)
+                moved = _mirrored(np.arange(self.n) + rng.integers(self.n // 4, 7 * self.n // 4), self.n)
             else:
                 moved = rng.permutation(self.n)
             yield sequence[moved][np.argsort(sequence)]
+
+
+def _mirrored(steps: Array, length: Array | int) -> Array:
+    """Return where so many steps lead, walking to the end of a series, back to its start, and so on."""
+    places = steps % (2 * length)
+    return np.minimum(places, 2 * length - 1 - places)
 
 
 def _draws(seed: int, start: int, stop: int) -> Array:

@@ -31,12 +31,14 @@ def null_check(design: Design, confirm: Callable[[Design], Array], draws: int, r
         raise ValueError("No shuffle left the target more than one value. Its cases are too few to check.")
     how = "Each draw shuffled the target among the rows"
     if rows.groups is not None:
-        how = "Each draw gave every group the target of another"
+        how = "Each draw gave every group the target of another, read from a random row onward"
     elif rows.times is not None:
         how = "Each draw shifted the target in time"
     notes = [f"{how}{', together with the covariates' * bool(design.covariates)}."]
     if rows.units is None:
         notes.append("That takes the rows to be independent, so it cannot show a need for groups or order.")
+    elif rows.groups is None:
+        notes.append("A regular cycle survives a shift, so a column such as the hour may still be confirmed.")
     if sample.n < design.n:
         notes.append(f"It used a sample of {sample.n:,} of the {design.n:,} rows.")
     if len(confirmed) < draws:

@@ -134,6 +134,21 @@ def test_the_null_check_removes_a_real_effect_as_the_design_allows(study):
     assert check.interval == pytest.approx(tuple(binomtest(round(12 * check.rate), 12).proportion_ci()))
 
 
+@pytest.mark.parametrize("order", [None, "visit"])
+def test_the_null_check_removes_a_course_that_all_groups_share(order):
+    rng = np.random.default_rng(0)
+    sizes = rng.integers(1, 16, 150)
+    visit = np.concatenate([np.arange(size) for size in sizes])
+    course = np.sin(visit / np.repeat(sizes, sizes) * 12) + visit / 4
+    table = pd.DataFrame({"subject": np.repeat(np.arange(150), sizes), "visit": visit})
+    table = table.assign(visits=np.repeat(sizes, sizes), y=course + rng.normal(0, 0.5, len(visit)))
+    analysis = hw.Analysis(
+        table.assign(x=course + rng.normal(0, 0.5, len(visit))), "y", groups="subject", order=order
+    )
+    assert "x" in analysis.select().features
+    assert analysis.null_check(12).rate <= 2 / 12
+
+
 def test_the_null_check_counts_what_a_loose_level_lets_through():
     X, rng = noise(100)
     check = hw.Analysis(X, rng.normal(size=100)).null_check(30, level=0.6)
