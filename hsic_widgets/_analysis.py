@@ -23,6 +23,7 @@ from ._evidence.null_check import null_check
 from ._evidence.stability import stability
 from ._evidence.stepwise import Rule
 from ._gram.cache import Cache, CacheInfo
+from ._gram.gram import require_jax
 from ._methods.problem import Problem, feature_columns
 from ._options import (
     GAMMA,
@@ -63,6 +64,7 @@ PICKLE_VERSION = 2
 def _device(options: TableOptions, data: Any) -> Any:
     if options.device == "cpu":
         return None
+    require_jax("device='gpu'", "device='cpu'")
     from ._gram.device import find_device
 
     return find_device(options.device, data)

@@ -44,12 +44,12 @@ assert hw.Panel(X, y).wait() and hw.select(X, y, 12).features
 for options in ({"method": "max_hsic_weights"}, {"solver": "skscope"}, {"device": "gpu"}):
     try:
         hw.select(X, y, 3, **options)
-    except (ValueError, ImportError) as error:
+    except ValueError as error:
         print(error)
 """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, cwd=ROOT)
     assert done.returncode == 0, done.stderr
-    assert ["jax" in line.lower() or "skscope" in line for line in done.stdout.splitlines()] == [True] * 3
+    assert ["which is not installed" in line for line in done.stdout.splitlines()] == [True] * 3
 
 
 @pytest.mark.skipif(not shutil.which("make"), reason="needs GNU Make")

@@ -12,7 +12,7 @@ import pandas as pd
 
 from .._codes.codebook import Codebook, Summary
 from .._table.columns import Columns
-from .._table.intake import flat, forced_categories, frame_readings, library
+from .._table.intake import booleans_of, flat, forced_categories, frame_readings, library
 from .._table.limits import check_shape
 from .._table.reading import Reading, levelled, names
 from .._table.sources import ALL, Dense, Index, Source, floats, from_frame, owned, tally
@@ -193,9 +193,9 @@ def _read_array(data: Any, categorical: Any) -> Columns:
         lengths = [int(length) for length in array.chunks[0] if length]
     check_shape(sum(lengths), array.shape[1])
     labels = pd.RangeIndex(array.shape[1])
-    return Columns(
-        Cluster(blocks, lengths, len(labels), data), labels, forced_categories(labels, categorical)
-    )
+    booleans = np.ones(len(labels), dtype=bool) if data.dtype == bool else None
+    source = Cluster(blocks, lengths, len(labels), data)
+    return Columns(source, labels, forced_categories(labels, categorical), booleans=booleans)
 
 
 def _rows_at(part: pd.DataFrame, rows: Array) -> pd.DataFrame:
@@ -231,4 +231,5 @@ def _read_frame(frame: Any, categorical: Any, choose_rows: Callable[[int, int], 
             readings[column] = replace(levelled(texts), note=readings[column].note)
     sent = shared(readings)
     blocks = [dask.delayed(_numbers)(part, sent) for part in parts]
-    return Columns(Cluster(blocks, lengths, frame.shape[1], frame), flat(frame.columns), readings)
+    source = Cluster(blocks, lengths, frame.shape[1], frame)
+    return Columns(source, flat(frame.columns), readings, booleans=booleans_of(sample))

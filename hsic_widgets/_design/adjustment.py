@@ -32,6 +32,16 @@ def mid_shares(values: Array, weights: Array | None = None) -> Array:
     return shares
 
 
+def independent_values(codes: Array, groups: Array | None) -> int:
+    """Count a covariate's rows, with those of one group that share a value as one."""
+    return len(codes) if groups is None else int(numbered(groups, codes).max()) + 1
+
+
+def has_few_values(codes: Array, size: int) -> bool:
+    """Say whether an ordered covariate can afford a term for each value, with ten of `size` rows to each."""
+    return bool(codes.max() < min(FEW_LEVELS, max(2, size // 10)))
+
+
 class _Curve(NamedTuple):
     """An ordered covariate: its normal score, its gaps, then cosines of its rank. `size` counts its rows."""
 
@@ -79,9 +89,8 @@ class Adjustment:
         categories, ordered = [], []
         for column, own in enumerate(values):
             codes = numbered(own)
-            # A covariate that is constant in each group has as many independent values as there are groups.
-            size = rows.n if rows.groups is None else int(numbered(rows.groups, codes).max()) + 1
-            if column in covariates.unordered or codes.max() < min(FEW_LEVELS, max(2, size // 10)):
+            size = independent_values(codes, rows.groups)
+            if column in covariates.unordered or has_few_values(codes, size):
                 categories.append(codes)
             else:
                 ordered.append((own, size))

@@ -117,8 +117,8 @@ def _numbered_batches(design: Design, glance: Glance) -> Iterator[str]:
         if covariates.reading(column).kind not in ("number", "text number") or not are_whole(values):
             continue
         groups = design.rows.groups
-        size = design.n if groups is None else int(numbered(groups[glance.positions], codes).max()) + 1
-        if codes.max() < min(adjustment.FEW_LEVELS, max(2, size // 10)) or codes.max() + 1 == len(codes):
+        size = design.n if groups is None else adjustment.independent_values(codes, groups[glance.positions])
+        if adjustment.has_few_values(codes, size) or codes.max() + 1 == len(codes):
             continue
         if not (is_named_as_id(label) or BATCH_NAME.fullmatch(str(label).strip())):
             scores = np.vstack([y.scores for y in glance.outcomes])

@@ -22,8 +22,8 @@ FINE_COSINES = 8
 TESTED_LEVELS = 64
 GIVEN_LEVELS = 256
 PAIRED_LEVELS = 4
-BLOCK_CELLS = 2**18
-"""A megabyte of functions, which stays in a core's cache."""
+BLOCK_CELLS = 2**19
+"""Two megabytes of functions. Smaller blocks lose more to Python's overhead than they gain from the cache."""
 
 
 class Block(NamedTuple):

@@ -198,7 +198,9 @@ class Tester:
             functions, owners = self.functions.paired(columns)
             found = np.empty((0, 2), dtype=np.intp)
             for fit in fits:
-                pairs, z = scan_pairs(functions, owners, fit.contrast.adjoint(fit.main[:LEADING]), LISTED_PAIRS)
+                pairs, z = scan_pairs(
+                    functions, owners, fit.contrast.adjoint(fit.main[:LEADING]), LISTED_PAIRS
+                )
                 found = np.vstack([found, pairs[z >= least * (fit.contrast.matrix is None)]])
 
             def work(part: slice) -> Array:

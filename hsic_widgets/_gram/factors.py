@@ -16,7 +16,7 @@ from .cache import Cache
 from .gram import grouped
 
 T = TypeVar("T")
-STACK_BYTES = 2**19
+STACK_BYTES = 2**20
 """Factors are made this much at a time, so that they are still in the core's cache when they are
 multiplied."""
 TASK_BYTES = 2**22

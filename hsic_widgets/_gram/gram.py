@@ -6,6 +6,7 @@ whatever else is computed with it, and the cache and the thread count cannot cha
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Sequence
+from importlib.util import find_spec
 from typing import TYPE_CHECKING, Generic, NamedTuple, Self, TypeAlias, TypeVar
 
 import numpy as np
@@ -21,6 +22,13 @@ if TYPE_CHECKING:
 Operand = TypeVar("Operand")
 Device: TypeAlias = "jax.Device | None"
 """Where JAX does the heavy products. None means NumPy."""
+
+
+def require_jax(option: str, instead: str) -> None:
+    if find_spec("jax") is None:
+        raise ValueError(
+            f"{option} needs JAX, which is not installed. Run: pip install jax. Or use {instead}."
+        )
 
 
 class Sizes(NamedTuple):

@@ -79,9 +79,12 @@ def _reason(problem: Problem, steps: Stepwise, middle: list[str], unsettled: Arr
     parts = [f"{len(problem.kept)} kept"] * bool(len(problem.kept))
     parts += [f"{count} {'is' if confirmed < 2 else 'are'} confirmed at {problem.rule}", *middle]
     if len(unsettled):
+        verbs, whose = "beats chance alone and stays", "its"
+        if len(unsettled) > 1:
+            verbs, whose = "beat chance alone and stay", "their"
         parts.append(
-            f"{len(unsettled)} more beat chance alone and stay, unconfirmed, since nothing shows that the "
-            "others carry their information"
+            f"{len(unsettled)} more {verbs}, unconfirmed, since nothing shows that the others carry "
+            f"{whose} information"
         )
     return f"Automatic size: {'; '.join([*parts, _what_is_left(problem, steps, members)])}."
 

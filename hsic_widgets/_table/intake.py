@@ -218,6 +218,12 @@ def _convert(frame: pd.DataFrame, categorical: Any) -> tuple[dict[int, Reading],
     return readings, converted
 
 
+def booleans_of(frame: pd.DataFrame) -> Array | None:
+    """Mark the columns of NumPy booleans, if there are any."""
+    marks = (frame.dtypes == np.dtype(bool)).to_numpy()
+    return marks if marks.any() else None
+
+
 def frame_readings(frame: pd.DataFrame, categorical: Any) -> dict[int, Reading]:
     return _convert(frame, categorical)[0]
 
@@ -230,8 +236,9 @@ def _frame(frame: pd.DataFrame, categorical: Any) -> Columns:
         if sparse.mean() > 0.5:
             return replace(_sparse_frame(frame, sparse, categorical), index=index)
     readings, converted = _convert(frame, categorical)
-    booleans = (frame.dtypes == np.dtype(bool)).to_numpy() if np.dtype(bool) in dtypes else None
-    return Columns(sources.from_converted(frame, converted), labels, readings, index, booleans=booleans)
+    return Columns(
+        sources.from_converted(frame, converted), labels, readings, index, booleans=booleans_of(frame)
+    )
 
 
 def _sparse_frame(frame: pd.DataFrame, sparse: Array, categorical: Any) -> Columns:

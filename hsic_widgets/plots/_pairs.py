@@ -159,8 +159,8 @@ def _shares(ax: Axes, x: Variable, y: Variable) -> QuadMesh:
     edges = (np.arange(len(levels) + 1) - 0.5 for levels in (x.levels, y.levels))
     table = ax.pcolormesh(*edges, shares, cmap=style.CLEAR_TO_BLUE, vmin=0, vmax=100, shading="flat")
     sign, size = ("%", 8) if len(x.levels) <= 5 else ("", 7)
-    for row, column in np.argwhere(shares >= 0.5):
-        share = shares[row, column]
-        ink = ON_BLUE if share > 60 else None
-        ax.text(column, row, f"{share:.0f}{sign}", ha="center", va="center", fontsize=size, color=ink)
+    for (row, column), share in np.ndenumerate(shares):
+        ink = ON_BLUE if share > 60 else GREY if share < 0.5 else None
+        text = "<1" if 0 < share < 1 else f"{share:.0f}"
+        ax.text(column, row, text + sign, ha="center", va="center", fontsize=size, color=ink)
     return table

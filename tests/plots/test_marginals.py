@@ -45,7 +45,8 @@ def test_a_category_against_many_classes_has_every_class_its_numbers_and_a_scale
     assert all(str(number) in text for number, text in zip(range(10, 22), ticks(ax.yaxis), strict=True))
     wanted = 100 * pd.crosstab(table["y"], table["site"], normalize="columns").to_numpy()
     written = {text.get_position(): text.get_text() for text in ax.texts}
-    assert written == {(j, i): f"{wanted[i, j]:.0f}" for i, j in np.argwhere(wanted >= 0.5)}
+    assert written == {(j, i): f"{share:.0f}" for (i, j), share in np.ndenumerate(wanted)}
+    assert written[0, 1] == "0"  # A blank cell would read as no data.
     assert "% of the column's rows" in words(figure)
 
 

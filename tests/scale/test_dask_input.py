@@ -87,6 +87,16 @@ def test_a_frame_gives_the_selection_that_it_gives_in_memory(scheduler, missing)
     assert set(found.features) == {"site", *(f"x{j}" for j in TRUTH)}
 
 
+def test_booleans_are_named_as_they_are_in_memory():
+    table = pd.DataFrame({"flag": X[:, 0] > 0, "x": X[:, 1], "y": X[:, 0] + X[:, 2] > 0})
+    for found, local in (
+        (select(dd.from_pandas(table, npartitions=2), "y", 1), select(table, "y", 1)),
+        (select(da.from_array(X[:, :2] > 0), table.y, 1), select(X[:, :2] > 0, table.y, 1)),
+    ):
+        assert found.picks[0].direction == local.picks[0].direction
+        assert set(map(repr, found.values.iloc[:, 0])) == {"False", "True"}
+
+
 def test_a_study_design_on_a_cluster(client):
     rng, n = np.random.default_rng(0), len(X)
     covariates = pd.DataFrame({"site": pd.Categorical(rng.integers(300, size=n)), "age": rng.normal(size=n)})

@@ -3,6 +3,7 @@
 import numpy as np
 
 from ..._design.encoding import SAMPLE_ROWS
+from ..._gram.gram import require_jax
 from ..._table.labels import counted
 from ..._types import Array
 from ..choice import Choice
@@ -50,6 +51,7 @@ def choose_jointly(problem: Problem, size: int | None) -> Choice:
     elif options.method == "max_hsic":
         choice = best_subset(candidates, size)
     else:
+        require_jax("method='max_hsic_weights'", "method='max_hsic'")
         choice = best_weights(candidates, size, device)
     notes = list(choice.notes)
     if not conditional:
