@@ -139,7 +139,12 @@ def _check_survival(sides: dict[str, Columns], task: str) -> None:
         return
     if task not in ("auto", "survival"):
         raise ValueError(f"event makes the target a censored time, so task cannot be {task!r}. Remove one.")
-    if len(time) != 1 or time.unordered or time.reading(0).kind == "date":
+    if len(time) == 1 and time.reading(0).kind == "date":
+        raise ValueError(
+            f"With event, the target is the time for which each row was followed, but {listing(time.labels)} "
+            "holds dates. Subtract each row's starting date."
+        )
+    if len(time) != 1 or time.unordered:
         raise ValueError(
             "With event, the target is one column of numbers or durations: the time to the event or to "
             f"censoring. Got {listing(time.labels)}."

@@ -93,6 +93,8 @@ def scarcity(family: Family) -> str:
         return counted(rows.n_groups, "group")
     if rows.effective_size < FEW_ROWS:
         return f"{counted(round(rows.effective_size), 'row')}{'' if rows.weights is None else ' in effect'}"
+    if rows.units is not None and (blocks := int(rows.units.max()) + 1) < FEW_GROUPS:
+        return counted(blocks, "block") + " of time"
     if rows.classes is None:
         return ""
     events = target.events

@@ -6,7 +6,7 @@ import numpy as np
 
 from .._design.column_notes import aside_notes
 from .._evidence.audit import sample_notes
-from .._evidence.judgement import FEW_GROUPS, Evidence
+from .._evidence.judgement import FEW_GROUPS, Evidence, scarcity
 from .._methods.choice import Choice
 from .._methods.problem import Problem
 from .._table.labels import listing
@@ -57,7 +57,12 @@ def _on_evidence(problem: Problem, evidence: Evidence) -> Iterator[str]:
         )
     if not evidence.confirmed.any():
         among = " among these picks" if len(evidence.columns) else ""
-        yield f"Nothing beats chance{among}: unrelated features would score as high."
+        few = scarcity(problem.family)
+        yield f"Nothing beats chance{among}: " + (
+            f"with only {few}, even a strong effect can go unseen."
+            if few
+            else "unrelated features would score as high."
+        )
 
 
 def notes(problem: Problem, choice: Choice, evidence: Evidence, error: float) -> Iterator[str]:

@@ -155,6 +155,29 @@ def test_the_null_check_counts_what_a_loose_level_lets_through():
     assert 0.2 < check.rate == np.mean(check.to_frame().confirmed > 0) < 0.7
 
 
+@pytest.mark.parametrize(
+    ("design", "few"),
+    [
+        ({"order": np.arange(600) // 200}, "3 blocks of time"),
+        ({"sample_weight": np.where(np.arange(600) < 2, 1e9, 1)}, "2 rows in effect"),
+        ({"event": np.arange(600) == 0}, "1 event"),
+    ],
+)
+def test_finding_nothing_says_when_the_design_could_show_little(design, few):
+    X, rng = noise()
+    analysis = hw.Analysis(X, np.exp(rng.normal(size=600)), **design)
+    selection = analysis.select()
+    assert not selection.features
+    assert f"with only {few}, even a strong effect can go unseen" in selection.notes[-1]
+    assert analysis.audit([]).low_power
+
+
+def test_a_date_is_no_time_to_an_event():
+    X, _ = noise()
+    with pytest.raises(ValueError, match=r"holds dates\. Subtract each row's starting date"):
+        hw.select(X, pd.Series(pd.date_range("2020-01-01", periods=600)), event=X.x0 > 0)
+
+
 def test_low_power_counts_cases_and_groups():
     X, _ = noise(5000)
     assert "30 cases" in hw.Analysis(X, np.arange(5000) < 30).audit([]).notes[0]
