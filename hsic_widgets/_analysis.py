@@ -11,12 +11,12 @@ import numpy as np
 import pandas as pd
 
 from ._compat import analysis_state
+from ._design.arguments import read_data
 from ._design.column_notes import aside_notes
 from ._design.describe import describe
 from ._design.design import Design
 from ._design.inputs import Inputs, read_inputs
 from ._design.prepare import prepare
-from ._design.sides import read_data
 from ._evidence.audit import audit
 from ._evidence.family import Family
 from ._evidence.null_check import null_check

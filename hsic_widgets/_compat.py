@@ -62,9 +62,15 @@ def with_new_options(settings: dict[str, Any]) -> dict[str, Any]:
 def analysis_state(old: dict[str, Any]) -> dict[str, Any]:
     """Turn the attributes of an old `Analysis` into the state that `Analysis.__getstate__` gives."""
     columns, table = old["_columns"], old["_table"]
-    sides = {name: side for name in ("target", "covariates") if (side := getattr(table, name)) is not None}
+    arguments = {
+        name: named for name in ("target", "covariates") if (named := getattr(table, name)) is not None
+    }
     if isinstance(columns.source, Dense | Sparse):
-        data, sides, notes = columns, {name: _with_all_rows(side) for name, side in sides.items()}, ()
+        data, arguments, notes = (
+            columns,
+            {name: _with_all_rows(named) for name, named in arguments.items()},
+            (),
+        )
     else:  # A Dask table kept only the rows that it used, so they will not be dropped and noted again.
         data, notes = table.data, tuple(note for note in table.notes if note.startswith("Dropped "))
     roles = {
@@ -72,10 +78,10 @@ def analysis_state(old: dict[str, Any]) -> dict[str, Any]:
         for column in np.delete(columns.positions, table.features).tolist()
     }
     options = vars(old["_options"]) | ({"task": table.tasks[0]} if len(set(table.tasks)) == 1 else {})
-    inputs = {"data": data, "sides": sides, "roles": roles, "notes": notes}
+    inputs = {"data": data, "arguments": arguments, "roles": roles, "notes": notes}
     return {"version": 2, "options": options, "columns": columns, "inputs": inputs}
 
 
-def _with_all_rows(side: Any) -> Columns:
+def _with_all_rows(named: Any) -> Columns:
     """Undo the dropping of rows, which hid them and did not delete them."""
-    return replace(side, source=owned(side.source.reader.array))
+    return replace(named, source=owned(named.source.reader.array))

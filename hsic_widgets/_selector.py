@@ -17,7 +17,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from ._analysis import Analysis
-from ._design.sides import Values
+from ._design.arguments import Values
 from ._options import Sparsity, check_sparsity, split_options
 from ._table.annotated import matrix_of
 from ._table.intake import column_labels, library, native

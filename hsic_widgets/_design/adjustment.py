@@ -64,12 +64,12 @@ def _products(curves: list[_Curve], categories: list[Array], most: int) -> list[
 
     Effects that add in the target do not add in its kernel, so a sum of curves leaves an echo of them behind.
     """
-    sides = [list(enumerate(curve.cosines, 1)) for curve in curves]
-    pairs = [(a + b, f, g) for one, other in combinations(sides, 2) for a, f in one for b, g in other]
+    by_curve = [list(enumerate(curve.cosines, 1)) for curve in curves]
+    pairs = [(a + b, f, g) for one, other in combinations(by_curve, 2) for a, f in one for b, g in other]
     for codes in categories:
         if codes.max() <= most:
             levels = codes == np.arange(1, codes.max() + 1)[:, None]
-            pairs += [(a + 1, f, level) for side in sides for a, f in side for level in levels]
+            pairs += [(a + 1, f, level) for own in by_curve for a, f in own for level in levels]
     degrees = np.sort([degree for degree, _, _ in pairs])
     beyond = degrees[most] if len(degrees) > most else np.inf
     return [f * g for degree, f, g in pairs if degree < beyond]

@@ -131,7 +131,7 @@ class Design:
         return self.in_memory.target if is_held else self.target.take(positions)
 
     def coded_target(self, classes: tuple[bool, ...]) -> Any:
-        """Encode the target's side of a kernel as the features are, with the marked columns as classes."""
+        """Encode the target's half of a kernel as the features are, with the marked columns as classes."""
 
         def compute() -> Coded:
             source, sample = self.target.for_kernels(self.rows.weights).source, None
@@ -218,10 +218,10 @@ class Design:
         """Return some features, and the targets and any event, as the user knows them, at rows in memory."""
         _, data, target = self.in_memory
 
-        def restored(side: Columns, source: Source, which: Array) -> list[Any]:
+        def restored(table: Columns, source: Source, which: Array) -> list[Any]:
             block = source.read(ALL, which)[rows].T.astype(np.float64)
             block[np.isinf(block)] = np.nan
-            return [side.reading(j).restore(values) for j, values in zip(which.tolist(), block, strict=True)]
+            return [table.reading(j).restore(values) for j, values in zip(which.tolist(), block, strict=True)]
 
         targets = restored(target.columns, target.columns.source, target.columns.positions)
         events = [] if target.events is None else [pd.Series(target.events[rows])]

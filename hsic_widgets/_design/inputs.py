@@ -12,7 +12,7 @@ from .._table.columns import Columns
 from .._table.labels import counted, listing, plain
 from .._table.sources import ALL, owned
 from .._types import Array
-from .sides import Values, read_side
+from .arguments import Values, read_argument
 from .tasks import check_readable
 
 
@@ -20,12 +20,12 @@ from .tasks import check_readable
 class Inputs:
     """All that a design is built from, and so all that a pickle needs.
 
-    `sides` holds the target and each option given, by name, over the rows of `data`. `roles` says which of
-    them took each column of `data`.
+    `arguments` holds the target and each option given, by name, over the rows of `data`. `roles` says which
+    of them took each column of `data`.
     """
 
     data: Columns
-    sides: dict[str, Columns]
+    arguments: dict[str, Columns]
     roles: dict[int, str]
     notes: tuple[str, ...] = ()
 
@@ -41,26 +41,29 @@ def read_inputs(data: Columns, target: Any, options: TableOptions) -> Inputs:
     named |= _survival_array(target, options)
     if isinstance(options.order, bool | np.bool_):
         named["order"] = np.arange(data.source.shape[0]) if options.order else None
-    sides: dict[str, Columns] = {}
+    arguments: dict[str, Columns] = {}
     roles: dict[int, str] = {}
     for name, value in named.items():
         is_empty = isinstance(value, list | tuple | set | pd.Index) and not len(value)
         if value is None or (is_empty and name != "target"):
             continue
-        side, taken = read_side(data, _from_index(data, value) if name in _CHECKS else value, name)
+        columns, taken = read_argument(data, _from_index(data, value) if name in _CHECKS else value, name)
         for column in taken.tolist():
             if roles.setdefault(column, name) in ("target", "event") and roles[column] != name:
                 label = data.label(column)
                 raise ValueError(f"{label!r} is both the {roles[column]} and in {name}. Remove it from one.")
-        sides[name] = _CHECKS[name](side) if name in _CHECKS else side
-    check_readable(sides["target"], "target", options.task == "classification")
-    if "covariates" in sides:
-        check_readable(sides["covariates"], "covariate")
-    _check_survival(sides, options.task)
+        arguments[name] = _CHECKS[name](columns) if name in _CHECKS else columns
+    check_readable(arguments["target"], "target", options.task == "classification")
+    if "covariates" in arguments:
+        check_readable(arguments["covariates"], "covariate")
+    _check_survival(arguments, options.task)
     if len(roles) == len(data):
         raise ValueError("data has no feature columns once the target and covariates are taken out.")
-    sides = {name: replace(side, source=beside(data.source, side.source)) for name, side in sides.items()}
-    return Inputs(data, sides, roles)
+    arguments = {
+        name: replace(columns, source=beside(data.source, columns.source))
+        for name, columns in arguments.items()
+    }
+    return Inputs(data, arguments, roles)
 
 
 def _from_index(data: Columns, value: Any) -> Any:
@@ -83,33 +86,33 @@ def _survival_array(target: Any, options: TableOptions) -> dict[str, Values]:
     return {"event": Values(array[[names[0]]]), "target": Values(array[[names[1]]])}
 
 
-def _one_column(side: Columns, name: str, wanted: str) -> Array:
-    if len(side) != 1:
-        raise ValueError(f"{name} takes one column; got {listing(side.labels)}.")
-    values = side.source.read(ALL, ALL)[:, 0]
-    categories = side.reading(0).categories
+def _one_column(columns: Columns, name: str, wanted: str) -> Array:
+    if len(columns) != 1:
+        raise ValueError(f"{name} takes one column; got {listing(columns.labels)}.")
+    values = columns.source.read(ALL, ALL)[:, 0]
+    categories = columns.reading(0).categories
     if categories is None:
         return values
     known = pd.to_numeric(categories.astype(str).str.lower().map(lambda v: _BOOLEANS.get(v, v)), "coerce")
     if known.isna().any():
-        raise ValueError(f"{name} must {wanted}, but {side.label(0)!r} holds {listing(categories, 4)}.")
+        raise ValueError(f"{name} must {wanted}, but {columns.label(0)!r} holds {listing(categories, 4)}.")
     return np.append(known, np.nan)[np.nan_to_num(values, nan=-1).astype(int)]
 
 
-def _event(side: Columns) -> Columns:
+def _event(columns: Columns) -> Columns:
     wanted = "be true or 1 where the event was seen, and false or 0 where the time was censored"
-    values = _one_column(side, "event", wanted)
+    values = _one_column(columns, "event", wanted)
     if len(others := np.setdiff1d(values[~np.isnan(values)], [0, 1])):
         raise ValueError(
-            f"event must {wanted}, but {side.label(0)!r} also holds {plain(others[0]):g}. "
+            f"event must {wanted}, but {columns.label(0)!r} also holds {plain(others[0]):g}. "
             "Compare it with the code of the event, as in event=df.status == 2."
         )
-    return replace(side, source=owned(values[:, None]), readings={})
+    return replace(columns, source=owned(values[:, None]), readings={})
 
 
-def _weights(side: Columns) -> Columns:
+def _weights(columns: Columns) -> Columns:
     """A weight of 0 becomes a gap, which drops its row."""
-    values = _one_column(side, "sample_weight", "hold numbers").astype(np.float64)
+    values = _one_column(columns, "sample_weight", "hold numbers").astype(np.float64)
     for wrong, what in ((~np.isfinite(values), "missing or infinite"), (values < 0, "negative")):
         if wrong.any():
             raise ValueError(
@@ -119,21 +122,21 @@ def _weights(side: Columns) -> Columns:
     if not values.any():
         raise ValueError("sample_weight is zero in every row. At least some weights must be above zero.")
     weights = np.where(values > 0, values, np.nan)
-    return replace(side, source=owned(weights[:, None]), readings={})
+    return replace(columns, source=owned(weights[:, None]), readings={})
 
 
-def _order(side: Columns) -> Columns:
-    if side.unordered:
+def _order(columns: Columns) -> Columns:
+    if columns.unordered:
         raise ValueError(
-            f"order needs numbers, dates or an ordered category, but {side.label(side.unordered[0])!r} holds "
+            f"order needs numbers, dates or an ordered category, but {columns.label(columns.unordered[0])!r} holds "
             "unordered text. Convert it, as pandas.to_datetime does, or sort the rows and pass order=True."
         )
-    return side
+    return columns
 
 
-def _check_survival(sides: dict[str, Columns], task: str) -> None:
-    time = sides["target"]
-    if "event" not in sides:
+def _check_survival(arguments: dict[str, Columns], task: str) -> None:
+    time = arguments["target"]
+    if "event" not in arguments:
         if task == "survival":
             raise ValueError("task='survival' needs event: the column that is true where the event was seen.")
         return
@@ -156,4 +159,4 @@ def _check_survival(sides: dict[str, Columns], task: str) -> None:
 
 
 _BOOLEANS = {"true": "1", "false": "0"}
-_CHECKS = {"event": _event, "groups": lambda side: side, "order": _order, "sample_weight": _weights}
+_CHECKS = {"event": _event, "groups": lambda columns: columns, "order": _order, "sample_weight": _weights}

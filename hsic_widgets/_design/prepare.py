@@ -19,15 +19,15 @@ from .inputs import Inputs
 from .repeats import repeat_notes
 from .rows import RARE_SHARE, Rows, numbered
 from .screening import looks_shifted, screen
-from .side_notes import side_notes
+from .study_notes import reading_notes
 from .target import Target
 from .tasks import infer_task
 
 
 def prepare(inputs: Inputs, options: TableOptions, earlier: Design | None = None) -> Design:
     """Build the design. `earlier`, one of the same data and options, gives its codes if the rows agree."""
-    data, sides = inputs.data, inputs.sides
-    notes = [*inputs.notes, *side_notes(*sides.values())]
+    data, arguments = inputs.data, inputs.arguments
+    notes = [*inputs.notes, *reading_notes(*arguments.values())]
     if looks_shifted(data):
         notes.append(
             f"The last column, {data.label(len(data) - 1)!r}, is empty. If each row of a file ends in a "
@@ -35,20 +35,20 @@ def prepare(inputs: Inputs, options: TableOptions, earlier: Design | None = None
         )
         if len(data) - 1 in inputs.roles:
             raise ValueError(notes[-1])
-    for name in [name for name in sides if name != "covariates"]:
+    for name in [name for name in arguments if name != "covariates"]:
         inputs, dropped = _without_gaps(inputs, name, options.missing)
         notes += dropped
     design = _build(inputs, options, earlier)
-    target = sides["target"]
+    target = arguments["target"]
     design = screen(design, data, target.pick(np.flatnonzero(target.labels.isin(design.target.labels))))
     design, gaps = _settle_missing(design, inputs, options)
     return replace(design, notes=(*notes, *column_notes(design), *design.notes, *gaps, *repeat_notes(design)))
 
 
 def _without_gaps(inputs: Inputs, name: str, missing: str) -> tuple[Inputs, list[str]]:
-    side = inputs.sides[name]
-    what = f"{'the ' * (name in ('target', 'event'))}{name} {listing(side.labels)}"
-    inputs, dropped = _keep_rows(inputs, side.source.complete(side.positions), what)
+    named = inputs.arguments[name]
+    what = f"{'the ' * (name in ('target', 'event'))}{name} {listing(named.labels)}"
+    inputs, dropped = _keep_rows(inputs, named.source.complete(named.positions), what)
     if name == "sample_weight":
         return inputs, [f"Dropped {counted(dropped, 'row')} whose sample_weight is 0."] * bool(dropped)
     if dropped and missing == "raise":
@@ -65,22 +65,22 @@ def _keep_rows(inputs: Inputs, mask: Any, cause: str) -> tuple[Inputs, int]:
         )
     if kept == n:
         return inputs, 0
-    sides = {name: side.on(side.source.where(mask)) for name, side in inputs.sides.items()}
-    return replace(inputs, data=inputs.data.on(inputs.data.source.where(mask)), sides=sides), n - kept
+    arguments = {name: named.on(named.source.where(mask)) for name, named in inputs.arguments.items()}
+    return replace(inputs, data=inputs.data.on(inputs.data.source.where(mask)), arguments=arguments), n - kept
 
 
-def _fetched(side: Columns) -> Columns:
-    return side.on(owned(side.source.read(ALL, ALL))) if isinstance(side.source, RemoteSource) else side
+def _fetched(named: Columns) -> Columns:
+    return named.on(owned(named.source.read(ALL, ALL))) if isinstance(named.source, RemoteSource) else named
 
 
-def _rows(sides: dict[str, Columns], seed: int) -> Rows:
+def _rows(arguments: dict[str, Columns], seed: int) -> Rows:
     weights, groups, times = (
-        sides[name].source.read(ALL, ALL).T if name in sides else None
+        arguments[name].source.read(ALL, ALL).T if name in arguments else None
         for name in ("sample_weight", "groups", "order")
     )
     mean_weight = 1.0 if weights is None else float(weights.max() * (weights / weights.max()).mean())
     rows = Rows(
-        sides["target"].source.shape[0],
+        arguments["target"].source.shape[0],
         seed,
         None if weights is None or not np.ptp(weights) else weights[0] / mean_weight,
         None if groups is None else numbered(*groups),
@@ -91,19 +91,19 @@ def _rows(sides: dict[str, Columns], seed: int) -> Rows:
         if codes is not None and not codes.any():
             raise ValueError(
                 f"{name} has a single value in every row, so nothing can be compared. Check "
-                f"{listing(sides[name].labels)}, or leave {name} out."
+                f"{listing(arguments[name].labels)}, or leave {name} out."
             )
     return rows
 
 
-def _target(sides: dict[str, Columns], sample: Source, task: str) -> tuple[Target, list[str]]:
+def _target(arguments: dict[str, Columns], sample: Source, task: str) -> tuple[Target, list[str]]:
     """Return the target less any constant column, and a note of those."""
-    columns = sides["target"]
-    if "event" in sides:
-        target = Target(_fetched(columns), ("survival",), _fetched(sides["event"]))
+    columns = arguments["target"]
+    if "event" in arguments:
+        target = Target(_fetched(columns), ("survival",), _fetched(arguments["event"]))
         if not np.any(target.events):
             raise ValueError(
-                f"There are no events: {listing(sides['event'].labels)} is false in every row, so every time "
+                f"There are no events: {listing(arguments['event'].labels)} is false in every row, so every time "
                 "is censored. Check which value marks the event."
             )
         return target, []
@@ -131,21 +131,21 @@ def _classes(target: Target, sample: Source) -> Array | None:
 
 
 def _build(inputs: Inputs, options: TableOptions, earlier: Design | None) -> Design:
-    data, sides = inputs.data, inputs.sides
+    data, arguments = inputs.data, inputs.arguments
     quantise = should_quantise(data.source, options.quantise)
     if not quantise:  # A Dask table that is no larger than its sample would be comes here whole.
-        data, sides = _fetched(data), {name: _fetched(side) for name, side in sides.items()}
-    rows, sample = _rows(sides, options.random_state), sides["target"].source
+        data, arguments = _fetched(data), {name: _fetched(named) for name, named in arguments.items()}
+    rows, sample = _rows(arguments, options.random_state), arguments["target"].source
     if quantise:
         sample = sample.take(rows.uniform_sample(held_size(data.source.shape)))
-    target, notes = _target(sides, sample, options.task)
+    target, notes = _target(arguments, sample, options.task)
     rows = replace(rows, classes=_classes(target, sample))
     held, uniform = hold(data.source, target, rows) if quantise else (None, None)
     if earlier is not None and earlier.data.source is data.source:
         coded = earlier.coded
     else:
         coded = encode(data.source, data.unordered, options.scale, rows, uniform)
-    covariates = _fetched(sides["covariates"]) if "covariates" in sides else None
+    covariates = _fetched(arguments["covariates"]) if "covariates" in arguments else None
     return Design(
         data, inputs.features, coded, rows, target, covariates, held, inputs.roles, notes=tuple(notes)
     )
@@ -157,7 +157,7 @@ def _settle_missing(design: Design, inputs: Inputs, options: TableOptions) -> tu
     incomplete = [(inputs.data, gappy)]
     if design.covariates:
         absent = np.count_nonzero(~np.isfinite(design.covariates.source.read(ALL, ALL)), axis=0)
-        incomplete.append((inputs.sides["covariates"], np.flatnonzero(absent)))
+        incomplete.append((inputs.arguments["covariates"], np.flatnonzero(absent)))
         names = names.astype(object).append(design.covariates.labels[absent > 0].astype(object))
         counts = np.append(counts, absent[absent > 0])
     if not len(names):
@@ -173,9 +173,9 @@ def _settle_missing(design: Design, inputs: Inputs, options: TableOptions) -> tu
             f"missing='raise': there are missing or infinite values in {where}. Use 'keep' or 'drop'."
         )
     mask: Any = True
-    for side, columns in incomplete:
+    for named, columns in incomplete:
         if len(columns):
-            mask = side.source.complete(columns) & mask
+            mask = named.source.complete(columns) & mask
     inputs, dropped = _keep_rows(
         inputs, mask, f"{listing(names)} under missing='drop' (missing='keep' uses every row)"
     )

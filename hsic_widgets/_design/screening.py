@@ -14,7 +14,7 @@ from .design import Design
 from .glance import LEAST_ROWS, Glance
 from .leaks import find_leaks
 from .rows import numbered
-from .side_notes import study_notes
+from .study_notes import study_notes
 from .suspects import find_suspects, totals_row
 
 

@@ -8,9 +8,9 @@ from .._table.sources import ALL, Source
 MAX_INFERRED_CLASSES = 10
 
 
-def check_readable(side: Columns, argument: str, as_classes: bool = False) -> None:
-    for column, reading in side.readings.items():
-        name = f"The {argument} {side.label(column)!r} {reading.note}"
+def check_readable(columns: Columns, argument: str, as_classes: bool = False) -> None:
+    for column, reading in columns.readings.items():
+        name = f"The {argument} {columns.label(column)!r} {reading.note}"
         if reading.kind == "unreadable" and not as_classes:
             raise ValueError(f"{name}.")
         if reading.kind == "id":

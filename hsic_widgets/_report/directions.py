@@ -38,12 +38,12 @@ class _Function(NamedTuple):
     opposite: int | None = None
 
 
-def _shown(side: Columns, column: int, value: float) -> Label:
+def _shown(columns: Columns, column: int, value: float) -> Label:
     """Return a level as the user wrote it."""
-    categories = side.reading(column).categories
+    categories = columns.reading(column).categories
     if categories is not None:
         return plain(categories[int(value)])
-    level = plain(side.reading(column).restore(np.array([value]))[0])
+    level = plain(columns.reading(column).restore(np.array([value]))[0])
     return int(level) if isinstance(level, float) and level.is_integer() else level
 
 

@@ -64,7 +64,7 @@ def _shortlists(problem: Problem, columns: Array) -> list[Array]:
             squares = np.vecdot(rows, rows) - (rows @ np.ones(design.n, dtype=np.float32)) ** 2 / design.n
         return rows, np.maximum(squares.reshape(-1, len(block)).sum(axis=0), 1e-3)
 
-    def probe(pick: Array) -> Array:
+    def unit_functions(pick: Array) -> Array:
         rows, (squares,) = functions(pick)
         return (rows if centring.weights is not None else centring.centred(rows)) / squares**0.5
 
@@ -72,11 +72,11 @@ def _shortlists(problem: Problem, columns: Array) -> list[Array]:
         def scores(block: Array) -> Array:
             rows, squares = functions(block)
             return (
-                np.array([np.square(own @ rows.T).reshape(-1, len(block)).sum(axis=0) for own in probes])
+                np.array([np.square(own @ rows.T).reshape(-1, len(block)).sum(axis=0) for own in of_picks])
                 / squares
             )
 
-        probes = [probe(pick) for pick in picks[:, None]]
+        of_picks = [unit_functions(pick) for pick in picks[:, None]]
         kinds = np.minimum(coded.levels[rivals], MOST_LEVELS)
         blocks = [
             rivals[places]

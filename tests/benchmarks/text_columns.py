@@ -13,7 +13,7 @@ import pandas as pd
 from harness import hardware, print_table
 
 import hsic_widgets as hw
-from hsic_widgets._design.sides import read_table
+from hsic_widgets._design.arguments import read_table
 
 ROWS, COLUMNS = 500, 5000
 

@@ -1,4 +1,4 @@
-"""A side is the target or an option's columns: given as labels or values, and matched to the table's rows."""
+"""The columns of the target or of an option: given as labels or values, and matched to the table's rows."""
 
 from collections.abc import Iterable, Sized
 from dataclasses import dataclass, replace
@@ -76,8 +76,8 @@ def _all_labels(data: Columns) -> pd.Index:
     return data.labels if data.annotations is None else data.labels.append(data.annotations.columns)
 
 
-def read_side(data: Columns, value: Any, argument: str) -> tuple[Columns, Array]:
-    """Read one side. Return it with the positions that it takes up in `data`."""
+def read_argument(data: Columns, value: Any, argument: str) -> tuple[Columns, Array]:
+    """Read one argument's columns. Return them with the positions that they take up in `data`."""
     if isinstance(value, Values) or not _names_columns(data, value):
         value = value.values if isinstance(value, Values) else value
         return _values(data, value, argument), np.empty(0, np.intp)
@@ -119,23 +119,24 @@ def _values(data: Columns, value: Any, argument: str) -> Columns:
         value = parts[0]
         if len(parts) > 1:
             value = pd.concat([pd.DataFrame(part).reset_index(drop=True) for part in parts], axis=1)
-    side = read_table(value, argument)
-    if argument == "groups" and any(how.kind == "text number" for how in side.readings.values()):
-        side = read_table(value, argument, list(map(At, side.readings)))
-    if (length := side.source.shape[0]) != rows:
+    columns = read_table(value, argument)
+    if argument == "groups" and any(how.kind == "text number" for how in columns.readings.values()):
+        columns = read_table(value, argument, list(map(At, columns.readings)))
+    if (length := columns.source.shape[0]) != rows:
         flipped = "Transpose data: its rows must be the samples." if length == len(data) > 1 else ""
         raise ValueError(
             f"{argument} has {counted(length, 'row')} but data has {rows:,}. "
             f"{flipped or 'Give one value for each row of data.'}"
         )
-    if not len(side):
+    if not len(columns):
         raise ValueError(f"{argument} has no columns. Give a column label, a list of labels, or the values.")
-    if isinstance(side.labels, pd.RangeIndex) or set(side.labels) <= {0, "", None}:
+    if isinstance(columns.labels, pd.RangeIndex) or set(columns.labels) <= {0, "", None}:
         stem = argument.removesuffix("s")
-        side = replace(
-            side, labels=index_of([stem] if len(side) == 1 else (f"{stem} {j}" for j in side.positions))
+        columns = replace(
+            columns,
+            labels=index_of([stem] if len(columns) == 1 else (f"{stem} {j}" for j in columns.positions)),
         )
-    return replace(side.pick(side.positions), realigned=realigned)
+    return replace(columns.pick(columns.positions), realigned=realigned)
 
 
 def _aligned(data: Columns, value: Any, argument: str) -> Any:

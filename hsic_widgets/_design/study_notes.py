@@ -27,17 +27,17 @@ JUMPS = 0.7
 0.4 for the years and lengths of the Ames houses."""
 
 
-def side_notes(target: Columns, *others: Columns | None) -> list[str]:
+def reading_notes(target: Columns, *others: Columns | None) -> list[str]:
     """Say what was guessed in reading the targets and the columns of the other options."""
     notes = []
-    for side in filter(None, (target, *others)):
-        if side.realigned:
+    for columns in filter(None, (target, *others)):
+        if columns.realigned:
             notes.append(
-                f"The rows of {listing(side.labels)} were in another order than those of data, and were "
+                f"The rows of {listing(columns.labels)} were in another order than those of data, and were "
                 "matched by index label. Pass .to_numpy() to match them by position."
             )
-        guessed = {j: how.note for j, how in side.readings.items() if how.note and how.kind != "id"}
-        notes += [f"{side.label(j)!r} {note}." for j, note in guessed.items()]
+        guessed = {j: how.note for j, how in columns.readings.items() if how.note and how.kind != "id"}
+        notes += [f"{columns.label(j)!r} {note}." for j, note in guessed.items()]
     for column, reading in target.readings.items():
         levels = reading.categories if reading.unordered and reading.categories is not None else ()
         if blanks := [level for level in levels if level.casefold() in BLANKS - {"none", "-"}]:
