@@ -127,8 +127,9 @@ def _weights(columns: Columns) -> Columns:
 
 def _order(columns: Columns) -> Columns:
     if columns.unordered:
+        name = columns.label(columns.unordered[0])
         raise ValueError(
-            f"order needs numbers, dates or an ordered category, but {columns.label(columns.unordered[0])!r} holds "
+            f"order needs numbers, dates or an ordered category, but {name!r} holds "
             "unordered text. Convert it, as pandas.to_datetime does, or sort the rows and pass order=True."
         )
     return columns

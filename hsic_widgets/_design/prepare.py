@@ -103,8 +103,8 @@ def _target(arguments: dict[str, Columns], sample: Source, task: str) -> tuple[T
         target = Target(_fetched(columns), ("survival",), _fetched(arguments["event"]))
         if not np.any(target.events):
             raise ValueError(
-                f"There are no events: {listing(arguments['event'].labels)} is false in every row, so every time "
-                "is censored. Check which value marks the event."
+                f"There are no events: {listing(arguments['event'].labels)} is false in every row, so "
+                "every time is censored. Check which value marks the event."
             )
         return target, []
     tasks = [infer_task(columns, sample, column, task) for column in range(len(columns))]

@@ -1,5 +1,7 @@
 """Any feature's own evidence, and why it is in or out of a selection."""
 
+from typing import NamedTuple
+
 import numpy as np
 import pandas as pd
 
@@ -23,16 +25,31 @@ def benjamini_hochberg(p: Array) -> Array:
     return q
 
 
-def _statuses(
-    problem: Problem,
-    selection: Selection,
-    picks: Array,
-    columns: Array,
-    alone: Array,
-    given: Array,
-    real: Array,
-) -> Array:
-    """Say why each tested column is in or out. `real` marks those that beat chance alone."""
+class _Tests(NamedTuple):
+    """Each column's test `alone`, with its q-value, and its test `given` the confirmed picks."""
+
+    columns: Array
+    alone: Array
+    q_values: Array
+    given: Array
+
+
+def _test_all(problem: Problem, selection: Selection, picks: Array) -> _Tests:
+    """A q-value depends on every feature, so an inquiry reads the same tests as the ranking does."""
+    family, columns = problem.family, np.union1d(problem.scored, picks)
+    confirmed = picks[[pick.confirmed for pick in selection.picks]].tolist()
+    alone = family.scan(columns, [], family.close)
+    alone["p"] = np.maximum(alone["p"], SMALLEST)
+    given, others = alone.copy(), ~np.isin(columns, confirmed)
+    if confirmed:
+        given[others] = family.scan(columns[others], confirmed)
+    return _Tests(columns, alone, benjamini_hochberg(alone["p"]), given)
+
+
+def _statuses(problem: Problem, selection: Selection, picks: Array, tests: _Tests) -> Array:
+    """Say why each tested column is in or out."""
+    columns, alone, q_values, given = tests
+    real = q_values <= problem.rule.level
     names, statuses = problem.design.names, np.full(len(columns), "no evidence", dtype=object)
     confirmed = picks[[pick.confirmed for pick in selection.picks]]
     statuses[real] = "matters alone; unclear given the picks" if len(confirmed) else "matters alone"
@@ -60,22 +77,16 @@ def _set_aside(problem: Problem, column: int) -> str:
 
 def ranking(problem: Problem, selection: Selection, picks: Array) -> Ranking:
     """`picks` are the selection's columns in this design."""
-    design, family, columns = problem.design, problem.family, np.union1d(problem.scored, picks)
-    confirmed = picks[[pick.confirmed for pick in selection.picks]].tolist()
-    alone = family.scan(columns, [], family.close)
-    given, others = alone.copy(), ~np.isin(columns, confirmed)
-    if confirmed:
-        given[others] = family.scan(columns[others], confirmed)
-    p = np.maximum(alone["p"], SMALLEST)
-    q = benjamini_hochberg(p)
+    design, family, tests = problem.design, problem.family, _test_all(problem, selection, picks)
+    columns, alone = tests.columns, tests.alone
     frame = pd.DataFrame(
         {
             "relevance": problem.relevance[columns],
-            "p_value": p,
-            "q_value": q,
+            "p_value": alone["p"],
+            "q_value": tests.q_values,
             "direction": Directions(family).words(columns, alone),
             "selected": np.isin(columns, picks),
-            "status": _statuses(problem, selection, picks, columns, alone, given, q <= problem.rule.level),
+            "status": _statuses(problem, selection, picks, tests),
         },
         columns,
     ).iloc[likeliest(alone)]
@@ -93,25 +104,23 @@ def ranking(problem: Problem, selection: Selection, picks: Array) -> Ranking:
 
 def inquire(problem: Problem, selection: Selection, picks: Array, column: int) -> Inquiry:
     design, family, columns = problem.design, problem.family, np.array([column])
-    confirmed = [
-        j for j, pick in zip(picks.tolist(), selection.picks, strict=True) if pick.confirmed and j != column
-    ]
-    alone, given = family.test(columns, [], family.close), family.test(columns, confirmed)
     if aside := column not in problem.scored and column not in picks:
-        alone = given = untested(1)
-    real = problem.rule.passes(family.adjusted(alone["p"]), len(confirmed) + 1)
-    status = _statuses(problem, selection, picks, columns, alone, given, real)[0]
+        tests = _Tests(columns, untested(1), np.array([np.nan]), untested(1))
+    else:
+        every = _test_all(problem, selection, picks)
+        tests = _Tests(*(part[every.columns == column] for part in every))
+    status = _statuses(problem, selection, picks, tests)[0]
     pick = selection.picks[picks.tolist().index(column)] if column in picks else None
-    telling = given if status == ADDS and not real[0] else alone
+    telling = tests.given if status == ADDS and tests.q_values[0] > problem.rule.level else tests.alone
+    size = sum(one.confirmed for one in selection.picks) + 1
+    p_given = float(problem.rule.p_value(family.adjusted(tests.given["p"]), size)[0])
     values, target_values, row_weights = plotted(design, columns)
     return Inquiry(
         label=design.data.label(column),
         column=column,
         relevance=float(problem.relevance[column]),
-        p_value=float(np.maximum(alone["p"][0], SMALLEST)),
-        p_value_given=pick.p_value
-        if pick
-        else float(problem.rule.p_value(family.adjusted(given["p"]), len(confirmed) + 1)[0]),
+        p_value=float(tests.alone["p"][0]),
+        p_value_given=pick.p_value if pick else p_given,
         direction=pick.direction if pick else Directions(family).of(column, telling[0]).words,
         selected=pick is not None,
         status=_set_aside(problem, column) if aside else status,

@@ -149,6 +149,20 @@ def test_the_null_check_removes_a_course_that_all_groups_share(order):
     assert analysis.null_check(12).rate <= 2 / 12
 
 
+@pytest.mark.parametrize("options", [{"sparsity": 3}, {"fdr": 0.2}])
+def test_an_inquiry_agrees_with_the_ranking(options):
+    """Many features here beat chance by their q-value, though not by Bonferroni's bound."""
+    X, y = load_breast_cancer(return_X_y=True)
+    rng = np.random.default_rng(0)
+    analysis = hw.Analysis(np.hstack([X[::4], rng.normal(size=(143, 20)) + 0.4 * y[::4, None]]), y[::4])
+    selection = analysis.select(**options, solver="exchange")
+    table = analysis.ranking(selection).to_frame()
+    assert ((table.q_value <= 0.05) & (table.p_value > 0.05 / len(table))).sum() > 3
+    for label, row in table.iterrows():
+        inquiry = analysis.inquire(label, selection)
+        assert (inquiry.status, inquiry.p_value) == (row.status, row.p_value)
+
+
 def test_the_null_check_counts_what_a_loose_level_lets_through():
     X, rng = noise(100)
     check = hw.Analysis(X, rng.normal(size=100)).null_check(30, level=0.6)
