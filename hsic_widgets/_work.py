@@ -4,13 +4,11 @@ A listener may raise to cancel the work. Cached values are stored only when comp
 keyboard interrupt can leave half a value behind.
 """
 
-import sys
 import threading
-import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import cache
@@ -19,14 +17,13 @@ from typing import Any, TypeVar
 from joblib import cpu_count
 from threadpoolctl import ThreadpoolController
 
+from ._progress import Bar
+
 T = TypeVar("T")
 R = TypeVar("R")
 Listener = Callable[[str, int, int], None]
 """Called with the stage's name, the steps done and the steps in all."""
 
-QUIET_SECONDS = 2.0
-"""Work that ends sooner shows no progress. A matter of taste, as is the pause between drawings."""
-REDRAW_SECONDS = 0.1
 RETRY_SECONDS = 0.1
 """Too short a time for a person to notice that BLAS was slow."""
 AHEAD = 2
@@ -44,46 +41,6 @@ class _Job:
 
 _job: ContextVar[_Job | None] = ContextVar("job", default=None)
 _listener: ContextVar[Listener | None] = ContextVar("listener", default=None)
-
-
-class Paced:
-    """A listener that calls `draw` only once the work has proved long, and then a few times a second."""
-
-    def __init__(self, draw: Listener) -> None:
-        self.drawn = False
-        self._draw = draw
-        self._wait, self._last, self._modules = QUIET_SECONDS, time.monotonic(), len(sys.modules)
-
-    def __call__(self, stage: str, done: int, total: int) -> None:
-        now, modules = time.monotonic(), len(sys.modules)
-        if self.drawn or modules == self._modules:  # Importing numba or JAX is not work.
-            self._wait -= now - self._last
-        self._last, self._modules = now, modules
-        if self._wait <= 0:
-            self._draw(stage, done, total)
-            self._wait, self.drawn = REDRAW_SECONDS, True
-
-
-class _Bar:
-    """Draws progress in a notebook or a terminal, but not in a log."""
-
-    def __init__(self) -> None:
-        self._bar: Any = None
-
-    def __call__(self, stage: str, done: int, total: int) -> None:
-        if self._bar is None:
-            from tqdm.auto import tqdm
-
-            layout = "{l_bar}{bar}| {elapsed}"
-            self._bar = tqdm(desc=stage, total=total, leave=False, disable=None, bar_format=layout)
-        self._bar.total = total
-        self._bar.n = done
-        self._bar.set_description(stage)
-
-    def close(self) -> None:
-        if self._bar is not None:
-            self._bar.n = self._bar.total  # A notebook keeps an unfinished bar, in red.
-            self._bar.close()
 
 
 _cores = cache(cpu_count)  # Those that this process may use, which a container or a batch queue may limit.
@@ -169,6 +126,15 @@ def listening(listener: Listener) -> Iterator[None]:
 
 
 @contextmanager
+def one_bar(progress: bool | Listener) -> Iterator[None]:
+    """If `progress` asks for a bar, let the jobs in this block share one, and count their time together."""
+    with ExitStack() as stack:
+        if progress is True:
+            stack.enter_context(listening(stack.enter_context(closing(Bar()))))
+        yield
+
+
+@contextmanager
 def job(n_jobs: int, progress: bool | Listener) -> Iterator[None]:
     """Run one public call. A job inside a job is part of the outer one."""
     if _job.get() is not None:
@@ -177,8 +143,7 @@ def job(n_jobs: int, progress: bool | Listener) -> Iterator[None]:
     with ExitStack() as stack:
         listener = _listener.get() or (progress if callable(progress) else None)
         if listener is None and progress:
-            listener = Paced(bar := _Bar())
-            stack.callback(bar.close)
+            listener = stack.enter_context(closing(Bar()))
         threads = n_jobs if n_jobs > 0 else max(1, _cores() + 1 + n_jobs)
         # BLAS gets one thread, so that rounding cannot depend on the number of cores.
         stack.enter_context(_process_limit)

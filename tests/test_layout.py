@@ -14,7 +14,8 @@ from hsic_widgets._options import OPTIONS
 
 ROOT = Path(hsic_widgets.__file__).parent
 LAYERS = [
-    {"_types", "_work"},
+    {"_types", "_progress"},
+    {"_work"},
     {"_options", "_kernels"},
     {"_table", "datasets"},
     {"_compat"},

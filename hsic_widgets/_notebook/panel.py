@@ -14,10 +14,12 @@ from traitlets import Bunch, HasTraits, TraitType
 
 from .._analysis import Analysis
 from .._options import Sparsity
+from .._progress import is_rich
 from .._results import Selection
+from .._work import one_bar
 from .code import Sources, names_in
 from .saved import display_image
-from .session import is_rich, mute, reporting, session
+from .session import mute, session
 from .settings import DEFAULTS, ROLES, changed, handle, marking, named_columns, part, same
 from .skscope_process import postpone, splicing_by
 from .state import EXPORT_FOLDER, State
@@ -203,7 +205,7 @@ class Panel(_Settings):
         """Wait until all work is done, the audit included, and return whether it is."""
         state = self._state
         if state.picture is None and state.auditing:  # With no verdict to show, nothing has asked for it.
-            with reporting(get_ipython(), self.progress):
+            with one_bar(self.progress):
                 state.results.get("audit", state.shown)
             state.set_auditing(True)
         return state.worker.wait(lambda: False, timeout)
@@ -216,7 +218,7 @@ class Panel(_Settings):
         """Return a view, by default the current one, as a new matplotlib figure."""
         self._wait_for_skscope()
         state = self._state
-        with reporting(get_ipython(), self.progress):
+        with one_bar(self.progress):
             return state.figure(state.view if view is None else check_view(view), state.shown)
 
     def export(self, folder: str | PathLike[str] = EXPORT_FOLDER) -> Path:
@@ -225,7 +227,7 @@ class Panel(_Settings):
         Nothing is overwritten: if `folder` has files, "folder-2" is used, and so on. It returns the one used.
         """
         self._wait_for_skscope()
-        with reporting(get_ipython(), self.progress):
+        with one_bar(self.progress):
             return self._state.export(folder, self._state.shown)
 
     def close(self) -> None:
@@ -250,7 +252,7 @@ class Panel(_Settings):
 
             # A running cell holds up every click, so the waiting is done before there is anything to click.
             state = self._open
-            with reporting(get_ipython(), self.progress):
+            with one_bar(self.progress):
                 state.start_painting()
             self._screen = Screen(state)
             state.worker.wake()
@@ -268,7 +270,7 @@ def open_panel(
         DEFAULTS, {name: options[name] for name in ("sparsity", "solver") if name in options}, None
     )
     skscope = splicing_by(postpone) if is_live and may_postpone(settings) else nullcontext()
-    with skscope, reporting(shell, options.get("progress", True)):
+    with skscope, one_bar(options.get("progress", True)):
         panel = Panel(data, **{"reuse": memory.last, **options})
     panel._state.sources = sources
     memory.last = panel.analysis
@@ -283,7 +285,7 @@ def open_panel(
 def show_static(shell: Any, data: Any, options: Mapping[str, Any], show: bool = True) -> Selection:
     """Show the table and the picture as plain outputs, with no widgets."""
     memory = session(shell)
-    with reporting(shell, options["progress"]):
+    with one_bar(options["progress"]):
         state = Panel(data, **{"reuse": memory.last, **options})._state
         picture = state.start_painting() if show and is_rich(shell) else None
     selection, memory.last = state.shown.selection, state.shown.analysis

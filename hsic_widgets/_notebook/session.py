@@ -1,15 +1,10 @@
 """What outlives a cell: the cache for the next run, and the panels that running a cell again replaces."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 from weakref import WeakKeyDictionary
 
-from IPython.display import DisplayHandle
-
 from .._analysis import Analysis
-from .._work import Paced, listening
 
 
 class Closable(Protocol):
@@ -38,32 +33,6 @@ _sessions: WeakKeyDictionary[Any, Session] = WeakKeyDictionary()
 
 def session(shell: Any) -> Session:
     return Session() if shell is None else _sessions.setdefault(shell, Session())
-
-
-def is_rich(shell: Any) -> bool:
-    """Tell a notebook from a terminal."""
-    return shell is not None and "text/html" in shell.display_formatter.active_types
-
-
-@contextmanager
-def reporting(shell: Any, progress: Any) -> Iterator[None]:
-    """Show the progress of long work in a cell. Unlike a widget, it leaves nothing in the saved notebook."""
-    if progress is not True or not is_rich(shell):
-        yield
-        return
-    output = DisplayHandle()
-
-    def draw(stage: str, done: int, total: int) -> None:
-        bar = {"text/html": f'<progress value="{done}" max="{total}"></progress> {stage}…'}
-        (output.update if paced.drawn else output.display)(bar, raw=True)
-
-    paced = Paced(draw)
-    try:
-        with listening(paced):
-            yield
-    finally:
-        if paced.drawn:
-            output.update({"text/plain": ""}, raw=True)
 
 
 def mute(shell: Any, shown: Any) -> None:

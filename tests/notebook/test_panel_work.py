@@ -206,7 +206,7 @@ def test_synchronous_mode_uses_no_thread(shell):
 
 
 def test_a_slow_first_solve_leaves_no_bar_behind(shell, monkeypatch):
-    monkeypatch.setattr(hw._work, "QUIET_SECONDS", 0)
+    monkeypatch.setattr(hw._progress, "QUIET_SECONDS", 0)
     opened(shell, "X y -s 2 --view stability")
     outputs = list(shell.display_pub.outputs.values())
     assert outputs[:-3] == [{"text/plain": ""}] * 2

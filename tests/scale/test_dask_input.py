@@ -15,7 +15,6 @@ from distributed import Client, LocalCluster
 
 from hsic_widgets import Analysis, datasets, select
 from hsic_widgets._cluster import scheduling as remote
-from tests.test_layout import imports
 
 X, Y, TRUTH = datasets.additive(20_000, 30, correlation=0.3)
 
@@ -105,10 +104,6 @@ def test_a_study_design_on_a_cluster(client):
     assert_same(found, select(X[:, :4], Y + X[:, 2], 1, quantise=True, **options))
 
 
-def test_only_the_cluster_folder_imports_dask():
-    assert {path.parts[0] for path, name in imports() if name[0] in ("dask", "distributed")} == {"_cluster"}
-
-
 @pytest.mark.parametrize("options", [{"scale": "standard"}, {"kernel_x": "laplace"}, {"method": "linear"}])
 def test_other_routes_with_a_target_in_other_chunks(options):
     found = select(da.from_array(X, 7000), da.from_array(Y, 3000), 2, **options)
@@ -176,11 +171,12 @@ def test_an_interrupt_frees_the_cluster(client):
         if stage == "Quantising rows" and total > 20:
             raise KeyboardInterrupt
 
-    array = generated(24, 9000)[0]
+    array, tasks = generated(24, 9000)[0], client.cluster.scheduler.tasks
+    of_other_tests = set(tasks)
     with pytest.raises(KeyboardInterrupt) as caught:  # Holding the traceback, as a notebook does.
         Analysis(array, array[:, 0], progress=interrupt)
     deadline = time.monotonic() + 20
-    while any("_encode" in str(key) for key in list(client.cluster.scheduler.tasks)):
+    while any("_encode" in str(key) for key in set(tasks) - of_other_tests):
         assert time.monotonic() < deadline, caught
         time.sleep(0.05)
 

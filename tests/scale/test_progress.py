@@ -12,7 +12,7 @@ import dask.array as da
 import numpy as np
 import pytest
 
-from hsic_widgets import Analysis, _work, datasets, select
+from hsic_widgets import Analysis, _progress, datasets, select
 from hsic_widgets._work import job, spread, stream, track
 
 
@@ -25,7 +25,7 @@ class Terminal(io.StringIO):
 def clock(monkeypatch):
     """A clock that moves only when the test says so."""
     now = [0.0]
-    monkeypatch.setattr(_work, "time", types.SimpleNamespace(monotonic=lambda: now[0]))
+    monkeypatch.setattr(_progress, "time", types.SimpleNamespace(monotonic=lambda: now[0]))
     return now
 
 
@@ -61,15 +61,15 @@ def test_no_bar_for_short_work_an_import_or_a_log(monkeypatch, clock, steps, opt
 
 NOTEBOOK_CELL = """
 import time
-from hsic_widgets import _work
-_work.QUIET_SECONDS = 0.05
+from hsic_widgets import _progress, _work
+_progress.QUIET_SECONDS = 0.05
 with _work.job(1, True):
     for _ in _work.track(range(4), "Counting", 4):
         time.sleep(0.1)
 """
 
 
-def test_a_notebook_gets_a_widget():
+def test_a_notebook_gets_a_bar_that_leaves_no_trace():
     from jupyter_client.manager import start_new_kernel
 
     manager, kernel = start_new_kernel()
@@ -80,12 +80,11 @@ def test_a_notebook_gets_a_widget():
         kernel.stop_channels()
         manager.shutdown_kernel(now=True)
     assert reply["content"]["status"] == "ok"
-    kinds = [message["msg_type"] for message in messages]
-    assert (
-        "application/vnd.jupyter.widget-view+json" in messages[kinds.index("display_data")]["content"]["data"]
-    )
-    assert "comm_close" in kinds
-    assert "stream" not in kinds
+    shown = [message["content"] for message in messages if "display_data" in message["msg_type"]]
+    assert len({one["transient"]["display_id"] for one in shown}) == 1
+    assert shown[-2]["data"] == {"text/html": '<progress value="3" max="4"></progress> Counting…'}
+    assert shown[-1]["data"] == {"text/plain": ""}
+    assert not {"stream", "comm_open"} & {message["msg_type"] for message in messages}
 
 
 def test_results_come_in_order_and_few_are_started_ahead():
