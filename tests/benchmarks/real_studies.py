@@ -12,6 +12,7 @@ from simulated_studies import confirmed, outcomes
 import hsic_widgets as hw
 
 WIDE = ("colon", "TOX-171", "warpAR10P", "Prostate-GE", "arcene", "ORL", "PCMAC", "madelon")
+PLANTED = ("ames", "mice", "pbmc68k", "madelon", "TOX-171", "arcene", "ORL")
 TARGETS = {
     "ames": "SalePrice",
     "caravan": "Purchase",
@@ -59,18 +60,33 @@ def shuffled(folder, name, rng):
     return {"anything confirmed": bool(confirmed(selection)), **rates}
 
 
-def planted(folder, name, rng):
-    """Eight real columns with many values carry 60% of a new target's variance, in four shapes."""
+@cache
+def measurements(folder, name):
+    """Return a table's distinct, complete columns of numbers, and the labels of those with many values."""
     X = load(folder, name)[0].select_dtypes("number").dropna(axis=1)
     X = X.drop(columns=["Order", "PID"], errors="ignore")  # Ames' row number and ID are no measurements.
     X = X.loc[:, ~X.rank().T.duplicated()]
-    truth = rng.choice(X.columns[X.nunique() > 8], 8, replace=False)
+    return X, X.columns[X.nunique() > 8]
+
+
+def planted(folder, name, rng):
+    """Eight real columns with many values carry 60% of a new target's variance, in four shapes."""
+    X, varied = measurements(folder, name)
+    truth = rng.choice(varied, 8, replace=False)
     ranks = rankdata(X[truth], axis=0).T / len(X) - 0.5
     shapes = [lambda u: u, lambda u: np.tanh(6 * u), np.abs, lambda u: np.sin(7 * u)]
     effects = [rng.choice([-1, 1]) * shapes[k % 4](u) for k, u in enumerate(ranks)]
     signal = sum(effect / effect.std() for effect in effects)
     y = 0.6**0.5 * signal / signal.std() + 0.4**0.5 * rng.normal(size=len(X))
-    return outcomes(hw.select(X, y, fdr=0.1).features, truth)
+    selection = hw.select(X, y, fdr=0.1)
+    missed = set(truth) - set(selection.features)
+    astray = [
+        pick.label not in truth and not missed & {one.label for one in pick.substitutes}
+        for pick in selection.picks
+    ]
+    return outcomes(selection.features, truth) | {
+        "false, with no true substitute": sum(astray) / max(1, len(astray))
+    }
 
 
 def faces(folder, rng):
@@ -120,7 +136,7 @@ def studies(folder):
             f"shuffled: {name}": partial(shuffled, folder, name)
             for name in (*TARGETS, "flchain", "pbmc68k", *WIDE)
         },
-        **{f"planted: {name}": partial(planted, folder, name) for name in ("ames", "mice", "pbmc68k", "ORL")},
+        **{f"planted: {name}": partial(planted, folder, name) for name in PLANTED},
         "case: forty faces": partial(faces, folder),
         "design: pbcseq with noise by patient": partial(patients, folder),
         "design: mice with a random label": partial(mice, folder),

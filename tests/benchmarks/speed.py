@@ -142,7 +142,7 @@ def options(_):
     def timed(work):
         if work not in times:
             once = seconds(work)
-            times[work] = once if once > 1 else median_seconds(work, 3)
+            times[work] = median_seconds(work, 3 if once > 1 else 9)
         return times[work]
 
     hw.select(X, y, 20)
@@ -185,7 +185,8 @@ def real(folder):
         with multiprocessing.get_context("spawn").Pool(1) as pool:  # Leaving it ends a fit that is too slow.
             pool.apply(boosting_seconds, (X[:50, :2], y[:50], "regression"))
             try:
-                theirs = pool.apply_async(boosting_seconds, (data, target, task)).get(LONGEST_FIT)
+                fits = (pool.apply_async(boosting_seconds, (data, target, task)) for _ in range(3))
+                theirs = np.median([fit.get(LONGEST_FIT) for fit in fits])
             except multiprocessing.TimeoutError:
                 return *row, f"over {LONGEST_FIT}", f"under {ours / LONGEST_FIT:.2f}"
         return *row, f"{theirs:.2f}", f"{ours / theirs:.2f}"
