@@ -31,7 +31,8 @@ CAPTIONS = {
 GLOSSARY = (
     "Share is a pick's part of what the selection carries. Its p-value is given the other confirmed picks, "
     "and allows for the search. Relevance is its normalised HSIC with the target, alone. Substitutes are "
-    "unselected features that closely resemble it."
+    "unselected features that closely resemble it. Rivals are correlated features that would fit about as "
+    "well in its place."
 )
 
 
@@ -112,6 +113,7 @@ def _picks(selection: Selection) -> str:
             ("confirmed" if pick.confirmed else "unconfirmed") + sources.get(kind(pick), "") for pick in picks
         ],
         "substitutes": [", ".join(one_line(one.label) for one in pick.substitutes) for pick in picks],
+        "rivals": [listed(map(one_line, pick.rivals)) for pick in picks],
     }
     return _table(columns, ["#", "share", "p-value", "relevance"]) + _tag("p", GLOSSARY, "aside") + runners_up
 

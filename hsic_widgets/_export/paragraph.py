@@ -182,3 +182,5 @@ def _evidence(selection: Selection) -> Iterable[str]:
         yield f"At a {rule}, this confirmed {confirmed:,} of the {len(picks):,}."
     else:
         yield f"No feature was confirmed at a {rule}."
+    if contested := [pick.label for pick in picks if pick.rivals]:
+        yield f"A correlated feature fitted about as well in place of {_quoted(contested)}."

@@ -17,9 +17,10 @@ ROWS_AT_ONCE = 50_000
 
 
 def picks_frame(selection: Selection) -> pd.DataFrame:
-    """Return the selection's table by falling share, with each pick's substitutes in one cell."""
+    """Return the selection's table by falling share, with each list of labels in one cell."""
     frame = selection.to_frame().iloc[[selection.picks.index(pick) for pick in by_share(selection)]]
-    return frame.assign(substitutes=["; ".join(map(str, labels)) for labels in frame["substitutes"]])
+    lists = ("substitutes", "rivals")
+    return frame.assign(**{name: ["; ".join(map(str, labels)) for labels in frame[name]] for name in lists})
 
 
 def _cells(column: pd.Series | pd.Index) -> list[object]:

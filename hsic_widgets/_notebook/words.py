@@ -82,6 +82,7 @@ def evidence(inquiry: Inquiry) -> str:
         "relevance": "" if math.isnan(inquiry.relevance) else f"{inquiry.relevance:.3g}",
         "p-value alone": p_value(inquiry.p_value),
         "given the picks, adjusted for the search": p_value(inquiry.p_value_given),
+        "fit about as well in its place": ", ".join(map(name, inquiry.rivals)),
     }
     return " · ".join(f"{fact}: {value}" for fact, value in facts.items() if value)
 

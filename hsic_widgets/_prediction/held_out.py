@@ -109,18 +109,18 @@ def _best_row(scores: pd.DataFrame) -> Array:
 def _advice(folds: _Folds, result: Evaluation) -> list[str]:
     """Name a method that predicts clearly better. "conditional" is tried unasked if much seems missed."""
     first, *others = result.methods
-    own, rivals = _best_row(result.fold_scores[first]), {one: result.fold_scores[one] for one in others}
+    own, compared = _best_row(result.fold_scores[first]), {one: result.fold_scores[one] for one in others}
     everything = result.reference_scores.loc["all features"].to_numpy()
     if not others and first != "conditional" and len(folds.splits) > 1:
         with suppress(ValueError):  # It may refuse a table, such as one in raw units, that `first` accepts.
             missed = np.setdiff1d(interacting(folds.problem), folds.always_chosen)
             if len(missed) or _leads(everything, own, result.baseline):
                 sizes = sorted({*result.scores.index[1::4], result.scores.index[-1]})
-                rivals["conditional"] = pd.DataFrame(folds.table(["conditional"], sizes), sizes)
+                compared["conditional"] = pd.DataFrame(folds.table(["conditional"], sizes), sizes)
     return [
         f"method={method!r} predicts clearly better: {result.metric} {scores.mean(axis=1).max():.2f} with "
         f"{counted(scores.mean(axis=1).idxmax(), 'feature')}, against at most {own.mean():.2f} for {first!r}."
-        for method, scores in rivals.items()
+        for method, scores in compared.items()
         if _leads(_best_row(scores), own, result.baseline)
     ]
 

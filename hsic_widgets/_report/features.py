@@ -129,4 +129,5 @@ def inquire(problem: Problem, selection: Selection, picks: Array, column: int) -
         tasks=design.target.tasks,
         notes=[],
         row_weights=row_weights,
+        rivals=pick.rivals if pick else (),
     )

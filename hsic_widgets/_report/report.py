@@ -8,6 +8,7 @@ import pandas as pd
 
 from .._evidence.judgement import Evidence, confirm, judge
 from .._evidence.readings import other_reading
+from .._evidence.rivals import rivals
 from .._gram.cache import digest
 from .._methods.automatic import Decision
 from .._methods.catalogue import decide
@@ -21,7 +22,7 @@ from .directions import Directions
 from .notes import notes
 from .samples import plotted
 from .score import unit_weights
-from .substitutes import substitutes
+from .substitutes import neighbours, substitutes
 
 SHOWN = 3
 """With fewer automatic picks than this, runners-up fill the list."""
@@ -78,8 +79,8 @@ def _settings(problem: Problem, sparsity: Sparsity, options: TableOptions) -> di
 def _similarity(problem: Problem, picks: list[Pick]) -> pd.DataFrame:
     """Compare the picks and their substitutes, taking each pick's closest first."""
     rounds = zip_longest(*(pick.substitutes for pick in picks))
-    rivals = list(dict.fromkeys(one.column for turn in rounds for one in turn if one))[:COMPARED_SUBSTITUTES]
-    columns = np.array([*(pick.column for pick in picks), *rivals], dtype=np.intp)
+    closest = list(dict.fromkeys(one.column for turn in rounds for one in turn if one))[:COMPARED_SUBSTITUTES]
+    columns = np.array([*(pick.column for pick in picks), *closest], dtype=np.intp)
     labels = index_of(problem.design.names(columns))
     return pd.DataFrame(problem.hsic.among(columns).clip(0, 1), labels, labels)
 
@@ -91,7 +92,10 @@ def _picks(
     design, directions, columns = problem.design, Directions(problem.family), evidence.columns
     sources = dict.fromkeys(decision.choice.columns.tolist(), problem.options.method)
     sources |= dict.fromkeys(decision.added, "audit") | dict.fromkeys(problem.kept.tolist(), "keep")
-    nearest = substitutes(problem, columns, decision.choice.columns)
+    nearby, confirmed = (
+        neighbours(problem, columns),
+        [j for j in columns[evidence.confirmed].tolist() if j in sources],
+    )
     return [
         Pick(
             design.data.label(j),
@@ -100,12 +104,13 @@ def _picks(
             float(weights[k]),
             float(problem.relevance[j]),
             float(gains[k]),
-            bool(evidence.confirmed[k]) and j in sources,
+            j in confirmed,
             sources.get(j, "candidate"),
-            nearest[k],
+            substitutes(problem, j, nearby[k], decision.choice.columns),
             float(evidence.p_values[k]),
             float(shares[k]),
             *directions.of_pick(evidence, k),
+            tuple(design.names(rivals(problem.family, j, confirmed, nearby[k]))) if j in confirmed else (),
         )
         for k, j in enumerate(columns.tolist())
     ]
@@ -140,7 +145,7 @@ def report(problem: Problem, sparsity: Sparsity, options: TableOptions) -> Selec
         relevance=problem.relevance[design.features],
         labels=design.labels,
         candidates=tuple(candidates),
-        notes=[*(one.note for one in suggested), *notes(problem, choice, evidence, error)],
+        notes=[*(one.note for one in suggested), *notes(problem, choice, picks, error)],
         settings=_settings(problem, sparsity, options),
         explained=problem.refit(choice.columns).gain if choice.explained is None else choice.explained,
         error=error,

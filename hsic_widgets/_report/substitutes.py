@@ -1,7 +1,7 @@
 """The unselected features that stand closest to each pick.
 
 A whole column of Q for each pick would cost more than the solve. So two functions of the ranks shortlist
-each pick's rivals, whatever the kernel, and only those get their exact normalised HSIC.
+each pick's neighbours, whatever the kernel, and only those get their exact normalised HSIC.
 """
 
 import numpy as np
@@ -19,9 +19,9 @@ MOST = 5
 LEAST_SIMILARITY = 0.5
 """A substitute shares most of the pick's kernel. Two normal columns do at a correlation of about 0.8."""
 SHORTLIST = 24
-"""About five times as many as are shown, since the ranks order the rivals only roughly."""
+"""About five times as many as are shown, since the ranks order the neighbours only roughly."""
 LEAST_SCORE = 0.01
-"""A fiftieth of a twin's score, so that a rival which the two functions fit poorly is still shortlisted."""
+"""A fiftieth of a twin's score, so that a neighbour which the two functions fit poorly is still listed."""
 SHORTLIST_ROWS = 1024
 """On this many rows, chance scores a tenth of `LEAST_SCORE`."""
 MOST_LEVELS = 16
@@ -43,7 +43,7 @@ def _ordered(coded: Ranked, columns: Array) -> Array:
 
 def _shortlists(problem: Problem, columns: Array) -> list[Array]:
     design = problem.design if problem.design.held is None else problem.design.sample(SHORTLIST_ROWS)
-    coded, rivals, centring = design.ranked, problem.scored, Centring(design)
+    coded, features, centring = design.ranked, problem.scored, Centring(design)
 
     def functions(block: Array) -> tuple[Array, Array]:
         """Return the functions of features of one kind as rows, and each feature's centred sum of squares."""
@@ -77,9 +77,9 @@ def _shortlists(problem: Problem, columns: Array) -> list[Array]:
             )
 
         of_picks = [unit_functions(pick) for pick in picks[:, None]]
-        kinds = np.minimum(coded.levels[rivals], MOST_LEVELS)
+        kinds = np.minimum(coded.levels[features], MOST_LEVELS)
         blocks = [
-            rivals[places]
+            features[places]
             for places in grouped(kinds, lambda kind: 2 * BLOCK_CELLS // (design.n * max(2, kind)))
         ]
         scored, lists = np.concatenate(blocks), np.full((len(picks), SHORTLIST), -1)
@@ -89,29 +89,29 @@ def _shortlists(problem: Problem, columns: Array) -> list[Array]:
             found[: len(places)] = scored[places]
         return [lists]
 
-    key = ("shortlist", coded.key, centring.key, digest(rivals))
+    key = ("shortlist", coded.key, centring.key, digest(features))
     return [np.sort(found[found >= 0]) for found in problem.cache.rows([key], columns, compute)[0]]
 
 
-def substitutes(problem: Problem, columns: Array, selected: Array) -> list[tuple[Substitute, ...]]:
-    """List those whose similarity is well above its chance level, which is high on short tables."""
-    if not len(columns):
-        return []
-    hsic, few = problem.hsic, len(problem.scored) <= SHORTLIST
-    eligible = np.ones(len(problem.design.data), dtype=bool)
-    eligible[selected] = eligible[problem.excluded] = False
-    units = problem.design.rows.units
-    least = np.clip(25 / min(hsic.freedom, np.inf if units is None else units.max()), LEAST_SIMILARITY, 0.7)
-
-    def closest(column: int, rivals: Array) -> tuple[Substitute, ...]:
-        if not len(rivals := rivals[eligible[rivals] & (rivals != column)]):
-            return ()
-        similarity = hsic.redundancy([column], rivals)[0]
-        chance = hsic.chance_redundancy(np.array([column]), rivals)[0]
-        places = np.flatnonzero(similarity > chance + least * (1 - chance))
-        places = places[np.argsort(-similarity[places], kind="stable")[:MOST]]
-        pairs = zip(rivals[places].tolist(), similarity[places].tolist(), strict=True)
-        return tuple(Substitute(problem.design.data.label(j), j, min(value, 1.0)) for j, value in pairs)
-
+def neighbours(problem: Problem, columns: Array) -> list[Array]:
+    """Return the other features that stand closest to each column, less the excluded ones."""
+    few = len(problem.scored) <= SHORTLIST or not len(columns)
     shortlists = [problem.scored] * len(columns) if few else _shortlists(problem, columns)
-    return [closest(column, rivals) for column, rivals in zip(columns.tolist(), shortlists, strict=True)]
+    return [
+        near[(near != column) & ~np.isin(near, problem.excluded)]
+        for column, near in zip(columns, shortlists, strict=True)
+    ]
+
+
+def substitutes(problem: Problem, column: int, nearby: Array, selected: Array) -> tuple[Substitute, ...]:
+    """List those whose similarity is well above its chance level, which is high on short tables."""
+    if not len(nearby) or not len(nearby := nearby[~np.isin(nearby, selected)]):
+        return ()
+    hsic, units = problem.hsic, problem.design.rows.units
+    least = np.clip(25 / min(hsic.freedom, np.inf if units is None else units.max()), LEAST_SIMILARITY, 0.7)
+    similarity = hsic.redundancy([column], nearby)[0]
+    chance = hsic.chance_redundancy(np.array([column]), nearby)[0]
+    places = np.flatnonzero(similarity > chance + least * (1 - chance))
+    places = places[np.argsort(-similarity[places], kind="stable")[:MOST]]
+    pairs = zip(nearby[places].tolist(), similarity[places].tolist(), strict=True)
+    return tuple(Substitute(problem.design.data.label(j), j, min(value, 1.0)) for j, value in pairs)

@@ -52,7 +52,7 @@ class Inquiry(Shown):
 
     Attributes
     ----------
-    label, column, relevance, direction
+    label, column, relevance, direction, rivals
         As on a `Pick`.
     p_value : float
         For the feature alone, given the covariates, and not adjusted for the search.
@@ -77,6 +77,7 @@ class Inquiry(Shown):
     tasks: tuple[str, ...]
     notes: list[str]
     row_weights: Array | None = None
+    rivals: tuple[Label, ...] = ()
 
     @property
     def summary(self) -> str:

@@ -57,6 +57,8 @@ class Pick:
         Its part of what the picks explain. The shares sum to 1.
     direction, marks, partner
         How it relates to the target, in words; the class that it marks; the feature that it interacts with.
+    rivals
+        If it is confirmed, the correlated features that would fit about as well in its place, best first.
     """
 
     label: Label
@@ -73,6 +75,7 @@ class Pick:
     direction: str = ""
     marks: Label | None = None
     partner: Label | None = None
+    rivals: tuple[Label, ...] = ()
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -177,11 +180,12 @@ class Selection(Shown):
         frame = pd.DataFrame(columns, index=index_of(self.features, "feature"))
         labels = [[one.label for one in pick.substitutes] for pick in self.picks]
         frame.insert(len(kinds) - 3, "substitutes", pd.Series(labels, dtype=object).to_numpy())
+        frame["rivals"] = pd.Series([list(pick.rivals) for pick in self.picks], dtype=object).to_numpy()
         return frame
 
     def _shown(self) -> pd.DataFrame:
         """Show what people read. A weight says little of a pick that acts through an interaction."""
         frame = super()._shown()
         if frame.share.isna().any():  # It was stored by a version without p-values.
-            return frame.dropna(axis=1).drop(columns="direction")
+            return frame.dropna(axis=1).drop(columns=["direction", "rivals"])
         return frame[["share", "direction", "p_value", "confirmed", "source", "substitutes"]]

@@ -84,18 +84,23 @@ def _swap(position: _Position) -> Fit | None:
     excess = (2 * weights / diagonal) @ slopes.T
     excess *= coefficients[kept:]
     excess -= cost * np.maximum(variances, 0)
-    rivals = np.flatnonzero((excess.max(axis=0) + np.square(slopes).sum(axis=1) > 0) & (variances > -np.inf))
-    if not len(rivals):
+    entrants = np.flatnonzero(
+        (excess.max(axis=0) + np.square(slopes).sum(axis=1) > 0) & (variances > -np.inf)
+    )
+    if not len(entrants):
         return None
-    coefficients = coefficients[kept:, rivals]
+    coefficients = coefficients[kept:, entrants]
     shift, margin = coefficients / diagonal, NEGLIGIBLE + 1e-6 * cost
-    without = slopes[rivals] + shift[:, :, None] * weights[:, None], variances[rivals] + shift * coefficients
+    without = (
+        slopes[entrants] + shift[:, :, None] * weights[:, None],
+        variances[entrants] + shift * coefficients,
+    )
     ceilings = (_ceilings(problem, *without) - (cost + margin)).ravel()
     for _ in range(TRIES):
         if ceilings.max() <= 0:
             break
-        out, into = divmod(place := _best(ceilings), len(rivals))
-        trial = problem.fit(np.append(fit.members[fit.members != movable[out]], rivals[into]))
+        out, into = divmod(place := _best(ceilings), len(entrants))
+        trial = problem.fit(np.append(fit.members[fit.members != movable[out]], entrants[into]))
         if trial.gain > fit.gain + margin[out, 0]:
             return trial
         ceilings[place] = 0

@@ -71,8 +71,8 @@ def _scope_solver(
     return weights.reshape(c.shape)
 
 
-def _spliced(problem: Quadratic, fit: Fit, size: int, rivals: Array, autodiff: bool) -> Fit:
-    working = np.union1d(rivals, fit.members)
+def _spliced(problem: Quadratic, fit: Fit, size: int, entrants: Array, autodiff: bool) -> Fit:
+    working = np.union1d(entrants, fit.members)
     start = np.zeros((len(working), problem.c.shape[1]))
     start[working.searchsorted(fit.members)] = fit.weights
     q, c, size = problem.block(working), problem.c[working], min(size, len(working))
@@ -100,8 +100,8 @@ def splice_from_nothing(problem: Quadratic, size: int) -> Fit:
     while problem.kept < min(size, len(problem)):
         slopes = problem.c - problem.rows(fit.members, len(problem)).T @ fit.weights
         steepness = np.square(slopes if problem.signed else np.maximum(slopes, 0)).sum(axis=1)
-        rivals = np.argsort(-steepness, kind="stable")[: size + WORKING_SET]
-        spliced = _spliced(problem, fit, size, rivals, autodiff=True)
+        entrants = np.argsort(-steepness, kind="stable")[: size + WORKING_SET]
+        spliced = _spliced(problem, fit, size, entrants, autodiff=True)
         if spliced.gain <= fit.gain + NEGLIGIBLE:
             break
         fit = spliced

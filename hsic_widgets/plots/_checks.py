@@ -17,12 +17,12 @@ from ._support_plan import position_limits, skyline, tallest
 
 AUDIT_HEIGHT = 3.1
 MOST_FLAGS = 10
-RIVALS = 8
+MOST_UNSELECTED = 8
 
 
 @style.without_tex
 def stability(result: Stability, *, selection: Selection | None = None, ax: Axes | None = None) -> Axes:
-    """Plot how often each pick, its group of substitutes and its strongest rivals were chosen.
+    """Plot how often each pick, its group of substitutes and the likeliest other features were chosen.
 
     Parameters
     ----------
@@ -40,9 +40,9 @@ def stability(result: Stability, *, selection: Selection | None = None, ax: Axes
         rows = [matches(frequency.index, pick.label)[0] for pick in picks]
     else:
         rows = np.argsort(result.positions)[[pick.position for pick in picks]].tolist()
-    rivals = np.setdiff1d(np.flatnonzero(frequency.to_numpy() > 0), rows)[:RIVALS]
+    unselected = np.setdiff1d(np.flatnonzero(frequency.to_numpy() > 0), rows)[:MOST_UNSELECTED]
     picks = picks[: style.MOST_PICKS]
-    shown = frequency.iloc[[*rows[: len(picks)], *rivals]]
+    shown = frequency.iloc[[*rows[: len(picks)], *unselected]]
     ax = style.plain_axes(ax, style.rows_height(len(shown)))
     if not len(shown):
         return style.say(ax, "No feature was chosen in any subsample.")
@@ -52,7 +52,7 @@ def stability(result: Stability, *, selection: Selection | None = None, ax: Axes
     ax.barh(at[picked], shares[picked], 0.3, color=BLUE, alpha=0.45, linewidth=0)
     ax.barh(at[~picked], shares[~picked], 0.3, color=GREY, alpha=0.7, linewidth=0)
     entries = style.marked_dots(ax, shares[picked], at[picked], list(map(kind, picks)))
-    if len(rivals):
+    if len(unselected):
         entries.append(("not selected", {"linestyle": "-", "linewidth": 4, "color": GREY, "alpha": 0.7}))
     positions = (pick.position for pick in result.selection.picks)
     by_position = dict(zip(positions, result.group_frequency, strict=True))

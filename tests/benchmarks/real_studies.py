@@ -79,13 +79,9 @@ def planted(folder, name, rng):
     signal = sum(effect / effect.std() for effect in effects)
     y = 0.6**0.5 * signal / signal.std() + 0.4**0.5 * rng.normal(size=len(X))
     selection = hw.select(X, y, fdr=0.1)
-    missed = set(truth) - set(selection.features)
-    astray = [
-        pick.label not in truth and not missed & {one.label for one in pick.substitutes}
-        for pick in selection.picks
-    ]
+    singled_out = [pick.label for pick in selection.picks if pick.confirmed and not pick.rivals]
     return outcomes(selection.features, truth) | {
-        "false, with no true substitute": sum(astray) / max(1, len(astray))
+        f"confirmed, no rivals: {name}": value for name, value in outcomes(singled_out, truth).items()
     }
 
 

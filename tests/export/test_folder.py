@@ -77,7 +77,7 @@ def test_no_cell_is_a_formula_and_pandas_reads_the_names_back(folder, selection)
     assert path.read_bytes().startswith(b"\xef\xbb\xbffeature,")
     with path.open(encoding="utf-8-sig", newline="") as file:
         rows = list(csv.DictReader(file))
-    texts = [row[name] for row in rows for name in ("feature", "substitutes")]
+    texts = [row[name] for row in rows for name in ("feature", "substitutes", "rivals")]
     assert not any(text.startswith(("=", "+", "-", "@")) for text in texts)
     assert "'+twin" in texts
     table = pd.read_csv(path, index_col="feature")
