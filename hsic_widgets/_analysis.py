@@ -23,7 +23,7 @@ from ._evidence.null_check import null_check
 from ._evidence.stability import stability
 from ._evidence.stepwise import Rule
 from ._gram.cache import Cache, CacheInfo
-from ._gram.gram import require_jax
+from ._gram.gram import Device, require_jax
 from ._methods.problem import Problem, feature_columns
 from ._options import (
     GAMMA,
@@ -61,7 +61,7 @@ KERNEL_OPTIONS = ("gamma", "gamma_x", "gamma_y", "kernel_x", "kernel_y")
 PICKLE_VERSION = 2
 
 
-def _device(options: TableOptions, data: Any) -> Any:
+def _device(options: TableOptions, data: object) -> Device:
     if options.device == "cpu":
         return None
     require_jax("device='gpu'", "device='cpu'")

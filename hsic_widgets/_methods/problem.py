@@ -10,6 +10,7 @@ from .._design.design import Design
 from .._evidence.family import Family
 from .._evidence.stepwise import Rule
 from .._gram.cache import Cache, digest
+from .._gram.gram import Device
 from .._gram.objective import Hsic
 from .._options import SolveOptions
 from .._solver.quadratic import Quadratic, best_weights
@@ -39,7 +40,7 @@ class Refit(NamedTuple):
 class Problem:
     """`scored` are the columns whose relevance is known, and `columns` those of them not excluded."""
 
-    def __init__(self, design: Design, options: SolveOptions, cache: Cache, device: Any) -> None:
+    def __init__(self, design: Design, options: SolveOptions, cache: Cache, device: Device) -> None:
         self.design, self.options, self.cache, self.device = design, options, cache, device
         self.kept = np.sort(feature_columns(design, options.keep, "keep"))
         self.excluded = np.sort(locate_all(design.data.labels, options.exclude, "exclude"))

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from IPython import get_ipython
+from IPython.core.interactiveshell import InteractiveShell
 from IPython.display import display
 from traitlets import Bunch, HasTraits, TraitType
 
@@ -261,7 +262,7 @@ class Panel(_Settings):
 
 
 def open_panel(
-    shell: Any, data: Any, options: Mapping[str, Any], sources: Sources, show: bool = True
+    shell: InteractiveShell, data: Any, options: Mapping[str, Any], sources: Sources, show: bool = True
 ) -> Panel:
     """Make a panel that shares the session's cache and replaces those of its cell's last run."""
     memory = session(shell)
@@ -282,7 +283,9 @@ def open_panel(
     return panel
 
 
-def show_static(shell: Any, data: Any, options: Mapping[str, Any], show: bool = True) -> Selection:
+def show_static(
+    shell: InteractiveShell, data: Any, options: Mapping[str, Any], show: bool = True
+) -> Selection:
     """Show the table and the picture as plain outputs, with no widgets."""
     memory = session(shell)
     with one_bar(options["progress"]):

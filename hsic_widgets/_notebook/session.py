@@ -4,6 +4,8 @@ from dataclasses import dataclass, field
 from typing import Any, Protocol
 from weakref import WeakKeyDictionary
 
+from IPython.core.interactiveshell import InteractiveShell
+
 from .._analysis import Analysis
 
 
@@ -16,7 +18,7 @@ class Session:
     last: Analysis | None = None
     cells: dict[str, tuple[Any, list[Closable]]] = field(default_factory=dict)
 
-    def adopt(self, shell: Any, panel: Closable) -> None:
+    def adopt(self, shell: InteractiveShell, panel: Closable) -> None:
         """Close the panels that earlier runs of the running cell opened, whose output is gone."""
         if (run := shell.displayhook.exec_result) is None:
             return
@@ -31,12 +33,13 @@ class Session:
 _sessions: WeakKeyDictionary[Any, Session] = WeakKeyDictionary()
 
 
-def session(shell: Any) -> Session:
+def session(shell: InteractiveShell) -> Session:
     return Session() if shell is None else _sessions.setdefault(shell, Session())
 
 
-def mute(shell: Any, shown: Any) -> None:
+def mute(shell: InteractiveShell, shown: Any) -> None:
     """Keep an object that has been shown from being echoed as the value of this cell."""
+    assert shell.display_formatter is not None
     printers = shell.display_formatter.ipython_display_formatter.singleton_printers
     printers[id(shown)] = lambda _: None
 

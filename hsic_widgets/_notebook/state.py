@@ -160,7 +160,7 @@ class State:
     def covariates(self) -> list[Any]:
         return listed(self.wanted["covariates"])
 
-    def toggle_covariate(self, label: Any) -> None:
+    def toggle_covariate(self, label: object) -> None:
         others = [one for one in self.covariates if not same(one, label)]
         self.assign(
             "covariates", (others if len(others) < len(self.covariates) else [*others, label]) or None
@@ -289,7 +289,7 @@ class State:
             return analysis.with_target(settings["target"])
         return Analysis(self._data, settings["target"], reuse=analysis, **part(settings, TABLE_OPTIONS))
 
-    def feature_column(self, label: Any) -> int:
+    def feature_column(self, label: object) -> int:
         return locate(self.shown.analysis.labels, label, "feature")
 
     def figure(self, view: str, outcome: Outcome) -> "Figure":

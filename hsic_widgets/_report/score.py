@@ -1,11 +1,10 @@
 """How much of a target's kernel a selection explains on other rows, with its weights held fixed."""
 
-from typing import Any
-
 import numpy as np
 
 from .._design.design import Design
 from .._gram.cache import Cache
+from .._gram.gram import Device
 from .._gram.objective import Hsic
 from .._methods.choice import Choice
 from .._methods.problem import Problem
@@ -47,7 +46,7 @@ def _check_alike(design: Design, selection: Selection) -> None:
         raise ValueError(f"The selection used {'no ' * bool(design.covariates)}covariates. {remedy}")
 
 
-def score(design: Design, selection: Selection, columns: Array, cache: Cache, device: Any) -> float:
+def score(design: Design, selection: Selection, columns: Array, cache: Cache, device: Device) -> float:
     """Return 2 c'a - a'Q a, where c and Q come from `table`, and `columns` hold the picks in their order."""
     _check_alike(design, selection)
     if design.target.tasks != selection.tasks:  # A few rows can make a measurement look like classes.

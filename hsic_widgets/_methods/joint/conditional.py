@@ -7,10 +7,11 @@ finalists one at a time, measuring how much the objective needs each.
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cached_property, partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from ..._gram.gram import Device
 from ..._types import Array
 from ..._work import spread, track
 from ..choice import Choice
@@ -38,7 +39,7 @@ class Run(NamedTuple):
     variances: Array
 
 
-def _multiply_on(device: Any, a: Array, b: Array) -> Array:
+def _multiply_on(device: Device, a: Array, b: Array) -> Array:
     import jax
 
     return np.array(jax.numpy.matmul(*jax.device_put((a, b), device), precision="highest"))
@@ -47,7 +48,7 @@ def _multiply_on(device: Any, a: Array, b: Array) -> Array:
 class Elimination:
     """Sets of places are always sorted and include the kept ones, which therefore come first."""
 
-    def __init__(self, candidates: Candidates, device: Any) -> None:
+    def __init__(self, candidates: Candidates, device: Device) -> None:
         self._candidates, self._fixed = candidates, len(candidates.kept)
         self._rows, self._name = candidates.sample.rows.take(candidates.order), str(device)
         self._multiply: Multiply = np.matmul if device is None else partial(_multiply_on, device)

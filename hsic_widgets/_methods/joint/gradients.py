@@ -11,6 +11,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from ..._gram.gram import Device
 from ..._options import SolveOptions
 from ..._types import Array
 from ..._work import spans, spread
@@ -50,7 +51,7 @@ def _hsic_tile(
 
 
 def hsic_objective(
-    points: Points, gram: Array, options: SolveOptions, device: Any
+    points: Points, gram: Array, options: SolveOptions, device: Device
 ) -> Callable[[Array], tuple[float, Array]]:
     """Return a function from weights to sum(K * gram) and its gradient.
 

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..._gram.gram import Device
 from ..._types import Array
 from ..._work import track
 from ..choice import Choice
@@ -43,7 +44,7 @@ def project(u: Array, norm: float) -> Array:
 
 
 class _Ascent:
-    def __init__(self, candidates: Candidates, device: Any) -> None:
+    def __init__(self, candidates: Candidates, device: Device) -> None:
         self.candidates, self._device = candidates, device
         self.pool = candidates.shortlist(POOL)
         self._norm, self._radius = candidates.options.norm, candidates.options.radius
@@ -133,7 +134,7 @@ def _highest(peaks: list[Peak]) -> Peak:
     return next(peak for peak in peaks if peak.value >= top - 100 * TOLERANCE * abs(top))
 
 
-def best_weights(candidates: Candidates, size: int | None, device: Any) -> Choice:
+def best_weights(candidates: Candidates, size: int | None, device: Device) -> Choice:
     """Return the best beta found with at most `size` features listed. A kept one is listed even at zero."""
     ascent, options = _Ascent(candidates, device), candidates.options
     name = ("weights", str(device))

@@ -4,6 +4,7 @@ from typing import Any
 
 import traitlets
 from IPython.core.error import UsageError
+from IPython.core.interactiveshell import InteractiveShell
 from IPython.core.magic import Magics, line_magic, magics_class, needs_local_scope, no_var_expand
 
 from ..._results import Selection
@@ -65,6 +66,6 @@ class HSICMagics(_Defaults):
     hsic_select.__doc__ = flags.help_text()
 
 
-def register(shell: Any) -> None:
+def register(shell: InteractiveShell) -> None:
     shell.register_magics(HSICMagics)
     add_completer(shell)

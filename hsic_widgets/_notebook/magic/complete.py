@@ -6,6 +6,7 @@ from itertools import islice
 from typing import Any
 
 from IPython.core import completer
+from IPython.core.interactiveshell import InteractiveShell
 
 from .flags import FLAGS, NAMES, choices, labels_of
 from .line import split
@@ -14,7 +15,7 @@ CALL = re.compile(r"\s*(?:[\w.,\s]+=\s*)?%hsic_select\s(.*)")
 MOST = 500
 
 
-def _word(label: Any, quote: str) -> str | None:
+def _word(label: object, quote: str) -> str | None:
     """Write a label as the magic reads it."""
     if not isinstance(label, str):
         return str(label) if isinstance(label, int) and not quote else None
@@ -51,7 +52,7 @@ def suggestions(line: str, namespace: dict[str, Any]) -> tuple[str, list[str]] |
     return typed, list(islice(filter(None, found), MOST))
 
 
-def add_completer(shell: Any) -> None:
+def add_completer(shell: InteractiveShell) -> None:
     """Hook `suggestions` into the shell, in place of any from an earlier load."""
     if not hasattr(completer, "context_matcher"):  # Before IPython 8.6.
         shell.set_hook("complete_command", _complete_word, re_key=CALL.pattern)
@@ -69,7 +70,7 @@ def add_completer(shell: Any) -> None:
     matchers.append(complete)
 
 
-def _complete_word(shell: Any, event: Any) -> list[str] | None:
+def _complete_word(shell: InteractiveShell, event: Any) -> list[str] | None:
     """Serve an old IPython, which replaces only the text after the last space or quote."""
     if (found := suggestions(event.text_until_cursor, shell.user_ns)) is None:
         return None
