@@ -96,7 +96,9 @@ def test_results_come_in_order_and_few_are_started_ahead():
 
 
 @pytest.mark.skipif(os.name == "nt", reason="sends a POSIX signal")
-def test_an_interrupt_starts_no_more_work():
+def test_an_interrupt_starts_no_more_work(request):
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job ignores it.
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, inherited))
     started, threads = [], threading.active_count()
 
     def work(item):
