@@ -1,6 +1,14 @@
 import pytest
 from front_end import open_shell, opened
 
+from hsic_widgets._notebook.widgets import picks
+
+
+@pytest.fixture(autouse=True)
+def single_clicks(monkeypatch):
+    """A test can click faster than a person, and its result must not depend on how fast."""
+    monkeypatch.setattr(picks, "DOUBLE_CLICK_SECONDS", 0)
+
 
 @pytest.fixture
 def shell(tmp_path):

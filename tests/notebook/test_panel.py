@@ -112,6 +112,17 @@ def test_a_double_click_is_one_exclusion(panel, monkeypatch, seconds, exclusions
     assert len(panel.exclude) == exclusions
 
 
+def test_a_click_that_moved_nothing_does_not_swallow_a_later_one(panel, monkeypatch):
+    monkeypatch.setattr(picks, "DOUBLE_CLICK_SECONDS", 3600)
+    first = names(panel)[0]
+    click(panel, "pin")
+    assert (panel.keep, names(panel)[0]) == ([first], first)
+    panel.update(keep=[], exclude=[first])
+    second = names(panel)[0]
+    click(panel, "drop")
+    assert set(panel.exclude) == {first, second}
+
+
 def test_names_stay_distinct_when_each_piece_is_cut_short():
     stems = ["Stage I", "Stage II", "Stage IV", "mean volume of the left", "mean volume of the right"]
     every = [

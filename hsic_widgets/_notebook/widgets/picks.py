@@ -50,6 +50,10 @@ class DoubleClicks:
         self._deaf_until = time.monotonic() + DOUBLE_CLICK_SECONDS * self._clicked
         self._clicked = False
 
+    def feature_stayed(self) -> None:
+        """The click took effect without moving anything, so a later change is not its doing."""
+        self._clicked = False
+
 
 def toggle(state: State, name: str, column: int) -> None:
     """Pin or exclude a column, or undo that, going by what is on screen."""
@@ -64,7 +68,7 @@ class _Buttons:
     def __init__(self, parts: Parts, end_search: Callable[[], None]) -> None:
         self._state, self._end_search = parts.state, end_search
         self._row = self._described = Row(-1, "", "")
-        self._clicks = DoubleClicks()
+        self._clicks, self._marks = DoubleClicks(), (False, False)
         self._ask = parts.button("ask", self._inquire, icon="search")
         self._pin = parts.button("pin", partial(self._toggle, "keep"), icon="thumb-tack")
         self._exclude = parts.button("drop", partial(self._toggle, "exclude"), icon="ban")
@@ -94,7 +98,9 @@ class _Buttons:
     def point_at(self, row: Row, pinned: bool, excluded: bool) -> None:
         if row.column != self._row.column:
             self._clicks.feature_changed()
-        self._row = row
+        elif (pinned, excluded) != self._marks:
+            self._clicks.feature_stayed()
+        self._row, self._marks = row, (pinned, excluded)
         assign(self._ask, disabled=not row.is_feature)
         assign(self._pin, button_style="primary" * pinned, disabled=not row.is_feature)
         assign(self._exclude, button_style="primary" * excluded, disabled=not row.is_feature)
