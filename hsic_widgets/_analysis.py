@@ -12,11 +12,11 @@ import pandas as pd
 
 from ._compat import analysis_state
 from ._design.arguments import read_data
-from ._design.column_notes import aside_notes
-from ._design.describe import describe
 from ._design.design import Design
 from ._design.inputs import Inputs, read_inputs
-from ._design.prepare import prepare
+from ._diagnostics.column_notes import aside_notes
+from ._diagnostics.describe import describe
+from ._diagnostics.screening import checked_design
 from ._evidence.audit import audit
 from ._evidence.family import Family
 from ._evidence.null_check import null_check
@@ -138,7 +138,7 @@ class Analysis:
         with self._job():
             self._columns = read_data(data, self._options)
             self._inputs = read_inputs(self._columns, target, self._options)
-            self._design = prepare(self._inputs, self._options)
+            self._design = checked_design(self._inputs, self._options, self._cache.get)
 
     def __getstate__(self) -> dict[str, Any]:
         """Store only what the design is built from, so that a pickle outlives changes to the engine."""
@@ -151,7 +151,7 @@ class Analysis:
         self._cache, self._device = Cache(self._options.cache_bytes), _device(self._options, None)
         self._inputs = Inputs(**state["inputs"])
         with self._job():
-            self._design = prepare(self._inputs, self._options)
+            self._design = checked_design(self._inputs, self._options, self._cache.get)
 
     def _job(self) -> AbstractContextManager[None]:
         return job(self._options.n_jobs, self._options.progress)
@@ -218,7 +218,7 @@ class Analysis:
         other._options = replace(self._options, task="auto")
         with self._job():
             other._inputs = read_inputs(self._columns, target, other._options)
-            other._design = prepare(other._inputs, other._options, self._design)
+            other._design = checked_design(other._inputs, other._options, self._cache.get, self._design)
         return other
 
     def select(self, sparsity: Sparsity = "auto", **options: Any) -> Selection:

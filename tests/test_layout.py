@@ -22,7 +22,7 @@ LAYERS = [
     {"_codes", "_results", "_solver"},
     {"_cluster"},
     {"_design"},
-    {"_gram"},
+    {"_diagnostics", "_gram"},
     {"_evidence"},
     {"_methods"},
     {"_prediction"},

@@ -3,24 +3,22 @@
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, NamedTuple, TypeVar
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from .._codes.ranked import Ranked
-from .._codes.remote import beside
 from .._results import Suggestion
 from .._table.columns import Columns
-from .._table.sources import ALL, BLOCK_CELLS, Dense, Index, Source
+from .._table.sources import ALL, BLOCK_CELLS, Dense, Index, Source, owned
 from .._types import Array, Label
 from .._work import spans
 from .adjustment import Adjustment
 from .encoding import SAMPLE_ROWS, Coded, encode, held_size
 from .rows import Rows
+from .sample import Sample
 from .target import Target
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -34,23 +32,6 @@ class _RowsOf:
             return self.coded.raw(columns).T[rows]
         parts = spans(len(self.coded.levels), BLOCK_CELLS // self.coded.n)  # Never all of it at once.
         return np.hstack([self.coded.raw(part).T[rows] for part in parts])
-
-
-class Held(NamedTuple):
-    """The rows whose values are in memory: their positions, their data and their target."""
-
-    positions: Array
-    data: Source
-    target: Target
-
-
-class Study(NamedTuple):
-    """The design's own parts at some `positions`, or at all rows if that is None."""
-
-    positions: Array | None
-    rows: Rows
-    target: Target
-    adjustment: Adjustment | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,22 +48,34 @@ class Design:
     rows: Rows
     target: Target
     covariates: Columns | None = None
-    held: Held | None = None
+    held: Sample | None = None
     roles: dict[int, str] = field(default_factory=dict)
     """The option that named each column that is no feature."""
     aside: dict[int, str] = field(default_factory=dict)
     leaks: dict[int, str] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
     suggestions: tuple[Suggestion, ...] = ()
-    _memo: dict[Hashable, Any] = field(default_factory=dict, init=False)
+    cached: Callable[[Hashable, Callable[[], Any]], Any] = lambda key, compute: compute()
+    """The `get` of the analysis's cache, which keeps the samples of a tall table."""
+    identity: Hashable = field(default_factory=object, init=False)
+    """Stands for this very design in the cache's keys, where a digest would cost a pass over the table."""
 
     @property
     def n(self) -> int:
         return self.coded.n
 
+    @property
+    def nbytes(self) -> int:
+        """About what a design from `sample` costs to keep: its codes, and any dense values."""
+        return self.ranked.codes.nbytes * (5 if isinstance(self.data.source, Dense) else 1)
+
     @cached_property
+    def whole(self) -> Sample:
+        return Sample(np.arange(self.n), self.data.source, self.rows, self.target, self.covariates)
+
+    @property
     def adjustment(self) -> Adjustment | None:
-        return Adjustment(self.covariates, self.rows) if self.covariates else None
+        return self.whole.adjustment if self.covariates else None
 
     @cached_property
     def labels(self) -> pd.Index:
@@ -109,95 +102,58 @@ class Design:
         }
         return {name for name, part in parts.items() if part is not None}
 
-    def remember(self, key: Hashable, compute: Callable[[], T]) -> T:
-        """Keep a small answer for as long as this design lives."""
-        if key not in self._memo:
-            self._memo[key] = compute()
-        return self._memo[key]
-
     def with_tasks(self, tasks: tuple[str, ...]) -> "Design":
         """Return the same design with its targets read for other tasks."""
-        held = self.held and self.held._replace(target=replace(self.held.target, tasks=tasks))
-        return self.remember(
-            tasks, lambda: replace(self, target=replace(self.target, tasks=tasks), held=held)
-        )
+        held = self.held and replace(self.held, target=replace(self.held.target, tasks=tasks))
+        other = replace(self, target=replace(self.target, tasks=tasks), held=held)
+        vars(other)["identity"] = (self.identity, tasks)
+        return other
 
     def names(self, columns: Any) -> list[Label]:
         return [self.data.label(column) for column in columns]
 
-    def _target_at(self, positions: Array) -> Target:
+    def target_at(self, positions: Array) -> Target:
         """The held rows need no second trip to a cluster."""
         is_held = self.held is not None and np.array_equal(positions, self.held.positions)
         return self.in_memory.target if is_held else self.target.take(positions)
 
-    def coded_target(self, classes: tuple[bool, ...]) -> Any:
-        """Encode the target's half of a kernel as the features are, with the marked columns as classes."""
-
-        def compute() -> Coded:
-            source, sample = self.target.for_kernels(self.rows.weights).source, None
-            if self.held is not None:
-                uniform = self.rows.uniform_sample(len(self.held.positions))
-                sample = (
-                    source.take(uniform) if self.target.event else self._target_at(uniform).columns.source
-                )
-            scale, unordered = (
-                None if self.target.event else self.coded.scale,
-                np.flatnonzero(classes).tolist(),
-            )
-            return encode(beside(self.data.source, source), unordered, scale, self.rows, sample)
-
-        return self.remember(classes, compute)
-
     @cached_property
-    def in_memory(self) -> Held:
+    def in_memory(self) -> Sample:
         """The held rows of a quantised table, or all those of an exact one."""
-        if self.held is not None:
-            return self.held
-        return Held(np.arange(self.n), Dense(_RowsOf(self.ranked), self.data.source.shape), self.target)
+        return self.held or replace(self.whole, data=Dense(_RowsOf(self.ranked), self.data.source.shape))
 
-    @cached_property
+    @property
     def rows_in_memory(self) -> Rows:
         """What `subset`'s positions refer to."""
-        return self.rows if self.held is None else self.rows.take(self.held.positions)
+        return self.in_memory.rows
 
     def covariates_at(self, rows: Array) -> Columns | None:
-        return self.covariates and self.covariates.on(self.covariates.source.take(rows))
+        return self.covariates and self.covariates.take(rows)
 
     def subset(self, rows: Array) -> "Design":
         """Return an exactly coded design of some of the rows in memory, in increasing order."""
-        positions, data, target = self.in_memory
-        mask = np.zeros(len(positions), dtype=bool)
-        mask[rows] = True
-        data, own = data.where(mask), self.rows.take(positions[mask])
-        return replace(
-            self,
-            data=self.data.on(data),
-            coded=encode(data, self.data.unordered, self.coded.scale, own, None),
-            rows=own,
-            target=target.take(np.flatnonzero(mask)),
-            covariates=self.covariates_at(positions[mask]),
-            held=None,
-        )
+        part = self.in_memory.take(np.unique(rows))
+        coded = encode(part.data, self.data.unordered, self.coded.scale, part.rows, None)
+        own: dict[str, Any] = {"rows": part.rows, "target": part.target, "covariates": part.covariates}
+        own["cached"] = Design.cached  # The cache may hold it, and must not hold itself.
+        return replace(self, data=self.data.on(part.data), coded=coded, held=None, **own)
 
     def sample(self, most: int = SAMPLE_ROWS) -> "Design":
         """Return an exactly coded design of at most `most` rows: this one, if it qualifies."""
         if self.held is None and self.n <= most:
             return self
-        most = min(most, self.rows_in_memory.n)
-        return self.remember(("sample", most), lambda: self.subset(self.rows_in_memory.sample(most)))
+        rows, most = self.rows_in_memory, min(most, self.rows_in_memory.n)
+        return self.cached((self.identity, "sample", most), lambda: self.subset(rows.sample(most)))
 
-    def study(self, most: int) -> Study:
-        """Return the rows, the target and the adjustment on a sample of at most `most` of all the rows."""
-        if self.n <= most:
-            return Study(None, self.rows, self.target, self.adjustment)
+    def study(self, most: int) -> Sample:
+        """Return at most `most` of all the rows. They may be many, so a part has no columns of `data`."""
 
-        def sampled() -> Study:
-            positions = self.rows.sample(most)
-            rows, covariates = self.rows.take(positions), self.covariates_at(positions)
-            adjustment = Adjustment(covariates, rows) if covariates else None
-            return Study(positions, rows, self._target_at(positions), adjustment)
+        def sampled() -> Sample:
+            at = self.rows.sample(most)
+            nothing = owned(np.empty((most, 0)))
+            return Sample(at, nothing, self.rows.take(at), self.target_at(at), self.covariates_at(at))
 
-        return self.remember(("study", most), sampled)
+        return self.whole if self.n <= most else self.cached((self.identity, "study", most), sampled)
 
     @property
     def ranked(self) -> Ranked:
@@ -210,13 +166,13 @@ class Design:
         """The same rows in bins, for kernels that have no small factor."""
         if self.held is not None:
             return self
-        held, uniform = hold(self.in_memory.data, self.target, self.rows)
+        held, uniform = hold(self.in_memory.data, self.rows, self.target, self.covariates)
         coded = encode(self.data.source, self.data.unordered, self.coded.scale, self.rows, uniform)
         return replace(self, coded=coded, held=held)
 
     def values(self, columns: Array, rows: Array) -> tuple[list[Any], list[Any]]:
         """Return some features, and the targets and any event, as the user knows them, at rows in memory."""
-        _, data, target = self.in_memory
+        data, target = self.in_memory.data, self.in_memory.target
 
         def restored(table: Columns, source: Source, which: Array) -> list[Any]:
             block = source.read(ALL, which)[rows].T.astype(np.float64)
@@ -228,9 +184,9 @@ class Design:
         return restored(self.data, data, columns), targets + events
 
 
-def hold(data: Source, target: Target, rows: Rows) -> tuple[Held, Source]:
+def hold(data: Source, rows: Rows, target: Target, covariates: Columns | None) -> tuple[Sample, Source]:
     """Return the rows to keep in memory, and a uniform sample of as many, by which to place the bins."""
     size = held_size(data.shape)
-    positions, uniform = rows.sample(size), rows.uniform_sample(size)
-    held = Held(positions, data.take(positions), target.take(positions))
-    return held, held.data if np.array_equal(positions, uniform) else data.take(uniform)
+    at, uniform = rows.sample(size), rows.uniform_sample(size)
+    held = Sample(at, data.take(at), rows.take(at), target.take(at), covariates and covariates.take(at))
+    return held, held.data if np.array_equal(at, uniform) else data.take(uniform)

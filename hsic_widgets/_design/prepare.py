@@ -12,48 +12,28 @@ from .._table.labels import counted, listing
 from .._table.limits import MIN_ROWS
 from .._table.sources import ALL, Source, owned
 from .._types import Array
-from .column_notes import column_notes
 from .design import Design, hold
 from .encoding import encode, held_size, should_quantise
 from .inputs import Inputs
-from .repeats import repeat_notes
 from .rows import RARE_SHARE, Rows, numbered
-from .screening import looks_shifted, screen
-from .study_notes import reading_notes
 from .target import Target
 from .tasks import infer_task
 
 
-def prepare(inputs: Inputs, options: TableOptions, earlier: Design | None = None) -> Design:
-    """Build the design. `earlier`, one of the same data and options, gives its codes if the rows agree."""
-    data, arguments = inputs.data, inputs.arguments
-    notes = [*inputs.notes, *reading_notes(*arguments.values())]
-    if looks_shifted(data):
-        notes.append(
-            f"The last column, {data.label(len(data) - 1)!r}, is empty. If each row of a file ends in a "
-            "separator, pandas shifts every column by one: read it with index_col=False."
-        )
-        if len(data) - 1 in inputs.roles:
-            raise ValueError(notes[-1])
-    for name in [name for name in arguments if name != "covariates"]:
-        inputs, dropped = _without_gaps(inputs, name, options.missing)
-        notes += dropped
-    design = _build(inputs, options, earlier)
-    target = arguments["target"]
-    design = screen(design, data, target.pick(np.flatnonzero(target.labels.isin(design.target.labels))))
-    design, gaps = _settle_missing(design, inputs, options)
-    return replace(design, notes=(*notes, *column_notes(design), *design.notes, *gaps, *repeat_notes(design)))
-
-
-def _without_gaps(inputs: Inputs, name: str, missing: str) -> tuple[Inputs, list[str]]:
-    named = inputs.arguments[name]
-    what = f"{'the ' * (name in ('target', 'event'))}{name} {listing(named.labels)}"
-    inputs, dropped = _keep_rows(inputs, named.source.complete(named.positions), what)
-    if name == "sample_weight":
-        return inputs, [f"Dropped {counted(dropped, 'row')} whose sample_weight is 0."] * bool(dropped)
-    if dropped and missing == "raise":
-        raise ValueError(f"missing='raise': {what} is missing in {counted(dropped, 'row')}.")
-    return inputs, [f"Dropped {counted(dropped, 'row')} where {what} is missing."] * bool(dropped)
+def without_gaps(inputs: Inputs, missing: str) -> tuple[Inputs, list[str]]:
+    """Drop the rows that lack the target, or a value of any option but the covariates."""
+    notes = []
+    for name in [name for name in inputs.arguments if name != "covariates"]:
+        named = inputs.arguments[name]
+        what = f"{'the ' if name in ('target', 'event') else ''}{name} {listing(named.labels)}"
+        inputs, dropped = _keep_rows(inputs, named.source.complete(named.positions), what)
+        if dropped and name == "sample_weight":
+            notes.append(f"Dropped {counted(dropped, 'row')} whose sample_weight is 0.")
+        elif dropped and missing == "raise":
+            raise ValueError(f"missing='raise': {what} is missing in {counted(dropped, 'row')}.")
+        elif dropped:
+            notes.append(f"Dropped {counted(dropped, 'row')} where {what} is missing.")
+    return inputs, notes
 
 
 def _keep_rows(inputs: Inputs, mask: Any, cause: str) -> tuple[Inputs, int]:
@@ -74,19 +54,13 @@ def _fetched(named: Columns) -> Columns:
 
 
 def _rows(arguments: dict[str, Columns], seed: int) -> Rows:
-    weights, groups, times = (
-        arguments[name].source.read(ALL, ALL).T if name in arguments else None
-        for name in ("sample_weight", "groups", "order")
-    )
-    mean_weight = 1.0 if weights is None else float(weights.max() * (weights / weights.max()).mean())
-    rows = Rows(
-        arguments["target"].source.shape[0],
-        seed,
-        None if weights is None or not np.ptp(weights) else weights[0] / mean_weight,
-        None if groups is None else numbered(*groups),
-        None if times is None else numbered(*times),
-        mean_weight=mean_weight,
-    )
+    named = {"sample_weight", "groups", "order"} & set(arguments)
+    given = {name: arguments[name].source.read(ALL, ALL).T for name in named}
+    groups, times = (numbered(*given[name]) if name in given else None for name in ("groups", "order"))
+    (weights,) = given.get("sample_weight", np.ones((1, 1)))
+    mean_weight = float(weights.max() * (weights / weights.max()).mean())
+    unequal = weights / mean_weight if np.ptp(weights) else None
+    rows = Rows(arguments["target"].source.shape[0], seed, unequal, groups, times, mean_weight=mean_weight)
     for name, codes in (("groups", rows.groups), ("order", rows.times)):
         if codes is not None and not codes.any():
             raise ValueError(
@@ -130,7 +104,8 @@ def _classes(target: Target, sample: Source) -> Array | None:
     return numbered(target.values[0] != usual) if np.mean(first != usual) < RARE_SHARE else None
 
 
-def _build(inputs: Inputs, options: TableOptions, earlier: Design | None) -> Design:
+def build(inputs: Inputs, options: TableOptions, earlier: Design | None = None) -> Design:
+    """`earlier`, a design of the same data and options, gives its codes if the rows agree."""
     data, arguments = inputs.data, inputs.arguments
     quantise = should_quantise(data.source, options.quantise)
     if not quantise:  # A Dask table that is no larger than its sample would be comes here whole.
@@ -140,18 +115,18 @@ def _build(inputs: Inputs, options: TableOptions, earlier: Design | None) -> Des
         sample = sample.take(rows.uniform_sample(held_size(data.source.shape)))
     target, notes = _target(arguments, sample, options.task)
     rows = replace(rows, classes=_classes(target, sample))
-    held, uniform = hold(data.source, target, rows) if quantise else (None, None)
+    covariates = _fetched(arguments["covariates"]) if "covariates" in arguments else None
+    held, uniform = hold(data.source, rows, target, covariates) if quantise else (None, None)
     if earlier is not None and earlier.data.source is data.source:
         coded = earlier.coded
     else:
         coded = encode(data.source, data.unordered, options.scale, rows, uniform)
-    covariates = _fetched(arguments["covariates"]) if "covariates" in arguments else None
     return Design(
         data, inputs.features, coded, rows, target, covariates, held, inputs.roles, notes=tuple(notes)
     )
 
 
-def _settle_missing(design: Design, inputs: Inputs, options: TableOptions) -> tuple[Design, list[str]]:
+def settle_missing(design: Design, inputs: Inputs, options: TableOptions) -> tuple[Design, list[str]]:
     gappy = design.usable[design.coded.observed[design.usable] < design.n]
     names, counts = design.data.labels[gappy], design.n - design.coded.observed[gappy]
     incomplete = [(inputs.data, gappy)]
@@ -179,7 +154,7 @@ def _settle_missing(design: Design, inputs: Inputs, options: TableOptions) -> tu
     inputs, dropped = _keep_rows(
         inputs, mask, f"{listing(names)} under missing='drop' (missing='keep' uses every row)"
     )
-    smaller = _build(inputs, options, None)
+    smaller = build(inputs, options)
     notes = tuple(dict.fromkeys([*design.notes, *smaller.notes]))
     found: dict[str, Any] = {"aside": design.aside, "leaks": design.leaks, "suggestions": design.suggestions}
     smaller = replace(smaller, notes=notes, **found)

@@ -54,8 +54,7 @@ class Target:
 
     def take(self, rows: Array) -> "Target":
         """Return the target of these rows, in this process. A Dask table's rows must be increasing."""
-        event = self.event and self.event.on(self.event.source.take(rows))
-        return replace(self, columns=self.columns.on(self.columns.source.take(rows)), event=event)
+        return replace(self, columns=self.columns.take(rows), event=self.event and self.event.take(rows))
 
     def risk_sets(self, weights: Array | None) -> RiskSets:
         assert self.events is not None

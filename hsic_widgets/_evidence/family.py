@@ -102,7 +102,7 @@ class Family:
                 return not fits
             return _tabulated(self.first, columns) or _summed(self.design, columns)
 
-        return self.design.remember(("determines", key), compute)
+        return self._cache.get((self.design.identity, "determines", key), compute)
 
     def _unless_determined(self, results: Array, given: Sequence[int]) -> Array:
         results = results.copy()
@@ -159,7 +159,7 @@ def _tabulated(tester: Tester, given: Array) -> bool:
 
 def _summed(design: Design, given: Array) -> bool:
     """Say whether the target is exactly a weighted sum of these features' values, which their ranks hide."""
-    _, data, target = design.in_memory
+    data, target = design.in_memory.data, design.in_memory.target
     ordered = given[design.coded.levels[given] == 0]
     if set(target.tasks) != {"regression"} or len(ordered) < 2:
         return False

@@ -35,7 +35,9 @@ class Tester:
 
     def __init__(self, design: Design, most: int, cache: Cache) -> None:
         self._design, self._cache = design, cache
-        self.positions, self.rows, self.target, self._adjustment = design.study(most)
+        study = design.study(most)
+        self.rows, self.target, self._adjustment = study.rows, study.target, study.adjustment
+        self.positions = study.positions if most < design.n else None
         adjusted = self._adjustment and self._adjustment.key
         self._sample = (design.coded.key, self.positions is not None and digest(self.positions))
         self._key = ("tests", self._sample, self.rows.key, self.target.key, adjusted)

@@ -23,7 +23,6 @@ from .cache import Cache
 from .gram import Device, Sizes
 from .independence import Independence
 from .routes import choose_route
-from .routes import target_kernel as target_kernel
 
 EXPLAINED_AWAY = 1e-3
 """A Gram matrix that keeps less of its norm than this after adjustment is a function of the covariates.
@@ -47,9 +46,8 @@ class Hsic:
 
     def __init__(self, design: Design, options: SolveOptions, cache: Cache, device: Device = None) -> None:
         self.options, self.cache = options, cache
-        self.design, centring, self.features, self.target, self.classes = choose_route(
-            design, options, cache, device
-        )
+        route = choose_route(design, options, cache, device)
+        self.design, centring, self.features, self.target, self.classes, self.coded_target = route
         self.key = (self.features.key, self.target.key, options.debias)
         self._centring = centring
         self._independence = cache.get((centring.key, "independence"), lambda: Independence.of(centring))
@@ -141,9 +139,7 @@ class Hsic:
 
         def usual_weight(column: int) -> float:
             if self.classes[column]:
-                codes = self.design.coded_target(self.classes).codes_at(
-                    np.array([column]), np.arange(len(weights))
-                )[0]
+                codes = self.coded_target.codes_at(np.array([column]), np.arange(len(weights)))[0]
                 diagonal = 1 / np.bincount(codes, weights)[codes] - 1 / len(weights)
             else:
                 diagonal = self.target.diagonal(column)

@@ -5,8 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from .._codes.ranked import Ranked
+from .._codes.remote import beside
 from .._design.design import Design
-from .._design.encoding import Coded
+from .._design.encoding import Coded, encode
 from .._design.tasks import check_classes
 from .._kernels import MAX_RANK, Kernel
 from .._options import SolveOptions
@@ -37,6 +38,7 @@ class Route(NamedTuple):
     features: Gram
     target: Gram
     classes: tuple[bool, ...]
+    coded_target: Coded
 
 
 def target_kernel(design: Design, options: SolveOptions) -> tuple[Kernel, tuple[bool, ...]]:
@@ -95,6 +97,18 @@ def _has_small_factors(design: Design, kernel: Kernel, cache: Cache) -> bool:
     return not len(ranks) or (ranks.max() < 0.6 * MAX_RANK and np.mean(ranks**2) < max(48**2, 8 * coded.n))
 
 
+def _coded_target(design: Design, classes: tuple[bool, ...]) -> tuple[Coded, object]:
+    """Encode the target as the features are. Its codes follow, for the cache to weigh."""
+    censored = design.target.event is not None
+    source, sample = design.target.for_kernels(design.rows.weights).source, None
+    if design.held is not None:
+        uniform = design.rows.uniform_sample(design.held.rows.n)
+        sample = source.take(uniform) if censored else design.target_at(uniform).columns.source
+    scale, unordered = None if censored else design.coded.scale, np.flatnonzero(classes).tolist()
+    coded = encode(beside(design.data.source, source), unordered, scale, design.rows, sample)
+    return coded, coded.codes
+
+
 def choose_route(design: Design, options: SolveOptions, cache: Cache, device: Device) -> Route:
     """Use factors where they are small, and otherwise whole matrices or, on many rows, bins."""
     kernel_x, is_dense = Kernel(options.kernel_x, options.gamma_x), False
@@ -114,5 +128,5 @@ def choose_route(design: Design, options: SolveOptions, cache: Cache, device: De
             )
         return ExactGram(coded, kernel, centring, cache, device)
 
-    target = gram(design.coded_target(classes), kernel_y)
-    return Route(design, centring, gram(design.coded, kernel_x), target, classes)
+    target, _ = cache.get((design.identity, "target", classes), lambda: _coded_target(design, classes))
+    return Route(design, centring, gram(design.coded, kernel_x), gram(target, kernel_y), classes, target)

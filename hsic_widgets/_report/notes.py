@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from .._design.column_notes import aside_notes
+from .._diagnostics.column_notes import aside_notes
 from .._evidence.audit import sample_notes
 from .._evidence.judgement import FEW_GROUPS, scarcity
 from .._methods.choice import Choice
@@ -25,7 +25,7 @@ def _on_kernels(problem: Problem, error: float) -> Iterator[str]:
             "the covariates determine them" if design.covariates else "gamma_x makes their kernels constant"
         )
         yield f"Set aside, since {cause}: {listing(design.data.labels[vanished])}."
-    for column, levels in hsic.design.coded_target(hsic.classes).categories.items():
+    for column, levels in hsic.coded_target.categories.items():
         if levels.pooled:
             yield (
                 f"The target {design.target.columns.label(column)!r} has so many classes that its "

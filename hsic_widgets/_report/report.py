@@ -38,9 +38,10 @@ def evidence_for(problem: Problem, decision: Decision, columns: Array) -> Eviden
     if decision.steps:
         return judge(decision.steps, columns)
     picks, kept = decision.choice.columns, problem.kept.tolist()
-    key = ("evidence", picks.tobytes(), columns.tobytes(), tuple(kept), digest(problem.columns), problem.rule)
-    return problem.design.remember(
-        key, lambda: judge(confirm(problem.family, problem.rule, picks, kept), columns)
+    key = (picks.tobytes(), columns.tobytes(), tuple(kept), digest(problem.columns), problem.rule)
+    return problem.cache.get(
+        (problem.design.identity, "evidence", key),
+        lambda: judge(confirm(problem.family, problem.rule, picks, kept), columns),
     )
 
 

@@ -58,6 +58,9 @@ class Columns:
         """Return the same columns over other rows."""
         return replace(self, source=source, index=None, annotations=None)
 
+    def take(self, rows: Array) -> Self:
+        return self.on(self.source.take(rows))
+
     @property
     def positions(self) -> Array:
         return np.arange(len(self))

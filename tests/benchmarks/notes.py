@@ -14,7 +14,7 @@ import scipy.sparse
 from scipy.io import loadmat
 
 import hsic_widgets as hw
-from hsic_widgets._design import prepare
+from hsic_widgets._diagnostics import screening
 from tests.table import note_cases as cases
 
 TARGETS = {
@@ -55,7 +55,7 @@ def real(folder):
 
 
 def cost():
-    rng, screen, spent = np.random.default_rng(0), prepare.screen, []
+    rng, screen, spent = np.random.default_rng(0), screening.screen, []
 
     def timed(*arguments):
         start = time.process_time()
@@ -77,7 +77,7 @@ def cost():
         X, totals = draw(), []
         y = X @ (np.arange(X.shape[1]) < 4) + rng.normal(size=X.shape[0])
         spent.clear()
-        with mock.patch.object(prepare, "screen", timed):
+        with mock.patch.object(screening, "screen", timed):
             for _ in range(repeats):
                 start = time.process_time()
                 hw.select(X, y, 4, progress=False)

@@ -90,12 +90,22 @@ def test_a_shared_cache_serves_equal_data_and_notices_an_edit(work):
 def test_the_linear_baseline_is_keyed_by_raw_values():
     first = hw.Analysis(X, y)
     first.select(3, method="linear")
-    held = first.cache_info().bytes
-    hw.Analysis(X, y, reuse=first).select(3, method="linear")
-    assert first.cache_info().bytes == held
-    for data, target in ((np.exp(X), y), (X, np.exp(y / 5))):  # The same ranks.
+    held = [first.cache_info().bytes]
+    for data, target in ((X, y), (np.exp(X), y), (X, np.exp(y / 5))):  # The same ranks.
         shared = hw.Analysis(data, target, reuse=first).select(3, method="linear")
         assert_same(shared, hw.select(data, target, 3, method="linear"))
+        held.append(first.cache_info().bytes)
+    same, *changed = np.diff(held)  # Equal data adds only its design's own coded target and evidence.
+    assert 2 * same < min(changed)
+
+
+def test_the_samples_of_a_tall_table_are_kept_inside_the_budget():
+    data = np.random.default_rng(0).normal(size=(9000, 3))
+    for budget, is_kept in ((2**20, True), (2**14, False)):
+        analysis = hw.Analysis(data, 0, quantise=True, cache_bytes=budget)
+        for draw in (analysis._design.sample, analysis._design.study):
+            assert (draw(2000) is draw(2000)) == is_kept
+        assert (analysis.cache_info().bytes > 2 * 2000 * 8) == is_kept
 
 
 def test_the_budget_holds():

@@ -3,7 +3,8 @@
 import numpy as np
 
 from ..._design.design import Design
-from ..._gram.objective import EXPLAINED_AWAY, target_kernel
+from ..._gram.objective import EXPLAINED_AWAY
+from ..._gram.routes import target_kernel
 from ..._kernels import EXACT_LAPLACE_POINTS, MAX_RANK
 from ..._options import SolveOptions
 from ..._table.labels import listing

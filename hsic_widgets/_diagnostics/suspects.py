@@ -9,10 +9,11 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from .._design.sample import Sample
 from .._table.sources import ALL, Source
 from .._types import Array
 from .._work import spans
-from .glance import LEAST_ROWS, Glance, Outcome
+from .outcomes import LEAST_ROWS, Outcome, outcomes
 
 SCREEN_ROWS = 24
 BLOCK_COLUMNS = 2**13
@@ -32,22 +33,23 @@ class Suspects(NamedTuple):
     leaks: dict[int, str]
 
 
-def find_suspects(glance: Glance, labels: pd.Index, candidates: Array, length: int) -> Suspects:
+def find_suspects(sample: Sample, labels: pd.Index, candidates: Array, length: int) -> Suspects:
     """Judge `candidates` in a table of `length` rows. A few rows screen them, and the rest are read whole."""
-    found, rows = Suspects({}, {}), np.unique(np.linspace(0, glance.n - 1, SCREEN_ROWS).astype(int))
+    found, rows = Suspects({}, {}), np.unique(np.linspace(0, sample.rows.n - 1, SCREEN_ROWS).astype(int))
+    targets = outcomes(sample.target)
     with np.errstate(invalid="ignore", over="ignore"):
-        first, second = glance.data.read(rows[:2], ALL)[:, candidates]
+        first, second = sample.data.read(rows[:2], ALL)[:, candidates]
         candidates = candidates[(first == np.round(first)) & (first != second)]
         for part in spans(len(candidates), BLOCK_COLUMNS):
-            block = glance.data.read(rows, candidates[part])
+            block = sample.data.read(rows, candidates[part])
             serial = _serial(block)
             block, columns = block[:, serial], candidates[part][serial]
             named = np.array([bool(ID_NAME.fullmatch(str(one).strip())) for one in labels[columns]], bool)
             passed = named | _sorts(block, rows, False)
-            for y in glance.outcomes:
+            for y in targets:
                 passed |= _sorts(block, y.codes[rows], y.as_classes)
             for column, is_named in zip(columns[passed].tolist(), named[passed], strict=True):
-                _judge(found, column, glance.columns(np.array([column])).T, is_named, glance.outcomes, length)
+                _judge(found, column, sample.columns(np.array([column])).T, is_named, targets, length)
     return found
 
 

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Container, Iterator
 
+from .._design.design import Design
 from .._table.labels import listing
-from .design import Design
 from .suspects import COUNTER
 
 PARTICULARS = re.compile(r"such as .*|[\d,]+")

@@ -1,4 +1,4 @@
-"""The few thousand rows on which a table is checked, and its target as the checks see it."""
+"""The target as the checks see it: each of its columns, as codes and as ranks."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -6,13 +6,10 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from .._design.rows import numbered
+from .._design.target import Target
 from .._table.inference import FEW_LEVELS
-from .._table.sources import ALL, Source
 from .._types import Array
-from .design import Design
-from .encoding import SAMPLE_ROWS
-from .rows import numbered
-from .target import Target
 
 LEAST_ROWS = 10
 """Fewer rows than this fall into patterns by accident, and are not checked."""
@@ -85,31 +82,3 @@ def outcomes(target: Target) -> list[Outcome]:
         for j in target.columns.positions
     ]
     return list(map(Outcome, names, target.values, target.classes))
-
-
-@dataclass(frozen=True, eq=False)
-class Glance:
-    """Some rows in memory, in the table's order: their `positions` in the design, `data` and `outcomes`."""
-
-    positions: Array
-    data: Source
-    outcomes: list[Outcome]
-
-    @classmethod
-    def at(cls, design: Design) -> "Glance":
-        if design.held is not None:
-            return cls(design.held.positions, design.held.data, outcomes(design.held.target))
-        rows, data, target = design.rows.sample(SAMPLE_ROWS), design.data.source, design.target
-        if len(rows) < design.n:
-            data, target = data.where(np.bincount(rows, minlength=design.n) > 0), target.take(rows)
-        return cls(rows, data, outcomes(target))
-
-    @property
-    def n(self) -> int:
-        return len(self.positions)
-
-    def columns(self, columns: Array) -> Array:
-        """Return these columns as rows of float64, with NaN wherever they are missing."""
-        block = self.data.read(ALL, columns).T.astype(np.float64, order="C")
-        block[np.isinf(block)] = np.nan
-        return block

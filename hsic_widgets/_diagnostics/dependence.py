@@ -14,15 +14,16 @@ import numpy as np
 import pandas as pd
 from scipy.special import fdtrc
 
+from .._design.design import Design
+from .._design.rows import numbered
+from .._design.sample import Sample
 from .._results import Suggestion
 from .._table.columns import Columns
 from .._table.inference import FEW_LEVELS
 from .._table.labels import At, matches
 from .._table.sources import ALL
 from .._types import Array, Label
-from .design import Design
-from .glance import Glance, are_whole, codes_of, outcomes, shares_below
-from .rows import numbered
+from .outcomes import are_whole, codes_of, outcomes, shares_below
 from .suspects import ID_NAME
 
 SUBJECT_NAME = re.compile(
@@ -84,7 +85,7 @@ def _spaced(columns: Array, most: int) -> Array:
 
 
 class _Candidate(NamedTuple):
-    """Values on the glance's rows that may be IDs, and the `phrase` that a note calls them by.
+    """Values on the sample's rows that may be IDs, and the `phrase` that a note calls them by.
 
     `value()` is what to pass as groups. Unless that is a label, `code` is how a user would compute it.
     """
@@ -99,7 +100,7 @@ class _Candidate(NamedTuple):
 
 
 class Grouping(NamedTuple):
-    """A suggestion of groups. One that is `named` as an ID has its `codes` on the glance's rows."""
+    """A suggestion of groups. One that is `named` as an ID has its `codes` on the sample's rows."""
 
     suggestion: Suggestion
     named: bool
@@ -107,16 +108,16 @@ class Grouping(NamedTuple):
 
 
 class Dependence:
-    """`data` is the table with all its rows. `kept` says where the glance's stand in it, if that is known."""
+    """`data` is the table with all its rows. `kept` says where the sample's stand in it, if that is known."""
 
-    def __init__(self, design: Design, glance: Glance, data: Columns, kept: Array | None) -> None:
-        self._design, self._glance, self._data, self._kept = design, glance, data, kept
-        self._target = np.vstack([y.scores for y in glance.outcomes[:PROBED]])
+    def __init__(self, design: Design, sample: Sample, data: Columns, kept: Array | None) -> None:
+        self._design, self._sample, self._data, self._kept = design, sample, data, kept
+        self._target = np.vstack([y.scores for y in outcomes(sample.target)[:PROBED]])
         self._probed = _spaced(design.usable, PROBED)
 
     @cached_property
     def _features(self) -> Array:
-        return _ranks(self._glance.columns(self._probed))
+        return _ranks(self._sample.columns(self._probed))
 
     @cached_property
     def _tried(self) -> Array:
@@ -145,11 +146,11 @@ class Dependence:
         return label if matches(self._data.labels, label) == [column] else At(column)
 
     def _in_columns(self) -> Iterator[_Candidate]:
-        first = self._glance.data.read(slice(0, 4), self._tried)
+        first = self._sample.data.read(slice(0, 4), self._tried)
         tried = self._tried[(first == np.round(first)).any(axis=0)]
         if not len(tried):
             return
-        for column, values in zip(tried.tolist(), self._glance.columns(tried), strict=True):
+        for column, values in zip(tried.tolist(), self._sample.columns(tried), strict=True):
             label, reading = self._data.label(column), self._data.reading(column)
             if reading.kind == "id":
                 texts = partial(_texts, self._data, column)
@@ -174,9 +175,9 @@ class Dependence:
 
     def _is_adjusted_for(self, codes: Array) -> bool:
         """Say whether a covariate already gives each of these groups, or each part of one, its own level."""
-        if (covariates := self._design.covariates) is None:
+        if (covariates := self._sample.covariates) is None:
             return False
-        values = covariates.source.read(self._glance.positions, ALL).T
+        values = covariates.source.read(ALL, ALL).T
         return any(
             numbered(own, codes).max() == numbered(own).max()
             for j, own in enumerate(values)
@@ -220,7 +221,7 @@ class Dependence:
         return Grouping(Suggestion("groups", value, note), one.named, codes)
 
     def _clocks(self) -> Iterator[tuple[Label, Array]]:
-        """Yield the names of dates and the like, with their ranks on the glance's rows."""
+        """Yield the names of dates and the like, with their ranks on the sample's rows."""
         for name, level in self._labelling:
             is_date = isinstance(level, pd.DatetimeIndex | pd.PeriodIndex | pd.TimedeltaIndex)
             if isinstance(name, str) and (
@@ -230,7 +231,7 @@ class Dependence:
         for column, label in zip(self._tried.tolist(), self._data.labels[self._tried].tolist(), strict=True):
             reading = self._data.reading(column)
             if reading.kind == "date" or (not reading.unordered and TIME_NAME.fullmatch(str(label))):
-                yield self._name(column), numbered(self._glance.columns(np.array([column]))[0])
+                yield self._name(column), numbered(self._sample.columns(np.array([column]))[0])
 
     def series(self) -> Suggestion | None:
         """Find an order in which the rows are a series: that of a date, or the one that they stand in."""
@@ -249,7 +250,7 @@ class Dependence:
     @cached_property
     def _as_they_stand(self) -> bool:
         design = self._design
-        if self._glance.n == design.n:
+        if self._sample.rows.n == design.n:
             return _is_series(self._target, lambda: self._features)
         rows = np.arange(STRETCH) + (design.n - STRETCH) // 2 if design.n > STRETCH else np.arange(design.n)
         target = np.vstack([y.scores for y in outcomes(design.target.take(rows))[:PROBED]])

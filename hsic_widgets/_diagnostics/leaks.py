@@ -8,12 +8,13 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.special import gammaln
 
+from .._design.rows import numbered
+from .._design.sample import Sample
 from .._table.inference import FEW_LEVELS
 from .._table.sources import Source
 from .._types import Array
 from .._work import spans
-from .glance import LEAST_ROWS, Glance, Outcome, are_whole, codes_of, shares_below
-from .rows import numbered
+from .outcomes import LEAST_ROWS, Outcome, are_whole, codes_of, outcomes, shares_below
 
 NEARLY = 0.003
 """The share of a number's variance that a leak may leave: noise of about 5% of its spread. The strongest
@@ -35,31 +36,31 @@ LEAST_STEPS = 7
 COPY = "is a copy or monotone transform of {}"
 
 
-def find_leaks(glance: Glance, candidates: Array, unordered: Array, groups: Array | None) -> dict[int, str]:
+def find_leaks(sample: Sample, candidates: Array, unordered: Array, groups: Array | None) -> dict[int, str]:
     """Say why each leak among `candidates` is one. `unordered` marks the categories among all columns."""
     leaks: dict[int, str] = {}
-    for y in glance.outcomes:
+    for y in outcomes(sample.target):
         if len(y.counts) > 1 and len(candidates):
             with np.errstate(all="ignore"):
-                for column, why in _leaks_of(y, glance, candidates, unordered, groups):
+                for column, why in _leaks_of(y, sample, candidates, unordered, groups):
                     leaks.setdefault(column, why.format(y.name))
     return dict(sorted(leaks.items()))
 
 
 def _leaks_of(
-    y: Outcome, glance: Glance, candidates: Array, unordered: Array, groups: Array | None
+    y: Outcome, sample: Sample, candidates: Array, unordered: Array, groups: Array | None
 ) -> Iterator[tuple[int, str]]:
     rows, categories = _screening_rows(y, SCREEN_CELLS // len(candidates)), candidates[unordered[candidates]]
-    left, switching = _screen(glance.data, candidates, rows, y)
+    left, switching = _screen(sample.data, candidates, rows, y)
     if len(categories):  # Rows that share a level are rare unless there are many rows.
-        left[unordered[candidates]] = _screen(glance.data, categories, _screening_rows(y, glance.n), y)[0]
+        left[unordered[candidates]] = _screen(sample.data, categories, _screening_rows(y, len(y.codes)), y)[0]
     # Where the target belongs to a group, any column that tells the groups apart seems to determine it.
     firsts = None
     if groups is not None and numbered(groups, y.codes).max() == groups.max():
         firsts = np.unique(groups, return_index=True)[1]
     passed, found = np.flatnonzero(left < PASSES), []
     judged = candidates[passed[np.argsort(left[passed], kind="stable")[:MOST_JUDGED]]]
-    for column, x in zip(judged.tolist(), glance.columns(judged), strict=True):
+    for column, x in zip(judged.tolist(), sample.columns(judged), strict=True):
         why = _judge(x, y, unordered[column], len(candidates))
         if why and why != COPY and firsts is not None:
             why = _judge(x[firsts], y.take(firsts), unordered[column], len(candidates))
@@ -69,9 +70,9 @@ def _leaks_of(
     others = np.ones(len(candidates), dtype=bool)
     others[candidates.searchsorted(found)] = False
     if not y.discrete:
-        yield from _sum_of_two(glance, candidates[others & ~unordered[candidates]], rows, y)
+        yield from _sum_of_two(sample, candidates[others & ~unordered[candidates]], rows, y)
     elif len(y.counts) > 2:
-        yield from _switches(glance, candidates[others & switching][: SCREEN_ROWS[1] // 3], y)
+        yield from _switches(sample, candidates[others & switching][: SCREEN_ROWS[1] // 3], y)
 
 
 def _screening_rows(y: Outcome, wanted: int) -> Array:
@@ -260,7 +261,7 @@ def _separates(x: Array, levels: Array, y: Outcome) -> str:
     return "gives {} exactly when it is cut into ranges" if is_cut else ""
 
 
-def _sum_of_two(glance: Glance, columns: Array, rows: Array, y: Outcome) -> Iterator[tuple[int, str]]:
+def _sum_of_two(sample: Sample, columns: Array, rows: Array, y: Outcome) -> Iterator[tuple[int, str]]:
     """Find two columns with a weighted sum that is y: once y is taken out of each, they are parallel.
 
     Every pair is tried in a narrow table. In a wide one, each column is tried with those most like y.
@@ -270,7 +271,7 @@ def _sum_of_two(glance: Glance, columns: Array, rows: Array, y: Outcome) -> Iter
     rows = rows[: 2 * SCREEN_ROWS[0]]
     target, kept = _unit(y.values[rows, None])[:, 0], []
     for part in spans(len(columns), BLOCK_CELLS // len(rows)):
-        block = _read(glance.data, rows, columns[part])
+        block = _read(sample.data, rows, columns[part])
         usable = np.flatnonzero((block != block[0]).any(axis=0) & np.isfinite(block.sum(axis=0)))
         kept.append(
             (columns[part][usable], _unit(block if len(usable) == block.shape[1] else block[:, usable]))
@@ -289,9 +290,9 @@ def _sum_of_two(glance: Glance, columns: Array, rows: Array, y: Outcome) -> Iter
     if not left[anchor, other] < 3 * NEARLY:  # Loose, since few rows estimate it.
         return
     pair = np.sort(columns[[anchors[anchor], other]])
-    terms = glance.columns(pair).T
+    terms = sample.columns(pair).T
     seen = np.flatnonzero(~np.isnan(terms).any(axis=1))
-    if 2 * len(seen) < glance.n:
+    if 2 * len(seen) < sample.rows.n:
         return
     both, y = np.nan_to_num(_unit(np.column_stack([terms[seen], y.values[seen]]))), y.take(seen)
     fitted = both[:, :2] @ np.linalg.lstsq(both[:, :2], both[:, 2])[0]
@@ -308,13 +309,13 @@ def _unit(block: Array) -> Array:
     return block.astype(np.float32)
 
 
-def _switches(glance: Glance, columns: Array, y: Outcome) -> Iterator[tuple[int, str]]:
+def _switches(sample: Sample, columns: Array, y: Outcome) -> Iterator[tuple[int, str]]:
     """Find columns that are each constant within a class, and that between them tell every class apart."""
-    codes = map(codes_of, glance.columns(columns))
+    codes = map(codes_of, sample.columns(columns))
     fixed = {
         column: own
         for column, own in zip(columns.tolist(), codes, strict=True)
         if numbered(y.codes, own).max() == y.codes.max()
     }
-    if len(fixed) > 1 and _explains(numbered(*fixed.values()), y, 0, glance.data.shape[1] ** 2):
+    if len(fixed) > 1 and _explains(numbered(*fixed.values()), y, 0, sample.data.shape[1] ** 2):
         yield from ((j, f"is one of {len(fixed)} columns that together determine {{}}") for j in fixed)

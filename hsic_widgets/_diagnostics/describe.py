@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from .design import Design
+from .._design.design import Design
 
 
 def describe(design: Design) -> pd.DataFrame:

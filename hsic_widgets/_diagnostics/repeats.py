@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
+from .._design.design import Design
 from .._types import Array
 from .._work import spans
-from .design import Design
 
 SCREEN_COLUMNS = (8, 64, 512)
 BLOCK_CELLS = 2**18

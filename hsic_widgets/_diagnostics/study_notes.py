@@ -6,15 +6,16 @@ from collections.abc import Iterator
 import numpy as np
 
 from .._codes import codebook, ranked
+from .._design import adjustment
+from .._design.design import Design
+from .._design.rows import numbered
+from .._design.sample import Sample
 from .._table.columns import Columns
 from .._table.inference import BLANKS, FEW_LEVELS
 from .._table.labels import listing
 from .._table.sources import ALL
-from . import adjustment
 from .dependence import CHANCE, is_named_as_id, likeness
-from .design import Design
-from .glance import LEAST_ROWS, Glance, Outcome, are_whole, codes_of
-from .rows import numbered
+from .outcomes import LEAST_ROWS, Outcome, are_whole, outcomes
 
 MISSING_CODE = re.compile(r"-?(?:9+[6-8]?|8{2,}|7{2,})(?:\.9+)?|-1")
 BATCH_NAME = re.compile(
@@ -48,28 +49,31 @@ def reading_notes(target: Columns, *others: Columns | None) -> list[str]:
     return list(dict.fromkeys(notes))
 
 
-def study_notes(design: Design, glance: Glance) -> Iterator[str]:
+def study_notes(design: Design, sample: Sample) -> Iterator[str]:
     """Say what is odd in the values of the target, the covariates and the groups."""
     target = design.target.columns
-    for column, y in enumerate(glance.outcomes[: len(target)]):
+    for column, y in enumerate(outcomes(sample.target)[: len(target)]):
         if target.reading(column).kind in ("number", "text number") and (codes := _missing_codes(y)):
             share = np.isin(y.values, codes).mean()
-            rows = f"{share:.0%} of the rows" if share >= 0.01 and glance.n == design.n else "some rows"
+            rows = f"{share:.0%} of the rows" if share >= 0.01 and sample.rows.n == design.n else "some rows"
             yield (
                 f"The target {target.label(column)!r} is {' or '.join(f'{code:.15g}' for code in codes)} in "
                 f"{rows}, far from its other values. If that means missing, replace it with NaN."
             )
     yield from _pooled_classes(design)
-    yield from _numbered_batches(design, glance)
+    yield from _numbered_batches(design, sample)
+    groups = sample.rows.groups
     if design.rows.n_groups == design.n:
         yield "Each row is a group of its own, so groups changes nothing. Pass the ID that rows share."
-    elif design.rows.groups is not None and design.target.event:
-        groups = codes_of(design.rows.groups[glance.positions])
-        if numbered(groups, glance.outcomes[0].codes).max() == groups.max() < glance.n - LEAST_ROWS:
-            yield (
-                "All rows of a group have the same time to the event. If they are visits, a later one exists "
-                "only because the subject survived until then: use each subject's first visit."
-            )
+    elif (
+        groups is not None
+        and design.target.event
+        and numbered(groups, sample.target.values[0]).max() == groups.max() < len(groups) - LEAST_ROWS
+    ):
+        yield (
+            "All rows of a group have the same time to the event. If they are visits, a later one exists "
+            "only because the subject survived until then: use each subject's first visit."
+        )
 
 
 def _missing_codes(y: Outcome) -> list[float]:
@@ -107,21 +111,20 @@ def _pooled_classes(design: Design) -> Iterator[str]:
             )
 
 
-def _numbered_batches(design: Design, glance: Glance) -> Iterator[str]:
+def _numbered_batches(design: Design, sample: Sample) -> Iterator[str]:
     """Name the covariates that get a smooth curve, though their whole numbers seem to be mere labels."""
-    covariates = design.covariates
+    covariates, groups = sample.covariates, sample.rows.groups
     if covariates is None:
         return
-    for column, values in enumerate(covariates.source.read(glance.positions, ALL).T):
+    for column, values in enumerate(covariates.source.read(ALL, ALL).T):
         label, codes = covariates.label(column), numbered(values)
         if covariates.reading(column).kind not in ("number", "text number") or not are_whole(values):
             continue
-        groups = design.rows.groups
-        size = design.n if groups is None else adjustment.independent_values(codes, groups[glance.positions])
+        size = design.n if groups is None else adjustment.independent_values(codes, groups)
         if adjustment.has_few_values(codes, size) or codes.max() + 1 == len(codes):
             continue
         if not (is_named_as_id(label) or BATCH_NAME.fullmatch(str(label).strip())):
-            scores = np.vstack([y.scores for y in glance.outcomes])
+            scores = np.vstack([y.scores for y in outcomes(sample.target)])
             (jumps, chance), (effect, _) = (likeness(codes, scores, ordered) for ordered in (True, False))
             if groups is not None or not ((jumps > JUMPS * effect) & (chance < CHANCE / len(chance))).any():
                 continue

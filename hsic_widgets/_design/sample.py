@@ -1,0 +1,46 @@
+"""Some of a design's rows, with all that the study knows of them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from .._table.columns import Columns
+from .._table.sources import ALL, Source
+from .._types import Array
+from .adjustment import Adjustment
+from .rows import Rows
+from .target import Target
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """The rows at these increasing `positions` of a design, and the values of their `data`."""
+
+    positions: Array
+    data: Source
+    rows: Rows
+    target: Target
+    covariates: Columns | None
+
+    @cached_property
+    def adjustment(self) -> Adjustment | None:
+        return Adjustment(self.covariates, self.rows) if self.covariates else None
+
+    @property
+    def nbytes(self) -> int:
+        """About what it costs to keep, without its `data`."""
+        terms = len(self.adjustment.basis) if self.adjustment else 0
+        return self.positions.nbytes * (4 + 2 * len(self.target.tasks) + terms)
+
+    def take(self, rows: Array) -> "Sample":
+        """Return some of these rows, given in increasing order. Dense data is not copied."""
+        data = self.data.where(np.bincount(rows, minlength=self.rows.n) > 0)
+        covariates = self.covariates and self.covariates.take(rows)
+        return Sample(self.positions[rows], data, self.rows.take(rows), self.target.take(rows), covariates)
+
+    def columns(self, columns: Array) -> Array:
+        """Return these columns as rows of float64, with NaN wherever they are missing."""
+        block = self.data.read(ALL, columns).T.astype(np.float64, order="C")
+        block[np.isinf(block)] = np.nan
+        return block

@@ -1,0 +1,109 @@
+"""Set aside what is no feature, mark what gives the target away, and say what the study seems to need."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .._design.design import Design
+from .._design.encoding import SAMPLE_ROWS
+from .._design.inputs import Inputs
+from .._design.prepare import build, settle_missing, without_gaps
+from .._design.sample import Sample
+from .._options import TableOptions
+from .._table.columns import Columns
+from .._table.labels import plain
+from .._table.sources import ALL
+from .._types import Array
+from .column_notes import column_notes
+from .dependence import Dependence
+from .leaks import find_leaks
+from .outcomes import LEAST_ROWS
+from .repeats import repeat_notes
+from .study_notes import reading_notes, study_notes
+from .suspects import find_suspects, totals_row
+
+
+def checked_design(
+    inputs: Inputs, options: TableOptions, cached: Callable[..., Any], earlier: Design | None = None
+) -> Design:
+    """Build the design, and check it. What is set aside comes first, so that its gaps drop no rows."""
+    data, target = inputs.data, inputs.arguments["target"]
+    notes = [*inputs.notes, *reading_notes(*inputs.arguments.values())]
+    if _looks_shifted(data):
+        notes.append(
+            f"The last column, {data.label(len(data) - 1)!r}, is empty. If each row of a file ends in a "
+            "separator, pandas shifts every column by one: read it with index_col=False."
+        )
+        if len(data) - 1 in inputs.roles:
+            raise ValueError(notes[-1])
+    inputs, dropped = without_gaps(inputs, options.missing)
+    design = build(inputs, options, earlier)
+    design = screen(design, data, target.pick(np.flatnonzero(target.labels.isin(design.target.labels))))
+    design, gaps = settle_missing(design, inputs, options)
+    notes += [*dropped, *column_notes(design), *design.notes, *gaps, *repeat_notes(design)]
+    return replace(design, notes=tuple(notes), cached=cached)
+
+
+def screen(design: Design, data: Columns, target: Columns) -> Design:
+    """Add all that a sample of the rows shows. `data` and `target` still have any rows that were dropped."""
+    unusable = {j: how.note for j, how in data.readings.items() if how.kind in ("id", "unreadable")}
+    aside = {j: why for j, why in unusable.items() if j not in design.roles}
+    design = replace(design, aside=aside)
+    if design.n < LEAST_ROWS:
+        return design
+    sample, notes = design.held or design.whole, _totals(design, data, target)
+    if sample.rows.n > SAMPLE_ROWS:
+        sample = sample.take(sample.rows.sample(SAMPLE_ROWS))
+    found = find_suspects(sample, data.labels, design.usable, data.source.shape[0])
+    numbers = [j for j in sorted(found.aside) if data.reading(j).kind in ("number", "text number")]
+    if numbers:
+        design = replace(design, aside=aside | {j: found.aside[j] for j in numbers})
+
+    groups, suggestion = sample.rows.groups, None
+    if groups is None and len(design.usable):
+        dependence = Dependence(design, sample, data, _kept(design, sample, data, target))
+        grouping = dependence.grouping()
+        if grouping and grouping.named:
+            suggestion, groups = grouping.suggestion, grouping.codes
+        elif design.rows.times is None:  # In a series, the rows of any month or season are alike.
+            series = dependence.series()
+            suggestion = grouping.suggestion if grouping and (not series or series.value is True) else series
+    suggestions = (suggestion,) if suggestion else ()
+
+    leaks = {j: why for j, why in found.leaks.items() if j not in design.aside and j not in data.readings}
+    if suggestion and suggestion.option == "order":
+        leaks = {j: why for j, why in leaks.items() if data.label(j) != suggestion.value}
+    leaks |= find_leaks(sample, design.usable, np.isin(data.positions, data.unordered), groups)
+    notes += [*study_notes(design, sample), *(one.note for one in suggestions)]
+    return replace(design, leaks=leaks, notes=(*design.notes, *notes), suggestions=suggestions)
+
+
+def _kept(design: Design, sample: Sample, data: Columns, target: Columns) -> Array | None:
+    """Return where the sample's rows stand in the table as it was given, if its index is of use."""
+    if design.n == data.source.shape[0]:
+        return sample.positions
+    if data.index is None:
+        return None
+    kept = np.flatnonzero(target.source.complete(target.positions))
+    return kept[sample.positions] if len(kept) == design.n else None
+
+
+def _totals(design: Design, data: Columns, target: Columns) -> list[str]:
+    if design.held is not None:
+        return []
+    numeric = design.usable[design.coded.levels[design.usable] == 0]
+    if (row := totals_row(data.source, target.source, numeric)) is None:
+        return []
+    name = row if data.index is None else plain(data.index[row])
+    return [f"Row {name!r} looks like a row of totals: it is the sum of the others. Drop it if so."]
+
+
+def _looks_shifted(data: Columns) -> bool:
+    """Say whether pandas seems to have taken the first column of a file as the index, under no name."""
+    if data.index is None or isinstance(data.index, pd.RangeIndex) or data.index.name is not None:
+        return False
+    last = slice(len(data) - 1, None)
+    return all(np.isnan(data.source.read(rows, last)).all() for rows in (slice(0, 1), ALL))
