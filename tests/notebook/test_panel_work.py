@@ -225,11 +225,11 @@ class Loading:
     """Stands in for skscope's process, and answers nothing until it is opened."""
 
     def __init__(self, monkeypatch):
-        self.pool, self.first, self.opened = self, None, threading.Event()
+        self.first, self.opened = None, threading.Event()
         self._thread = ThreadPoolExecutor(1)
         monkeypatch.setattr(skscope_process, "_process", lambda: self)
 
-    def submit(self, _as_job, _solver, *arguments) -> Future:
+    def submit(self, _solver, *arguments) -> Future:
         return self._thread.submit(lambda: self.opened.wait(PATIENCE) and arguments[5])
 
 
@@ -258,6 +258,16 @@ def test_the_panel_at_rest_equals_select(shell, tangled):
     assert "skscope" in expected.solver
     assert_same(panel.selection, expected)
     assert (panel.selection.solver, panel.selection.settings) == (expected.solver, expected.settings)
+
+
+def test_skscopes_process_passes_on_errors_and_is_replaced_after_a_crash():
+    first = skscope_process.run(True, os.getpid)
+    assert skscope_process.run(True, print, "noise among the answers") is None
+    with pytest.raises(ZeroDivisionError):
+        skscope_process.run(True, divmod, 1, 0)
+    with pytest.raises(ChildProcessError, match="ended without an answer"):
+        skscope_process.run(True, os._exit, 1)
+    assert skscope_process.run(True, os.getpid) not in (first, os.getpid())
 
 
 def test_a_check_that_changes_the_picks_changes_the_page(shell, monkeypatch):
