@@ -10,11 +10,11 @@ QUICK_START := example_notebooks/1_quick_start.ipynb
 
 .PHONY: lab demo test lint notebooks
 
-lab: .venv/has-lab
+lab: .venv/has-examples
 	$(BIN)/jupyter lab --allow-root --LabApp.default_url=/lab/tree/$(QUICK_START)
 
 demo: export MPLBACKEND = agg
-demo: .venv/has-lab
+demo: .venv/has-examples
 	$(BIN)/ipython --quick $(QUICK_START)
 
 test: .venv/has-test

@@ -1,13 +1,18 @@
 """The examples in the docs and the notebooks run, each in a fresh kernel, and links lead somewhere."""
 
+import os
 import re
 import subprocess
 import sys
+import tomllib
+from importlib.metadata import packages_distributions, requires
 from pathlib import Path
 
 import nbformat
 import pytest
 from nbclient import NotebookClient
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -38,8 +43,41 @@ def test_examples_run(page, tmp_path):
     assert run(notebook, tmp_path) == ""
 
 
+def installed_with(extra):
+    """Name the distributions that come with one of the project's extras."""
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
+    own = {"": project["dependencies"], **project["optional-dependencies"]}
+    found, waiting = set(), {("hsic-widgets", ""), ("hsic-widgets", extra)}
+    while waiting:
+        found.add(one := waiting.pop())
+        name, extra = one
+        for needed in map(Requirement, own[extra] if name == "hsic-widgets" else requires(name) or []):
+            if needed.marker is None or needed.marker.evaluate({"extra": extra}):
+                waiting |= {(canonicalize_name(needed.name), part) for part in ("", *needed.extras)} - found
+    return {name for name, _ in found}
+
+
+@pytest.fixture(scope="module")
+def as_after_make_lab(tmp_path_factory):
+    """Return a PYTHONPATH under which only what `make lab` installs can be imported."""
+    (extra,) = re.findall(r"^lab: \.venv/has-(\w+)", (ROOT / "Makefile").read_text(), re.MULTILINE)
+    installed = installed_with(extra)
+    hidden = {
+        module
+        for module, owners in packages_distributions().items()
+        if installed.isdisjoint(map(canonicalize_name, owners))
+    }
+    assert {"pytest", "polars"} <= hidden
+    folder = tmp_path_factory.mktemp("site")
+    (folder / "sitecustomize.py").write_text(
+        f"import sys\nsys.modules.update(dict.fromkeys({hidden} - set(sys.modules)))"
+    )
+    return os.pathsep.join([str(folder), str(ROOT)])
+
+
 @pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
-def test_notebooks_run_and_are_saved_with_their_pictures(path, tmp_path):
+def test_notebooks_run_and_are_saved_with_their_pictures(path, tmp_path, as_after_make_lab, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", as_after_make_lab)
     notebook = nbformat.read(path, 4)
     saved = pictures(notebook)
     assert run(notebook, tmp_path) == ""
