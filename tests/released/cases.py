@@ -1,5 +1,6 @@
-"""The seeded tables and calls whose answers are on record. Only names of version 0.1.0 may be used here."""
+"""The seeded tables and calls whose answers are on record. A case uses only names that its release had."""
 
+from functools import partial
 from unittest import mock
 
 import numpy as np
@@ -49,6 +50,29 @@ def batches():
     return table.assign(batch=batch, n0=table.n0 + 2 * shift, y=table.y + 2 * shift)
 
 
+def study():
+    """Thirty subjects seen on five days each, with a weight, and a censored time that follows the target."""
+    table = numbers()
+    row = np.arange(len(table))
+    return table.assign(
+        subject=[f"S{j // 5}" for j in row],
+        day=pd.Timestamp("2021-03-01") + pd.to_timedelta(row * 7 % len(row), unit="D"),
+        weight=1.0 + row % 4,
+        seen=row % 5 > 0,
+        y=np.exp(table.y / 4),
+    )
+
+
+DESIGNS = {
+    "groups": {"groups": "subject"},
+    "order": {"order": "day"},
+    "as_they_stand": {"order": True},
+    "weights": {"sample_weight": "weight"},
+    "survival": {"event": "seen"},
+    "together": {"groups": "subject", "order": "day", "sample_weight": "weight", "covariates": "n0"},
+    "together_quantised": {"groups": "subject", "sample_weight": "weight", "event": "seen", "quantise": True},
+}
+"""The designs that came with c1fdcd5."""
 TABLES = {
     "numbers": (numbers, {}),
     "classes": (classes, {}),
@@ -72,6 +96,12 @@ CALLS = {
     },
     **{f"numbers-{name}": (numbers, options) for name, options in VARIATIONS.items()},
     "mixed-drop": (mixed, {"missing": "drop"}),
+}
+DESIGNED_CALLS = {
+    f"{name}-{method}": (study, {**design, "method": method})
+    for name, design in DESIGNS.items()
+    for method in METHODS
+    if not (method.startswith("max_hsic") and {"groups", "order"} & set(design))
 }
 SPARSITY = 4
 
@@ -135,9 +165,38 @@ ANALYSES = {
 }
 
 
+def small_study():
+    return study()[[*PLANTED, "n0", "subject", "day", "weight", "seen", "y"]].iloc[:80]
+
+
+def _designed(design):
+    """Rows lack the target, and the group."""
+    table = small_study()
+    table = table.assign(y=table.y.mask(table.index == 7), subject=table.subject.mask(table.index == 9))
+    return hw.Analysis(table, "y", **design)
+
+
+def _by_values():
+    """scikit-survival's records as the target, with the groups and the weights as arrays."""
+    table = small_study()
+    records = np.asarray(np.rec.fromarrays([table.seen, table.y], names="seen,time"))
+    values = {"groups": np.arange(len(table)) // 5, "sample_weight": table.weight.to_numpy()}
+    return hw.Analysis(table[[*PLANTED, "n0"]].to_numpy(), records, **values)
+
+
+DESIGNED_ANALYSES = {name: partial(_designed, design) for name, design in DESIGNS.items()}
+DESIGNED_ANALYSES["by_values"] = _by_values
+
+
 def small():
     """The table behind the saved results and the exported folder."""
     return mixed()[["a", "b", "c", "n1", "n5", "twin", "y"]].iloc[:80].dropna(subset="y")
+
+
+def designed_selector():
+    table = small_study()
+    selector = hw.HSICSelector(2, groups="subject", sample_weight="weight", event="seen", level=0.1)
+    return selector, table.drop(columns="y"), table.y
 
 
 def pipeline():

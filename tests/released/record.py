@@ -1,7 +1,8 @@
-"""Put on record what the `hsic_widgets` on the path does. The files here come from commit d7976b9:
+"""Put on record what the `hsic_widgets` that is installed does, in a folder named for its commit:
 
-    git worktree add ../released d7976b9
-    PYTHONPATH=../released python tests/released/record.py tests/released
+    git worktree add ../released c1fdcd5
+    pip install ../released
+    python tests/released/record.py tests/released/c1fdcd5
 
 Run it with the oldest libraries that the package allows. They do not open the pickles of newer ones.
 """
@@ -20,6 +21,9 @@ if __package__:
     from . import cases
 else:
     import cases
+
+HAS_DESIGNS = hasattr(hw, "Ranking")
+"""False for d7976b9, which had fewer options and results, and other private names."""
 
 
 def parameters(function):
@@ -51,19 +55,35 @@ def public_names():
     return names
 
 
-def names():
-    from hsic_widgets._notebook import flags
-    from hsic_widgets._notebook.views import VIEWS
-    from hsic_widgets._options import CHOICES
-
-    analysis = hw.Analysis(cases.numbers(), "y")
-    results = [analysis.select(2), analysis.path(2), analysis.gamma_path(2, [1]), analysis.audit(["a"])]
+def results_of(analysis):
+    """Ask for one result of each type."""
+    selection = analysis.select(2)
+    results = [selection, analysis.path(2), analysis.gamma_path(2, [1]), analysis.audit(["a"])]
     results.append(analysis.stability(2, 2))
-    panel = hw.Panel(cases.numbers(), "y", 2, synchronous=True)
+    if HAS_DESIGNS:
+        results += [analysis.ranking(selection), analysis.inquire("n0", selection)]
+        results += [analysis.null_check(2, 2), analysis.evaluate(2, cv=2)]
+    return results
+
+
+def names():
+    from hsic_widgets import _options
+    from hsic_widgets._notebook.views import VIEWS
+
+    if HAS_DESIGNS:
+        from hsic_widgets._notebook.magic import flags
+
+        choices = {name: option.choices for name, option in _options.OPTIONS.items() if option.choices}
+    else:
+        from hsic_widgets._notebook import flags
+
+        choices = _options.CHOICES
+    analysis = hw.Analysis(cases.numbers(), "y")
+    results, panel = results_of(analysis), hw.Panel(cases.numbers(), "y", 2, synchronous=True)
     return {
         "names": public_names(),
         "defaults": {name: repr(value) for name, value in panel.settings.items() if name in flags.FLAGS},
-        "choices": {**CHOICES, "view": list(VIEWS)},
+        "choices": {**choices, "view": list(VIEWS)},
         "flags": {spelt: [name, flags.FLAGS[name].kind] for spelt, name in flags.NAMES.items()},
         "traits": dict.fromkeys(panel.trait_names()),
         "columns": {
@@ -75,7 +95,7 @@ def names():
 
 def picks():
     found = {}
-    for name, (table, options) in cases.CALLS.items():
+    for name, (table, options) in (cases.CALLS | (cases.DESIGNED_CALLS if HAS_DESIGNS else {})).items():
         selection = hw.select(table(), "y", cases.SPARSITY, **options)
         found[name] = {pick.label: float(f"{pick.weight:.8g}") for pick in selection.picks}
     table = cases.numbers()
@@ -91,9 +111,9 @@ def saved(folder):
     """Pickle each kind of object, and return what each should still say when it is opened."""
     folder.mkdir(exist_ok=True)
     analyses = {}
-    for name, make in cases.ANALYSES.items():
+    for name, make in (cases.ANALYSES | (cases.DESIGNED_ANALYSES if HAS_DESIGNS else {})).items():
         analysis = make()
-        if name == "used":
+        if name == "used" and not HAS_DESIGNS:
             analysis._table.sample(30)  # What the audit leaves behind in a table of many thousand rows.
         save(folder / f"analysis_{name}", analysis)
         analyses[name] = {
@@ -101,7 +121,7 @@ def saved(folder):
             "shape": analysis.shape,
             "targets": analysis.targets,
             "roles": analysis.describe_columns().role.tolist(),
-            "notes": analysis.notes,
+            "notes": [note for note in analysis.notes if " pass " not in note],  # Advice may improve.
             "picks": analysis.select(2).features,
         }
     analysis = hw.Analysis(cases.small(), "y")
@@ -113,6 +133,18 @@ def saved(folder):
         "audit": analysis.audit(["a"]),
         "stability": analysis.stability(2, 5),
     }
+    if HAS_DESIGNS:
+        survival = hw.Analysis(cases.small_study(), "y", **cases.DESIGNS["together"], event="seen")
+        results |= {
+            "ranking": analysis.ranking(results["automatic"]),
+            "inquiry": analysis.inquire("twin", results["selection"]),
+            "null_check": analysis.null_check(3),
+            "evaluation": analysis.evaluate(2, cv=2, method=["scope", "linear"]),
+            "survival": survival.select(2),
+            "advised": hw.select(hw.datasets.repeated_measures(groups=10, p=4).data, "y", 2),
+        }
+        selector, X, y = cases.designed_selector()
+        save(folder / "selector", selector.fit(X, y))
     save(folder / "results", {**results, "cache_info": analysis.cache_info()})
     steps, X, y = cases.pipeline()
     save(folder / "unfitted", steps[0])
@@ -126,12 +158,11 @@ def saved(folder):
     }
 
 
-def export(folder):
-    """Keep the table and the code. The pictures are large, and need nothing of the package to open."""
+def export(folder, df, **options):
+    """Keep the tables and the code. The pictures and the page are large, and open without the package."""
     shutil.rmtree(folder, ignore_errors=True)
-    df = cases.small()
-    hw.explore(df, "y", 3, gamma_x=0.5, keep="n1", exclude=["n5"], scale="standard").export(folder)
-    for picture in [*folder.glob("*.png"), *folder.glob("*.pdf")]:
+    hw.explore(df, "y", 3, **options).export(folder)
+    for picture in [*folder.glob("*.png"), *folder.glob("*.pdf"), *folder.glob("*.html")]:
         picture.unlink()
     (folder / "selection.py").rename(folder / "selection.py.txt")  # Or pytest and ruff would take it up.
 
@@ -148,7 +179,10 @@ def write(path, sections):
 
 if __name__ == "__main__":
     folder = Path(sys.argv[1])
+    folder.mkdir(exist_ok=True)
     write(folder / "names.json", names())
     write(folder / "picks.json", picks())
     write(folder / "saved.json", saved(folder / "saved"))
-    export(folder / "exported")
+    export(folder / "exported", cases.small(), gamma_x=0.5, keep="n1", exclude=["n5"], scale="standard")
+    if HAS_DESIGNS:
+        export(folder / "exported_study", cases.small_study(), **cases.DESIGNS["together"], event="seen")

@@ -1,8 +1,6 @@
-"""Every name, argument, flag and panel attribute of version 0.1.0 is still there, and means the same."""
+"""Every name, argument, flag and panel attribute of each release is still there, and means the same."""
 
-import json
 from functools import reduce
-from pathlib import Path
 
 import pytest
 from IPython.core.interactiveshell import InteractiveShell
@@ -10,10 +8,10 @@ from traitlets.config import Config
 
 import hsic_widgets as hw
 
+from . import RELEASES, entries, recorded
 from .cases import numbers
-from .record import parameters
+from .record import parameters, results_of
 
-RELEASED = json.loads((Path(__file__).parent / "names.json").read_text(encoding="utf-8"))
 BY_POSITION = ("POSITIONAL_ONLY", "POSITIONAL_OR_KEYWORD")
 # For each flag that takes a value: words to give it, and what they mean.
 WORDS = {
@@ -39,9 +37,26 @@ WORDS = {
     "n_jobs": ("1", 1),
     "device": ("cpu", "cpu"),
     "random_state": ("3", 3),
+    "level": ("0.01", 0.01),
+    "fdr": ("0.1", 0.1),
+    "solver": ("exchange", "exchange"),
+    "groups": ("subject", "subject"),
+    "order": ("n0", "n0"),
+    "sample_weight": ("weight", "weight"),
+    "event": ("sign", "sign"),
+    "layer": ("none", None),
     "truth": ("a b", None),
     "view": ("path", "path"),
 }
+FLAGS = sorted(
+    {(flag, *one) for release in RELEASES for flag, one in recorded(release, "names")["flags"].items()}
+)
+
+
+def in_any_release(section):
+    """List each key of a section with each of its values, once."""
+    records = [recorded(release, "names")[section] for release in RELEASES]
+    return list(dict.fromkeys((key, one) for record in records for key in record for one in record[key]))
 
 
 @pytest.fixture(scope="module")
@@ -53,16 +68,17 @@ def panel():
 def shell(tmp_path_factory):
     config = Config({"HistoryManager": {"enabled": False}})
     shell = InteractiveShell.instance(config=config, ipython_dir=str(tmp_path_factory.mktemp("ipython")))
-    shell.push({"df": numbers(60).assign(sign=lambda table: table.n0 > 0)})
+    df = numbers(60)
+    shell.push({"df": df.assign(sign=df.n0 > 0, subject=df.index // 3, weight=1 + df.index % 3, y=df.y + 9)})
     shell.run_line_magic("load_ext", "hsic_widgets")
     yield shell
     shell.cleanup()
     InteractiveShell.clear_instance()
 
 
-@pytest.mark.parametrize("name", RELEASED["names"])
-def test_each_name_takes_the_same_calls(name):
-    value, then = reduce(getattr, name.split("."), hw), RELEASED["names"][name]
+@pytest.mark.parametrize(("release", "name", "then"), entries("names", "names"))
+def test_each_name_takes_the_same_calls(release, name, then):
+    value = reduce(getattr, name.split("."), hw)
     assert name.partition(".")[0] in hw.__all__
     if then is None:
         return
@@ -78,38 +94,31 @@ def test_each_name_takes_the_same_calls(name):
     assert None not in defaults.values(), "A new argument needs a default."
 
 
-def test_options_keep_their_defaults(panel):
-    assert {name: repr(panel.settings[name]) for name in RELEASED["defaults"]} == RELEASED["defaults"]
-    assert set(RELEASED["defaults"]) - {"target"} <= set(panel.selection.settings)
+@pytest.mark.parametrize("release", RELEASES)
+def test_options_keep_their_defaults_and_the_panel_its_attributes(panel, release):
+    defaults, traits = (recorded(release, "names")[part] for part in ("defaults", "traits"))
+    assert {name: repr(panel.settings[name]) for name in defaults} == defaults
+    assert {name: repr(getattr(panel, name)) for name in defaults} == defaults
+    assert set(defaults) - {"target"} <= set(panel.selection.settings)
+    assert set(traits) <= set(panel.trait_names())
 
 
-def test_the_panel_keeps_its_attributes(panel):
-    assert set(RELEASED["traits"]) <= set(panel.trait_names())
-    assert {name: repr(getattr(panel, name)) for name in RELEASED["defaults"]} == RELEASED["defaults"]
-
-
-@pytest.mark.parametrize("name", RELEASED["choices"])
-def test_options_keep_their_choices(name):
+@pytest.mark.parametrize(("name", "choice"), in_any_release("choices"))
+def test_options_keep_their_choices(name, choice):
     table = numbers(40, 4)
     table["y"] = table.y > table.y.median()
-    for choice in RELEASED["choices"][name]:
-        assert (
-            getattr(hw.Panel(table, "y", 1, audit=False, synchronous=True, **{name: choice}), name) == choice
-        )
+    options = {name: choice, "event": table.a > 0} if choice == "survival" else {name: choice}
+    assert getattr(hw.Panel(table, "y", 1, audit=False, synchronous=True, **options), name) == choice
 
 
 def test_frames_keep_their_columns(panel):
-    analysis = panel.analysis
-    results = [analysis.select(2), analysis.path(2), analysis.gamma_path(2, [1]), analysis.audit(["a"])]
-    frames = {type(one).__name__: one.to_frame() for one in (*results, analysis.stability(2, 2))}
-    frames["Analysis"] = analysis.describe_columns()
-    for name, columns in RELEASED["columns"].items():
-        assert set(columns) <= set(frames[name].columns), name
+    frames = {type(one).__name__: one.to_frame() for one in results_of(panel.analysis)}
+    frames["Analysis"] = panel.analysis.describe_columns()
+    assert [(name, one) for name, one in in_any_release("columns") if one not in frames[name].columns] == []
 
 
-@pytest.mark.parametrize("flag", RELEASED["flags"])
-def test_each_flag_does_what_it_did(shell, flag):
-    name, kind = RELEASED["flags"][flag]
+@pytest.mark.parametrize(("flag", "name", "kind"), FLAGS)
+def test_each_flag_does_what_it_did(shell, flag, name, kind):
     words, meaning = ("", not flag.startswith("--no-")) if kind == "switch" else WORDS[name]
     others = [given for option, given in {"target": "-t y", "sparsity": "-s 2"}.items() if option != name]
     result = shell.run_line_magic("hsic_select", f"df {' '.join(others)} {flag} {words};")

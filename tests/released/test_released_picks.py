@@ -1,21 +1,17 @@
-"""At a given sparsity each method picks what version 0.1.0 picked, in that order, with those weights."""
-
-import json
-from pathlib import Path
+"""At a given sparsity each method picks what each release picked, in that order, with those weights."""
 
 import pytest
 
 import hsic_widgets as hw
 
-from .cases import CALLS, PLANTED, SPARSITY, TABLES, numbers
+from . import RELEASES, entries, recorded
+from .cases import CALLS, DESIGNED_CALLS, PLANTED, SPARSITY, TABLES, numbers
 
-RELEASED = json.loads((Path(__file__).parent / "picks.json").read_text(encoding="utf-8"))
 
-
-@pytest.mark.parametrize("name", CALLS)
-def test_picks_and_weights(name):
-    table, options = CALLS[name]
-    selection, then = hw.select(table(), "y", SPARSITY, **options), RELEASED["select"][name]
+@pytest.mark.parametrize(("release", "name", "then"), entries("picks", "select"))
+def test_picks_and_weights(release, name, then):
+    table, options = (CALLS | DESIGNED_CALLS)[name]
+    selection = hw.select(table(), "y", SPARSITY, **options)
     assert selection.features == list(then)
     # These weights come from an iterative search, which stops at a tolerance.
     tolerance = 1e-2 if options.get("method") == "max_hsic_weights" else 1e-4
@@ -23,10 +19,11 @@ def test_picks_and_weights(name):
     assert weights == pytest.approx(list(then.values()), abs=tolerance * max(then.values()))
 
 
-def test_the_textbook_weights():
+@pytest.mark.parametrize("release", RELEASES)
+def test_the_textbook_weights(release):
     table = numbers()
     weights = hw.hsic(table.drop(columns="y").to_numpy(), table.y.to_numpy(), SPARSITY)
-    assert weights.tolist() == pytest.approx(RELEASED["hsic"]["weights"], abs=1e-5)
+    assert weights.tolist() == pytest.approx(recorded(release, "picks")["hsic"]["weights"], abs=1e-5)
 
 
 @pytest.mark.parametrize("name", TABLES)
