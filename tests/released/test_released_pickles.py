@@ -144,5 +144,5 @@ def test_the_exported_code_repeats_the_exported_table(folder, df):
     names = {"df": df()}
     exec((HERE / folder / "selection.py.txt").read_text(encoding="utf-8"), names)
     table = pd.read_csv(HERE / folder / "selection.csv", index_col=0)
-    assert names["selection"].features == table.index.tolist()
-    np.testing.assert_allclose(names["selection"].to_frame().weight, table.weight, rtol=1e-4, atol=1e-9)
+    weights = names["selection"].to_frame().weight  # The file is in order of share, which may improve.
+    assert weights.to_dict() == pytest.approx(table.weight.to_dict(), rel=1e-4, abs=1e-9)
