@@ -251,6 +251,11 @@ class Analysis:
         with self._job():
             return report(self._problem(checked), sparsity, self._options)
 
+    def _open_notes(self, problem: Problem) -> list[str]:
+        """Return `notes`, less those on columns that the problem keeps or excludes."""
+        settled = {*problem.kept.tolist(), *problem.excluded.tolist()}
+        return [*self._design.notes, *aside_notes(self._design, settled)]
+
     def path(self, max_sparsity: int = 20, **options: Any) -> SelectionPath:
         """Select at each sparsity up to `max_sparsity`, so that ``path[s]`` equals ``select(s)``."""
         most, checked = whole("max_sparsity", max_sparsity, 1), solve_options(options)
@@ -263,7 +268,9 @@ class Analysis:
         sound = takewhile(
             lambda one: all(p.confirmed or p.source == "keep" for p in one.picks), selections.values()
         )
-        notes = self.notes + [f"The path ends at {last:,}, the number of features."] * (last < most)
+        notes = self._open_notes(problem)
+        if last < most:
+            notes.append(f"The path ends at {last:,}, the number of features.")
         suggested = min(automatic, max((len(one.picks) for one in sound), default=0))
         return SelectionPath(selections, suggested, notes)
 
@@ -370,16 +377,17 @@ class Analysis:
     def evaluate(
         self, max_sparsity: int = 30, cv: Any = 5, estimator: Any = None, scoring: Any = None, **options: Any
     ) -> Evaluation:
-        """Score each sparsity on held-out rows, selecting anew in each fold. `method` may be a list.
+        """Score the automatic selection and each sparsity on held-out rows, selecting anew in each fold.
 
         `cv` is a number of folds, which respect classes, groups and order. It, the default model (kernel
         ridge) and the default score can be replaced by scikit-learn's splitters, estimators and scorers.
+        `method` may be a list.
         """
         most, methods = whole("max_sparsity", max_sparsity, 1), methods_in(options)
         with self._job():
             problem = self._problem(solve_options({**options, "method": methods[0]}))
             result = evaluate(problem, methods, most, cv, estimator, scoring)
-        return replace(result, notes=[*result.notes, *self.notes])
+        return replace(result, notes=[*result.notes, *self._open_notes(problem)])
 
     def stability(self, sparsity: Sparsity = "auto", resamples: int = 50, **options: Any) -> Stability:
         """Repeat ``select(sparsity, **options)`` on random halves of the rows, and count each feature."""

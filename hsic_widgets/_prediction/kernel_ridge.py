@@ -1,48 +1,28 @@
 """The default model of an evaluation: ridge regression with a Gaussian kernel, which tunes itself."""
 
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
+from scipy.linalg.lapack import spstrf
 
 from .._design.rows import Rows
-from .._design.survival import RiskSets
 from .._kernels import Kernel
 from .._options import GAMMA
 from .._types import Array
+from .model import Model
 from .predictors import quantiles
 
 LANDMARKS = 400
 """Beyond twice this many rows, the kernel is taken against this many of them, so cost is linear in rows."""
+JITTER = 1e-3
+"""Covers float32's rounding in the landmarks' kernel."""
 RIDGES = (0.03, 0.3, 3.0, 30.0, 300.0)
 """Noise variances, where the kernel's is 1: from a nearly exact fit to a nearly constant one."""
 
 
-class KernelRidge:
-    """A scikit-learn style model of a number, of classes, or of the risk behind a censored time.
-
-    `owners` and `ordered` describe the columns, as in `Predictors`. `balanced` weighs the classes equally.
-    """
-
-    def __init__(self, task: str, owners: Array, ordered: int, balanced: bool, seed: int) -> None:
-        self._task, self._owners, self._ordered = task, owners, ordered
-        self._balanced, self._seed = balanced, seed
-
-    def __sklearn_tags__(self) -> Any:
-        from sklearn.dummy import DummyClassifier, DummyRegressor
-
-        return (DummyClassifier if self._task == "classification" else DummyRegressor)().__sklearn_tags__()
-
-    def _response(self, y: Array, weights: Array) -> tuple[Array, Array]:
-        """Return columns to regress on, and the rows' weights."""
-        if self._task == "classification":
-            self.classes_, codes = np.unique(y, return_inverse=True)
-            sizes = np.bincount(codes, weights)[codes] if self._balanced else 1
-            return np.eye(len(self.classes_))[codes], weights / sizes
-        if self._task == "survival":  # One Newton step of Cox's model, from equal risks.
-            expected = RiskSets(y["time"], y["event"], weights).expected().clip(1 / len(y))
-            return (y["event"] / expected)[:, None], weights * expected
-        return y[:, None], weights
+class KernelRidge(Model):
+    """Takes the columns of `predictors`, with their gaps filled."""
 
     def _tamed(self, X: Array) -> Array:
         """Draw the numbers' tails in, so that an outlier cannot set a column's scale."""
@@ -77,11 +57,7 @@ class KernelRidge:
         return kernel
 
     def fit(self, X: Array, y: Array, sample_weight: Array | None = None) -> Self:
-        n = len(y)
-        response, weights = self._response(y, np.ones(n) if sample_weight is None else sample_weight)
-        weights = weights / weights.mean()
-        self._mean = weights @ response / n
-        self._unit = np.abs(response - self._mean).max() or 1
+        n, (response, weights) = len(y), self._response(y, sample_weight)
         response = (response - self._mean) / self._unit
         low, self._median, high = quantiles(X[:, : self._ordered], [0.16, 0.5, 0.84])
         spread = np.abs(X[:, : self._ordered] - self._median).max(axis=0)
@@ -92,14 +68,17 @@ class KernelRidge:
         exact, root = n <= 2 * LANDMARKS, np.sqrt(weights)[:, None]
         rows = np.arange(n) if exact else Rows(n, self._seed).sample(LANDMARKS)
         self._landmarks = points[rows]
+        if not exact:  # Pivoted Cholesky finds the landmarks that the others do not already span.
+            _, pivots, rank, _ = spstrf(self._kernel(self._landmarks), tol=JITTER)
+            rows = rows[pivots[:rank] - 1]
+            self._landmarks = points[rows]
         kernel = self._kernel(points)
         if exact:
             kernel *= root
             kernel *= root.T
             self._coefficients = root * _likeliest(kernel, None, root * response, None, n)
         else:
-            # The jitter covers float32's rounding, and landmarks that coincide.
-            penalty, scaled = kernel[rows] + 1e-3 * np.eye(LANDMARKS), root * kernel
+            penalty, scaled = kernel[rows] + JITTER * np.eye(len(rows)), root * kernel
             total = float(np.sum(weights @ response**2))
             self._coefficients = _likeliest(
                 scaled.T @ scaled, penalty, scaled.T @ (root * response), total, n
@@ -108,19 +87,6 @@ class KernelRidge:
 
     def _fitted(self, X: Array) -> Array:
         return self._mean + self._unit * (self._kernel(self._tamed(X) * self._scale) @ self._coefficients)
-
-    def predict(self, X: Array) -> Array:
-        fitted = self._fitted(X)
-        return self.classes_[fitted.argmax(axis=1)] if self._task == "classification" else fitted[:, 0]
-
-    def decision_function(self, X: Array) -> Array:
-        fitted = self._fitted(X)
-        return fitted[:, 1] - fitted[:, 0] if fitted.shape[1] == 2 else fitted
-
-    def predict_proba(self, X: Array) -> Array:
-        """Fitted indicators can leave 0 to 1, so each is kept above a hundredth of its class's share."""
-        fitted = np.maximum(self._fitted(X), self._mean / 100)
-        return fitted / fitted.sum(axis=1, keepdims=True)
 
 
 def _likeliest(gram: Array, penalty: Array | None, right: Array, total: float | None, n: int) -> Array:

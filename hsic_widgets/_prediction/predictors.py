@@ -13,7 +13,7 @@ MOST_LEVELS = 64
 class Predictors(NamedTuple):
     """Training and test rows. `owners` gives the feature of each column, and the first `ordered` are numbers.
 
-    The others are indicators, of a level or of a gap.
+    The others are indicators, of a level or of a gap; or, for trees, the codes of levels.
     """
 
     train: Array
@@ -29,6 +29,13 @@ def quantiles(values: Array, shares: list[float]) -> Array:
     return np.nan_to_num(np.take_along_axis(np.sort(values, axis=0), ranks, 0))
 
 
+def _indicators(values: Array, train: Array) -> Array:
+    """Mark each of a category's commonest levels in the training rows. A gap is a level."""
+    codes = np.nan_to_num(values, nan=np.inf)
+    levels, counts = np.unique(codes[train], return_counts=True)
+    return codes[:, None] == levels[np.argsort(-counts, kind="stable")[:MOST_LEVELS]]
+
+
 def predictors(values: Array, unordered: Array, train: Array, test: Array, fill: bool) -> Predictors:
     """Code categories one-hot. With `fill`, a gap becomes the training median, beside an indicator."""
     owners = [np.flatnonzero(~unordered)]
@@ -38,9 +45,17 @@ def predictors(values: Array, unordered: Array, train: Array, test: Array, fill:
         parts = [np.where(absent, quantiles(parts[0][train], [0.5]), parts[0]), absent[:, gappy]]
         owners.append(owners[0][gappy])
     for feature in np.flatnonzero(unordered):
-        codes = np.nan_to_num(values[:, feature], nan=np.inf)
-        levels, counts = np.unique(codes[train], return_counts=True)
-        parts.append(codes[:, None] == levels[np.argsort(-counts, kind="stable")[:MOST_LEVELS]])
+        parts.append(_indicators(values[:, feature], train))
         owners.append(np.full(parts[-1].shape[1], feature))
     matrix = np.hstack(parts)
     return Predictors(matrix[train], matrix[test], np.concatenate(owners), len(owners[0]))
+
+
+def tree_predictors(values: Array, unordered: Array, train: Array, test: Array) -> Predictors:
+    """Keep the gaps, and number a category's commonest levels from 1, with 0 for the rest."""
+    values, owners = values.copy(), np.argsort(unordered, kind="stable")
+    values[:, np.isnan(values[train]).all(axis=0)] = 0  # Nothing could be binned.
+    for feature in np.flatnonzero(unordered):
+        marks = _indicators(values[:, feature], train)
+        values[:, feature] = marks @ np.arange(1, marks.shape[1] + 1)
+    return Predictors(values[train][:, owners], values[test][:, owners], owners, int(np.sum(~unordered)))

@@ -1,5 +1,7 @@
 """Fit a model on some columns of the training rows, and score it on the test rows."""
 
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,9 +12,11 @@ from .._design.rows import numbered
 from .._table.sources import ALL
 from .._types import Array
 from . import metrics
+from .boosting import Boosting
 from .kernel_ridge import KernelRidge
-from .predictors import Predictors, predictors
-from .splits import Split
+from .model import Model
+from .predictors import Predictors, predictors, tree_predictors
+from .splits import Split, sampled_rows
 
 
 def _outcome(design: Design, column: int) -> Array:
@@ -45,25 +49,46 @@ def _usual_score(metric: str, model: Any, X: Array, y: Array, weights: Array) ->
         return metrics.auc(y == model.classes_[-1], np.ravel(scores), weights)
     predicted = np.ravel(model.predict(X))
     if metric == "concordance":
+        if not isinstance(model, Model):
+            from .estimator import predicts_time
+
+            predicted = -predicted if predicts_time(model) else predicted
         return metrics.concordance(y["time"], y["event"], predicted, weights)
     return (metrics.r_squared if metric == "R²" else metrics.balanced_accuracy)(y, predicted, weights)
 
 
 class Scorer:
-    """Scores sets of columns of an exactly coded design. Several targets get a model each, and the mean."""
+    """Scores sets of columns on a design's sample. Several targets get a model each, and the mean.
 
-    def __init__(self, design: Design, estimator: Any, scoring: Any) -> None:
-        self._design, self._estimator, self._scorer = design, None, None
+    A sample favours rare rows. Weights undo that, in the fit and in the score. For an estimator or a scorer
+    that takes none, the surplus of rare rows is left out instead.
+    """
+
+    def __init__(self, whole: Design, estimator: Any, scoring: Any) -> None:
+        self._design = design = whole.sample()
         self._outcomes = [_outcome(design, column) for column in range(len(design.target.tasks))]
         self._metrics = list(map(_metric_name, design.target.tasks, self._outcomes))
-        self._fill, self._weight_argument = True, "sample_weight"
+        self._weights, self._is_typical = design.rows.weights, np.ones(design.n, dtype=bool)
+        stands_for = replace(whole.rows, weights=None).weights_of(sampled_rows(whole, design))
+        if stands_for is not None:
+            self._weights = stands_for if self._weights is None else stands_for * self._weights
+            self._is_typical = design.rows.draws(0, design.n) < stands_for / stands_for.max()
         self.notes: list[str] = []
         names = list(dict.fromkeys(self._metrics))
         self.metric = names[0] if len(names) == 1 else f"mean of {' and '.join(names)}"
         if len(self._outcomes) > 1:
             self.notes.append(f"Each score is the mean over the {len(self._outcomes)} targets.")
+        self.model, self._estimator, self._scorer = "kernel ridge", None, None
+        self._takes_gaps: bool | None = False
         if estimator is not None:
-            self._adopt(estimator)
+            from .estimator import Estimator
+
+            self._estimator = Estimator(estimator, design)
+            self.model, self._takes_gaps = self._estimator.name, None  # The first gap will show.
+            if design.rows.weights is not None and not self._estimator.takes_weights:
+                self.notes.append(
+                    f"{self.model} takes no sample_weight, so only selection and scores are weighted."
+                )
         if scoring is not None:
             from sklearn.metrics import get_scorer
 
@@ -72,67 +97,65 @@ class Scorer:
             self._scorer = get_scorer(scoring)
             self.metric = scoring if isinstance(scoring, str) else getattr(scoring, "__name__", "score")
 
-    def _adopt(self, estimator: Any) -> None:
-        from sklearn.base import clone, is_classifier
-        from sklearn.utils import get_tags
-        from sklearn.utils.validation import has_fit_parameter
+    def _groups(self, rows: Array) -> Array | None:
+        return None if self._design.rows.groups is None else self._design.rows.groups[rows]
 
-        if isinstance(estimator, type) or not all(hasattr(estimator, one) for one in ("fit", "get_params")):
-            raise ValueError(
-                f"estimator must be a scikit-learn estimator, such as Ridge(); got {estimator!r}."
-            )
-        name, tasks = type(estimator).__name__, self._design.target.tasks
-        if wrong := [task for task in tasks if (task == "classification") != is_classifier(estimator)]:
-            raise ValueError(f"estimator: {name} does not suit a target for {wrong[0]}. Change it, or task.")
-        unseeded = [k for k, v in estimator.get_params().items() if k.endswith("random_state") and v is None]
-        self._estimator = clone(estimator).set_params(**dict.fromkeys(unseeded, self._design.rows.seed))
-        self._fill = not get_tags(estimator).input_tags.allow_nan
-        step, last = estimator.steps[-1] if hasattr(estimator, "steps") else ("", estimator)
-        self._weight_argument = f"{step}__sample_weight" if step else "sample_weight"
-        if self._design.rows.weights is not None and not has_fit_parameter(last, "sample_weight"):
-            self._weight_argument = ""
-            self.notes.append(f"{name} takes no sample_weight, so only selection and scores are weighted.")
-
-    def _predictors(self, columns: Array, split: Split) -> Predictors:
+    def _predictors(self, columns: Array, split: Split, boosted: bool) -> Predictors:
         design, covariates = self._design, self._design.covariates
         values, unordered = design.ranked.raw(columns).T, design.ranked.levels[columns] > 0
         if covariates:
             given = covariates.source.read(ALL, ALL)
             values = np.hstack([values, np.where(np.isfinite(given), given, np.nan)])
             unordered = np.append(unordered, np.isin(covariates.positions, covariates.unordered))
-        return predictors(values, unordered, *split, self._fill)
+        if boosted:
+            return tree_predictors(values, unordered, *split)
+        if self._estimator and self._takes_gaps is None:
+            X = predictors(values, unordered, *split, fill=False)
+            if np.isnan(X.train).any() or np.isnan(X.test).any():
+                y, groups = self._outcomes[0][split[0]], self._groups(split[0])
+                self._takes_gaps = self._estimator.takes_gaps(X, y, groups)
+        return predictors(values, unordered, *split, fill=not self._takes_gaps)
 
-    def _fit(self, target: int, X: Predictors, train: Array) -> Any:
-        rows, argument = self._design.rows, self._weight_argument
-        if self._estimator is None or not len(X.owners):  # With no column, the default model is a constant.
-            balanced = self._scorer is None and self._metrics[target] == "balanced accuracy"
-            model: Any = KernelRidge(
-                self._design.target.tasks[target], X.owners, X.ordered, balanced, rows.seed
-            )
-            argument = "sample_weight"
-        else:
-            from sklearn.base import clone
+    def _fit(self, target: int, X: Predictors, train: Array, boosted: bool) -> Any:
+        y, weights = self._outcomes[target][train], None if self._weights is None else self._weights[train]
+        if self._estimator and len(X.owners):
+            rows = ALL if self._estimator.takes_weights else self._is_typical[train]
+            return self._estimator.fit(X.train[rows], y[rows], weights, self._groups(train[rows]))
+        # With no column, kernel ridge is a constant.
+        kind = Boosting if boosted and len(X.owners) else KernelRidge
+        balanced = self._scorer is None and self._metrics[target] == "balanced accuracy"
+        model: Any = kind(
+            self._design.target.tasks[target], X.owners, X.ordered, balanced, self._design.rows.seed
+        )
+        if self._estimator and (scoring := self._estimator.own_scoring):
+            from sklearn.metrics import get_scorer
 
-            model = clone(self._estimator)
-        weights = {argument: rows.weights[train]} if argument and rows.weights is not None else {}
-        model.fit(X.train, self._outcomes[target][train], **weights)
-        return model
+            model.score = partial(get_scorer(scoring), model)  # A baseline must score as the estimator does.
+        return model.fit(X.train, y, weights)
 
-    def __call__(self, columns: Array, split: Split) -> float:
-        """Return the test rows' score, with the covariates beside these columns."""
-        (train, test), X, scores = split, self._predictors(columns, split), []
-        weights = self._design.rows.weights
-        for target, y in enumerate(self._outcomes):
-            model = self._fit(target, X, train)
-            if self._scorer is None:
-                each = np.ones(len(test)) if weights is None else weights[test]
-                scores.append(_usual_score(self._metrics[target], model, X.test, y[test], each))
-            else:
-                given = {} if weights is None else {"sample_weight": weights[test]}
+    def _score(self, target: int, model: Any, X: Array, test: Array) -> float:
+        y, weights = self._outcomes[target][test], None if self._weights is None else self._weights[test]
+        if self._scorer is None:
+            each = np.ones(len(test)) if weights is None else weights
+            return _usual_score(self._metrics[target], model, X, y, each)
+        try:
+            if weights is not None:
                 try:
-                    scores.append(float(self._scorer(model, X.test, y[test], **given)))
-                except (AttributeError, TypeError, ValueError) as error:
-                    raise ValueError(f"scoring={self.metric!r} does not suit this model: {error}") from error
+                    return float(self._scorer(model, X, y, sample_weight=weights))
+                except TypeError:
+                    if self._design.rows.weights is not None:  # The user's own weights cannot be left out.
+                        raise
+            return float(self._scorer(model, X[self._is_typical[test]], y[self._is_typical[test]]))
+        except (AttributeError, TypeError, ValueError) as error:
+            raise ValueError(f"scoring={self.metric!r} does not suit this model: {error}") from error
+
+    def __call__(self, columns: Array, split: Split, boosted: bool = False) -> float:
+        """Return the test rows' score, with the covariates beside these columns."""
+        (train, test), X = split, self._predictors(columns, split, boosted)
+        scores = [
+            self._score(target, self._fit(target, X, train, boosted), X.test, test)
+            for target in range(len(self._outcomes))
+        ]
         return float(np.mean(scores))
 
     def can_use(self, split: Split) -> bool:

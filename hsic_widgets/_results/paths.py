@@ -20,6 +20,7 @@ class SelectionPath(Shown):
         From sparsity 1, or from the number of kept features.
     suggested : int
         The size that "auto" chooses or, if smaller, the last up to which every pick on the path beats chance.
+        It says nothing of prediction: see `Evaluation.suggested`.
     """
 
     selections: dict[int, Selection]
@@ -41,7 +42,8 @@ class SelectionPath(Shown):
 
     @property
     def summary(self) -> str:
-        return f"Sparsities up to {max(self.selections)}; the suggested size is {self.suggested}."
+        reach = f"up to size {self.suggested}" if self.suggested else "at no size"
+        return f"Sparsities up to {max(self.selections)}; the evidence supports the path {reach}."
 
     def to_frame(self) -> pd.DataFrame:
         """Return a row for each sparsity."""

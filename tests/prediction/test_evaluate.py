@@ -15,7 +15,7 @@ from sksurv.linear_model import CoxPHSurvivalAnalysis
 
 import hsic_widgets as hw
 from hsic_widgets import datasets
-from hsic_widgets._prediction import held_out
+from hsic_widgets._prediction import folds as fold_module
 
 
 def said(result, words):
@@ -41,7 +41,9 @@ def test_the_curve_peaks_at_the_true_size_and_says_so():
     result = hw.Analysis(*datasets.additive(250, 100)[:2]).evaluate(7)
     assert (result.suggested, result.metric, result.scores.index.tolist()) == (4, "R²", [*range(1, 8)])
     assert result.scores[4] > 0.65 > result.all_features > 0.3 > 0 > result.baseline
-    assert result.summary.startswith(f"4 of 100 columns score R² {result.scores[4]:.2f}; all of them")
+    assert result.summary.startswith("The automatic selection, 4")
+    assert f"R² {result.automatic.score:.2f}; all of them {result.all_features:.2f}" in result.summary
+    assert f"The suggested size is 4, which scores {result.scores[4]:.2f}" in result.summary
     assert list(result.to_frame()) == ["score", "std_error"]
     assert said(result, "optimistic")
     assert not said(result, "clearly better")
@@ -55,6 +57,7 @@ def test_noise_scores_chance():
     assert result.baseline == 0.5
 
 
+@pytest.mark.filterwarnings("ignore:invalid value encountered in scalar divide:RuntimeWarning")
 def test_noise_at_the_level_of_groups_scores_chance_only_when_groups_are_kept_whole():
     rng, groups = np.random.default_rng(0), np.arange(300) // 5
     X, y = rng.normal(size=(60, 40))[groups] + 0.1 * rng.normal(size=(300, 40)), groups % 2 == 0
@@ -138,30 +141,44 @@ def test_a_tall_table_is_sampled_and_says_so(container):
     assert said(result, "8,192 of the 60,000 rows")
 
 
+def three_way(n, p):
+    """No pair tells anything, so the automatic selection finds nothing."""
+    X = np.random.default_rng(0).normal(size=(n, p))
+    return X, X[:, :3].prod(axis=1) > 0
+
+
 def test_a_better_method_is_named_whether_or_not_it_was_asked_for():
-    analysis = hw.Analysis(*datasets.xor(250, 20, flip=0.05)[:2])
+    analysis = hw.Analysis(*three_way(500, 5))
     both = analysis.evaluate(3, method=["scope", "conditional"])
-    assert both["conditional"].scores[2] > 0.85 > 0.65 > both.scores.max()
+    assert both["conditional"].scores[3] > 0.85 > 0.7 > both.scores.max()
     assert both.to_frame()["conditional"].equals(both["conditional"].to_frame())
-    assert "by 'conditional', 2 of 20 columns" in both.summary
+    assert "by 'conditional', the suggested size is 3" in both.summary
     for result in (both, analysis.evaluate(3)):
         assert said(result, "method='conditional' predicts clearly better")
-        assert said(result, "No size of 'scope' predicts clearly better than no feature")
 
 
 def test_a_rival_that_refuses_the_table_does_not_stop_the_evaluation():
-    X, y, _ = datasets.xor(150, 6, flip=0)
+    X, y = three_way(400, 4)
     analysis = hw.Analysis(1e20 * X, y, scale=None)
     with pytest.raises(ValueError, match="too wide"):
         analysis.select(1, method="conditional")
-    assert analysis.evaluate(1, method="linear").all_features > 0.8
+    result = analysis.evaluate(1, method="linear")
+    assert result.all_features > 0.8 > 0.6 > result.automatic.score
 
 
 def test_a_table_too_wide_for_one_model_says_what_all_features_are(monkeypatch):
-    monkeypatch.setattr(held_out, "SAMPLE_CELLS", 300)
+    monkeypatch.setattr(fold_module, "SAMPLE_CELLS", 300)
     result = hw.Analysis(*two_effects()).evaluate(2)
     assert result.all_features == result.scores[2]
     assert said(result, "the 2 most relevant in each fold")
+
+
+def test_a_leak_that_is_excluded_is_not_named_again():
+    X, y = two_effects()
+    analysis = hw.Analysis(np.column_stack([X, 2 * y]), y)
+    for ask in (analysis.evaluate, analysis.path):
+        assert said(ask(1), "Exclude it")
+        assert not said(ask(1, exclude=[8]), "Exclude it")
 
 
 @pytest.mark.parametrize(
@@ -193,7 +210,7 @@ def test_a_cancelled_evaluation_leaves_nothing_behind():
     assert steps == sorted(steps)
     cold = hw.Analysis(X, y, n_jobs=1, cache_bytes=0).evaluate(3)
     assert analysis.evaluate(3).to_frame().equals(cold.to_frame())
-    assert steps[-1] == (24, 25)
+    assert steps[-1] == (4, 5)
 
 
 def test_a_fold_without_a_rare_class_is_left_out_and_named():

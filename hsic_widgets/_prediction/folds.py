@@ -1,0 +1,142 @@
+"""Select anew inside each fold, and score the picks on the rows held out."""
+
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from .._design.encoding import SAMPLE_CELLS
+from .._gram.cache import Cache, digest
+from .._methods.catalogue import decide, support
+from .._methods.problem import Problem
+from .._table.labels import counted
+from .._table.limits import MIN_ROWS
+from .._types import Array
+from .._work import track
+from .scoring import Scorer
+from .splits import splits
+
+T = TypeVar("T")
+BOOSTED_COLUMNS = 100
+"""Boosting's time grows with the columns, so it gets at most this many: the most relevant in each fold."""
+
+
+class Curve(NamedTuple):
+    """What a method does in the folds.
+
+    `scores` has a row for each size and a column for each fold, and `largest` is the most features that any
+    of those selections holds. The other fields have an entry for each fold: the automatic selection's score,
+    its columns, and the columns that a model of all the features gets, the most relevant first if many.
+    """
+
+    scores: pd.DataFrame
+    largest: int
+    automatic: Array
+    picks: tuple[Array, ...]
+    ranked: tuple[Array, ...]
+
+
+@contextmanager
+def _in_fold(fold: int) -> Iterator[None]:
+    try:
+        yield
+    except ValueError as error:
+        raise ValueError(f"Evaluation failed in fold {fold + 1}. {error}") from error
+
+
+class Folds:
+    """A problem's splits, and what is needed to score any method on them."""
+
+    def __init__(self, problem: Problem, cv: Any, estimator: Any, scoring: Any) -> None:
+        design = problem.design
+        self.problem, self.sample = problem, design.sample()
+        self.scorer = Scorer(design, estimator, scoring)
+        offered, self.notes = splits(design, self.sample, cv)
+        if (fewest := min(len(train) for train, _ in offered)) < MIN_ROWS:
+            raise ValueError(f"A fold has {counted(fewest, 'training row')}; selecting needs {MIN_ROWS}.")
+        self.splits = [one for one in track(offered, "Splitting", len(offered)) if self.scorer.can_use(one)]
+        why = "their rows hold too few classes, values or events"
+        if not self.splits:
+            raise ValueError(f"No fold can be scored by {self.scorer.metric}: {why}. Use fewer folds.")
+        if lost := len(offered) - len(self.splits):
+            self.notes.append(f"Left out {lost} of the {len(offered)} folds, since {why}.")
+        self.notes += self.scorer.notes
+        if design.covariates:
+            self.notes.append("Every model has the covariates too, the baseline included.")
+        if self.sample.n < design.n:
+            self.notes.append(
+                f"The evaluation used a sample of {self.sample.n:,} of the {design.n:,} rows. A selection "
+                "from all of them may find more."
+            )
+        self.widest = SAMPLE_CELLS // self.sample.n
+        is_plain = estimator is None and isinstance(scoring, str | None) and type(cv) is int
+        self._key = (cv, scoring) if is_plain else None
+
+    def __len__(self) -> int:
+        return len(self.splits)
+
+    def _remember(self, step: Hashable, compute: Callable[[], T]) -> T:
+        """Cache a step, unless it depends on a user's object."""
+        if self._key is None:
+            return compute()
+        problem, sample, rows = self.problem, self.sample, self.problem.design.rows
+        study = sample.target.key, sample.rows.key, rows.seed, sample.adjustment and sample.adjustment.key
+        classes = None if rows.classes is None else digest(np.bincount(rows.classes))
+        table = rows.n, classes, sample.ranked.raw_key, study
+        remember = problem.memory(("evaluation", table, problem.options.key, str(problem.device)))
+        return remember((self._key, step), compute)
+
+    def score(self, fold: int, columns: Array, boosted: bool = False) -> float:
+        """Return one fold's score with these columns."""
+
+        def compute() -> float:
+            with _in_fold(fold):
+                if not np.isfinite(score := self.scorer(columns, self.splits[fold], boosted)):
+                    raise ValueError(f"{counted(len(columns), 'column')} scored {score}.")
+            return score
+
+        columns = np.sort(columns)
+        return self._remember((fold, digest(columns), boosted), compute)
+
+    def scores(self, sets: Sequence[Array], stage: str, boosted: bool = False) -> Array:
+        """Return each fold's score with its own set of columns."""
+        return np.array(
+            [self.score(fold, sets[fold], boosted) for fold in track(range(len(self)), stage, len(self))]
+        )
+
+    def _training_problem(self, fold: int, method: str) -> Problem:
+        whole = self.problem
+        # skscope seldom improves on the exchange search, and would take most of the time.
+        solver = "exchange" if whole.options.solver == "auto" else whole.options.solver
+        options = replace(whole.options, method=method, solver=solver)
+        cache = Cache(whole.cache.budget)  # Its own, so that folds do not push out what the sliders need.
+        return Problem(self.sample.subset(self.splits[fold][0]), options, cache, whole.device)
+
+    def _ranked(self, training: Problem) -> Array:
+        columns = self.problem.columns
+        if len(columns) <= min(BOOSTED_COLUMNS, self.widest):
+            return columns
+        return columns[np.argsort(-training.relevance[columns], kind="stable")[: self.widest]]
+
+    def _curve(self, method: str, sizes: list[int]) -> Curve:
+        table, largest, picks, ranked = np.empty((len(sizes) + 1, len(self))), 0, [], []
+        for fold in track(range(len(self)), "Evaluating", len(self)):
+            with _in_fold(fold):
+                training = self._training_problem(fold, method)
+                sets = [np.sort(support(training, size)) for size in track(sizes, "Selecting", len(sizes))]
+                picks.append(np.sort(decide(training, "auto").choice.columns))
+                ranked.append(self._ranked(training))
+            largest, known = max(largest, *map(len, sets)), {}
+            for row, columns in enumerate(track([*sets, picks[-1]], "Scoring", len(table))):
+                if (key := digest(columns)) not in known:
+                    known[key] = self.score(fold, columns)
+                table[row, fold] = known[key]
+        scores = pd.DataFrame(table[:-1], pd.Index(sizes, name="sparsity"))
+        return Curve(scores, largest, table[-1], tuple(picks), tuple(ranked))
+
+    def curve(self, method: str, sizes: list[int]) -> Curve:
+        """Select and score in each fold, at each size and automatically."""
+        return self._remember((method, *sizes), lambda: self._curve(method, sizes))
