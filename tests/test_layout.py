@@ -14,7 +14,7 @@ from hsic_widgets._options import OPTIONS
 
 ROOT = Path(hsic_widgets.__file__).parent
 LAYERS = [
-    {"_types", "_progress"},
+    {"__version__", "_types", "_progress"},
     {"_work"},
     {"_options", "_kernels"},
     {"_table", "datasets"},
