@@ -1,10 +1,13 @@
-"""A methods paragraph, written from the settings that a selection actually used."""
+"""A methods paragraph, written from the design and the settings that a selection actually used."""
 
 from collections.abc import Iterable, Sized
-from importlib.metadata import version
+from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 
+from .. import __version__
+from .._prediction.held_out import AUTOMATIC_WON, FOLDS
 from .._results import Audit, Selection
 from .._table.labels import At, as_list, counted
 from ..plots._shorten import one_line
@@ -13,7 +16,8 @@ MOST_NAMED = 8
 METHODS = {
     "scope": (
         "HSIC-SCOPE, which fits the target's kernel matrix with a sparse, non-negative sum of the features' "
-        "kernel matrices, and so favours features that depend on the target and not on each other"
+        "kernel matrices (the objective of Yamada et al., 2014), and so favours features that depend on the "
+        "target and not on each other"
     ),
     "lasso": (
         "HSIC Lasso (Yamada et al., 2014), which fits the target's kernel matrix with a non-negative sum of "
@@ -22,7 +26,10 @@ METHODS = {
     "linear": "best-subset least squares on standardised values",
     "max_hsic": "searching for the subset whose joint kernel has the largest HSIC with the target",
     "max_hsic_weights": "maximising the HSIC between the target and one kernel on the weighted features",
-    "conditional": "conditional dependence, which keeps the features that together leave least unexplained",
+    "conditional": (
+        "conditional dependence (after Chen et al., 2017), which keeps the features that together leave "
+        "least unexplained"
+    ),
 }
 SCALES = {
     "rank": "Numeric columns were replaced by the normal scores of their ranks.",
@@ -35,6 +42,60 @@ KERNELS = {
     "linear": "linear",
     "delta": "delta (same class or not)",
 }
+SOURCES = {
+    "Benjamini and Hochberg, 1995": (
+        "Controlling the false discovery rate: a practical and powerful approach to multiple testing. "
+        "Journal of the Royal Statistical Society B 57, 289-300"
+    ),
+    "Chen et al., 2017": (
+        "Kernel feature selection via conditional covariance minimization. Advances in Neural Information "
+        "Processing Systems 30"
+    ),
+    "Gretton et al., 2005": (
+        "Measuring statistical dependence with Hilbert-Schmidt norms. Algorithmic Learning Theory, 63-77"
+    ),
+    "Therneau et al., 1990": "Martingale-based residuals for survival models. Biometrika 77, 147-160",
+    "Wang et al., 2024": (
+        "skscope: fast sparsity-constrained optimization in Python. Journal of Machine Learning Research 25"
+    ),
+    "Yamada et al., 2014": (
+        "High-dimensional feature selection by feature-wise kernelized lasso. Neural Computation 26, 185-207"
+    ),
+}
+"""Each is listed at the end if the paragraph cites it."""
+
+
+class Words(NamedTuple):
+    """What is said of a design option: given its `{source}`, given True, and among the tests."""
+
+    given: str
+    switched_on: str = ""
+    tests: str = ""
+
+
+DESIGN = {
+    "event": Words(
+        "Events were marked by {source}, and each time was represented by its martingale residual "
+        "(Therneau et al., 1990).",
+        tests="The residuals were the martingale residuals of a Cox model.",
+    ),
+    "layer": Words("Features were read from the layer {source}."),
+    "covariates": Words("Features and target were adjusted for {source} by projection."),
+    "groups": Words(
+        "Rows fell into {selection.n_groups:,} groups by {source}, which were taken as independent.",
+        tests="Group means and rows within groups were tested apart, with groups as the units.",
+    ),
+    "order": Words(
+        "Rows were treated as a series, ordered by {source}.",
+        "Rows were treated as a series, in the order given.",
+        "The series was detrended and prewhitened, with a sandwich variance over blocks of time.",
+    ),
+    "sample_weight": Words("Rows were weighted by {source}."),
+}
+JOINT_TESTS = {
+    ("groups", "order"): "Group means and series within groups were tested apart, with groups as the units."
+}
+"""Options that are tested otherwise when they come together."""
 
 
 def listed(texts: Iterable[str]) -> str:
@@ -47,12 +108,14 @@ def listed(texts: Iterable[str]) -> str:
 
 def methods_paragraph(selection: Selection, audit: Audit | None = None) -> str:
     """Describe how `selection` was made. A setting that had no effect on it is not mentioned."""
+    design = _design_that_ran(selection)
     sentences = [
         _data(selection),
-        *_design(selection),
+        *_preparation(selection),
+        *(_described(selection, option, value) for option, value in design.items()),
         *_method(selection),
         *_size(selection),
-        *_evidence(selection),
+        *_evidence(selection, design),
     ]
     if audit is not None:
         sentences.append(
@@ -60,9 +123,10 @@ def methods_paragraph(selection: Selection, audit: Audit | None = None) -> str:
             f"level {audit.level:g}."
         )
     seed = selection.settings["random_state"]
-    return " ".join(
-        [*sentences, f"The software was hsic_widgets {version('hsic_widgets')}, with seed {seed}."]
-    )
+    solver = " and skscope (Wang et al., 2024)" if "skscope" in selection.solver else ""
+    text = " ".join([*sentences, f"The software was hsic_widgets {__version__}{solver}, with seed {seed}."])
+    references = [f"{cited}. {work}." for cited, work in SOURCES.items() if cited in text]
+    return " ".join([text, "References:", *references]) if references else text
 
 
 def _quoted(labels: Iterable[object]) -> str:
@@ -73,9 +137,31 @@ def _quoted(labels: Iterable[object]) -> str:
     return listed(map(name, labels))
 
 
-def _source(selection: Selection, option: str) -> str:
-    """Name the columns of an option that takes labels or values, or return "" if it was not used."""
-    value = selection.settings[option]
+def _design_that_ran(selection: Selection) -> dict[str, Any]:
+    """Return the design options that took effect. False, an empty list and equal weights take none."""
+    values = {option: selection.settings[option] for option in DESIGN}
+    # scikit-survival's records give an event without the option.
+    values["event"] = selection.target_values.columns[len(selection.tasks) :]
+    if selection.row_weights is None:
+        values["sample_weight"] = None
+
+    def is_off(value: Any) -> bool:
+        if isinstance(value, bool | np.bool_):
+            return not value
+        return value is None or (isinstance(value, list | tuple | set | pd.Index) and not len(value))
+
+    return {option: value for option, value in values.items() if not is_off(value)}
+
+
+def _described(selection: Selection, option: str, value: Any) -> str:
+    words = DESIGN[option]
+    if words.switched_on and isinstance(value, bool | np.bool_):
+        return words.switched_on
+    return words.given.format(source=_source(selection, value), selection=selection)
+
+
+def _source(selection: Selection, value: Any) -> str:
+    """Name the columns of an option that takes labels or values."""
     if isinstance(value, pd.DataFrame):
         return _quoted(value.columns)
     # Values come one to a row, and no table has as many covariates as rows.
@@ -93,45 +179,38 @@ def _data(selection: Selection) -> str:
     return f"We searched {size} for dependence with the {noun} {targets}."
 
 
-def _design(selection: Selection) -> Iterable[str]:
-    settings = selection.settings
-    if selection.task == "survival":
-        event = _quoted(selection.target_values.columns[1:])
-        yield f"Events were marked by {event}, and each time was represented by its martingale residual."
-    if layer := settings["layer"]:
-        yield f"Features were read from the layer {_quoted([layer])}."
-    if covariates := _source(selection, "covariates"):
-        yield f"Features and target were adjusted for {covariates} by projection."
-    if groups := _source(selection, "groups"):
-        yield f"Rows fell into {selection.n_groups:,} groups by {groups}, which were taken as independent."
-    if settings["order"] is True:
-        yield "Rows were treated as a series, in the order given."
-    elif order := _source(selection, "order"):
-        yield f"Rows were treated as a series, ordered by {order}."
-    if weights := _source(selection, "sample_weight"):
-        yield f"Rows were weighted by {weights}."
-    if settings["missing"] == "drop":
-        yield "Rows with a missing feature were dropped."
+def _preparation(selection: Selection) -> Iterable[str]:
+    """Only the notes record which rows were dropped, and whether quantise="auto" took effect."""
+    yield from (f"We d{note[1:]}" for note in selection.notes if note.startswith("Dropped "))
+    if any("quantised to 255 levels" in note for note in selection.notes):
+        yield "For the search, each column was quantised to 255 levels."
 
 
 def _method(selection: Selection) -> Iterable[str]:
     settings, method = selection.settings, selection.settings["method"]
-    ball = f" (l{settings['norm']:g} norm at most {settings['radius']:g})" * (method == "max_hsic_weights")
+    ball = (
+        f" (l{settings['norm']:g} norm at most {settings['radius']:g})"
+        if method == "max_hsic_weights"
+        else ""
+    )
     if method != "linear":
-        yield "Dependence was measured with kernels, as in the Hilbert-Schmidt independence criterion (HSIC)."
+        yield (
+            "Dependence was measured with kernels, as in the Hilbert-Schmidt independence criterion (HSIC; "
+            "Gretton et al., 2005)."
+        )
     yield f"Features were selected by {METHODS[method]}{ball}."
     if method == "linear":
         return
     yield SCALES[settings["scale"]]
     kernel_y = "linear" if selection.task == "survival" else settings["kernel_y"]
     features = f"a {KERNELS[settings['kernel_x']]} kernel with gamma {settings['gamma_x']:g}"
-    width = f" with gamma {settings['gamma_y']:g}" * (kernel_y not in ("linear", "delta"))
+    width = "" if kernel_y in ("linear", "delta") else f" with gamma {settings['gamma_y']:g}"
     target = (
         f"numeric targets a Gaussian kernel{width}, and categorical ones a delta kernel"
         if kernel_y == "auto"
         else f"the target a {KERNELS[kernel_y]} kernel{width}"
     )
-    yield (f"Numeric features had {features}, and {target}.")
+    yield f"Numeric features had {features}, and {target}."
     if settings["debias"] and method in ("scope", "lasso"):
         yield "The HSIC expected by chance was subtracted from each feature's."
 
@@ -142,37 +221,40 @@ def _size(selection: Selection) -> Iterable[str]:
         yield f"We forced in {kept}."
     if excluded := _quoted(settings["exclude"]):
         yield f"We excluded {excluded}."
-    if settings["sparsity"] == "auto":
+    automatic_won = selection.reason.startswith(AUTOMATIC_WON)
+    if settings["sparsity"] == "auto" or automatic_won:
         yield f"The size of the selection was set by tests against chance, which gave {count}."
         if added := [pick.label for pick in selection.picks if pick.source == "audit"]:
             yield f"Testing all other features and pairs, given the picks, added {_quoted(added)}."
+        if automatic_won:
+            yield f"In {FOLDS}-fold cross-validation, that procedure predicted better than any fixed size."
     elif settings["sparsity"] == "cv":
-        yield (f"We took the smallest size that predicted held-out rows about as well as the best: {count}.")
+        yield (
+            f"We took the smallest size that predicted about as well as the best in {FOLDS}-fold "
+            f"cross-validation, selecting anew in each fold: {count}."
+        )
     else:
         yield f"The size was limited to {settings['sparsity']:,}, which gave {count}."
 
 
-def _evidence(selection: Selection) -> Iterable[str]:
+def _tests(design: Iterable[str]) -> Iterable[str]:
+    yield (
+        "Approximate p-values came from testing each feature's levels, or cosines of its rank, against the "
+        "target's residuals, given the other confirmed features (Pillai's trace, with side tests for other "
+        "shapes and for interactions)."
+    )
+    joint = {options: text for options, text in JOINT_TESTS.items() if set(options) <= set(design)}
+    alone = [option for option in design if not any(option in options for options in joint)]
+    yield from filter(None, [*(DESIGN[option].tests for option in alone), *joint.values()])
+
+
+def _evidence(selection: Selection, design: Iterable[str]) -> Iterable[str]:
     settings, picks = selection.settings, selection.picks
     fdr = settings["fdr"]
-    left = (
-        "the martingale residuals of a Cox model"
-        if selection.task == "survival"
-        else "the target's residuals"
-    )
-    yield (
-        "Approximate p-values came from testing each feature's levels, or cosines of its rank, against "
-        f"{left}, given the other confirmed features (Pillai's trace, with side tests for other shapes and "
-        "for interactions)."
-    )
-    if settings["groups"] is not None:
-        within = "series" if _source(selection, "order") else "rows"
-        yield f"Group means and {within} within groups were tested apart, with groups as the units."
-    elif _source(selection, "order"):
-        yield "The series was detrended and prewhitened, with a sandwich variance over blocks of time."
-    correction = (
-        "Bonferroni's method" if fdr is None else "a stricter form of Benjamini and Hochberg's method"
-    )
+    yield from _tests(design)
+    correction = "Bonferroni's method"
+    if fdr is not None:
+        correction = "a stricter form of the step-up method (Benjamini and Hochberg, 1995)"
     yield f"The p-values were adjusted for the number of features searched by {correction}."
     rule = (
         f"family-wise level of {settings['level']:g}" if fdr is None else f"false discovery rate of {fdr:g}"

@@ -1,5 +1,9 @@
 """The methods paragraph says what was done, and nothing that was not."""
 
+import importlib.metadata
+import re
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -44,12 +48,61 @@ def described(target="y", sparsity=2, **options):
         ({"fdr": 0.1}, "false discovery rate of 0.1"),
         ({"keep": "b", "exclude": "age"}, "We forced in “b”. We excluded “age”."),
         ({"sparsity": "auto"}, "tests against chance"),
+        ({"sparsity": "cv"}, "smallest size that predicted about as well"),
         ({"random_state": 7}, "seed 7"),
+        ({"quantise": True}, "quantised to 255 levels"),
+        ({"target": TABLE.y.mask(TABLE.index < 3)}, "We dropped 3 rows where the target 'y' is missing."),
+        ({"sample_weight": np.arange(120.0)}, "We dropped 1 row whose sample_weight is 0."),
+        ({"covariates": TABLE.w.mask(TABLE.index < 2), "missing": "drop"}, "We dropped 2 rows with missing"),
+        (
+            {"target": np.asarray(TABLE[["died", "y"]].to_records(index=False))},
+            "Events were marked by “died”",
+        ),
     ],
 )
 def test_a_setting_is_stated_only_if_it_was_used(options, phrase):
     assert phrase in described(**options)
     assert phrase not in described()
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"order": False},
+        {"order": np.False_},
+        {"groups": []},
+        {"covariates": ()},
+        {"sample_weight": np.full(120, 2.0)},
+        {"missing": "drop"},
+    ],
+)
+def test_an_option_that_took_no_effect_is_not_described(options):
+    assert described(**options) == described()
+
+
+def test_cv_says_when_it_took_the_automatic_selection():
+    text = paragraph.methods_paragraph(hw.select(*hw.datasets.xor(200, 6, flip=0)[:2], "cv"))
+    assert "predicted better than any fixed size" in text
+    assert "smallest size" not in text
+
+
+def test_each_citation_has_its_reference_and_each_reference_is_cited():
+    seen = set()
+    for options in ({}, {"event": "died", "fdr": 0.1}, {"method": "conditional"}):
+        selection = hw.select(TABLE, "y", 2, solver="exchange", **options)
+        selection = replace(selection, solver="skscope") if options else selection
+        text, references = paragraph.methods_paragraph(selection).split(" References: ")
+        cited, listed = (
+            set(re.findall(r"\w+ (?:et al\.|and \w+), \d{4}", one)) for one in (text, references)
+        )
+        assert cited == listed >= {"Gretton et al., 2005"}
+        seen |= cited
+    assert seen == set(paragraph.SOURCES)
+
+
+def test_the_version_is_that_of_the_code_that_ran(monkeypatch):
+    monkeypatch.setattr(importlib.metadata, "distribution", None)  # As in a checkout that is not installed.
+    assert f"hsic_widgets {hw.__version__}," in described()
 
 
 def test_the_linear_method_claims_no_kernel():
