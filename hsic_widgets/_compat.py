@@ -77,7 +77,11 @@ def analysis_state(old: dict[str, Any]) -> dict[str, Any]:
         column: "target" if columns.labels[column] in table.target.labels else "covariates"
         for column in np.delete(columns.positions, table.features).tolist()
     }
-    options = vars(old["_options"]) | ({"task": table.tasks[0]} if len(set(table.tasks)) == 1 else {})
+    options = vars(old["_options"])
+    if len(set(table.tasks)) == 1:
+        options = options | {"task": table.tasks[0]}
+    else:
+        arguments["target"] = _ordered_as_classes(arguments["target"])
     inputs = {"data": data, "arguments": arguments, "roles": roles, "notes": notes}
     return {"version": 2, "options": options, "columns": columns, "inputs": inputs}
 
@@ -85,3 +89,12 @@ def analysis_state(old: dict[str, Any]) -> dict[str, Any]:
 def _with_all_rows(named: Any) -> Columns:
     """Undo the dropping of rows, which hid them and did not delete them."""
     return replace(named, source=owned(named.source.reader.array))
+
+
+def _ordered_as_classes(target: Columns) -> Columns:
+    """That version took an ordered target for classes. No `task` can say so of one target among several."""
+    readings = {
+        column: replace(reading, kind="category") if reading.kind == "ordered" else reading
+        for column, reading in target.readings.items()
+    }
+    return replace(target, readings=readings)
