@@ -25,8 +25,14 @@ DaskReader = Callable[[Any, Any], Columns]
 
 
 def library(value: Any) -> str:
-    """Name the library that a value comes from, without importing it."""
-    return type(value).__module__.partition(".")[0].removesuffix("_expr")
+    """Name the library that a value comes from, without importing it.
+
+    The matrix or frame of a sliced AnnData has a class of anndata's, and counts as what that derives from.
+    """
+    if hasattr(type(value), "var_names"):
+        return "anndata"
+    packages = (kind.__module__.partition(".")[0].removesuffix("_expr") for kind in type(value).__mro__)
+    return next(package for package in packages if package != "anndata")
 
 
 def column_labels(data: Any) -> pd.Index | None:
@@ -39,7 +45,7 @@ def column_labels(data: Any) -> pd.Index | None:
 
 def read(data: Any, argument: str, categorical: Any, layer: str | None, read_dask: DaskReader) -> Columns:
     """Read a table or matrix, with the columns that `categorical` names as unordered categories."""
-    if hasattr(type(data), "var_names"):
+    if library(data) == "anndata":
         return _anndata(data, categorical, layer, read_dask)
     if layer is not None:
         raise ValueError(

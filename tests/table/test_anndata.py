@@ -7,10 +7,14 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse
+from sklearn.linear_model import Ridge
+from sklearn.model_selection import cross_val_score
+from sklearn.pipeline import make_pipeline
 
 import hsic_widgets as hw
 from hsic_widgets._table import annotated, limits
 from tests.table.base_case import QUARTILE, TABLE, TRUTH, X, assert_same, make, y
+from tests.table.test_tables_in_magic import run, shell  # noqa: F401
 
 anndata = pytest.importorskip("anndata")
 VALUES = X.to_numpy()
@@ -91,6 +95,39 @@ def test_raw_has_its_own_columns_and_its_parents_annotations(store, backed):
     assert set(hw.select(cells.raw, "y", 3).features) == TRUTH
     assert_same(hw.select(backed(cells).raw, "y", 3))
     assert_same(hw.select(cells[20:].raw, "y", 3), hw.select(X[20:], y[20:], 3))
+
+
+@pytest.mark.parametrize("store", STORES[:2])
+@pytest.mark.parametrize("rows", [slice(20, None), slice(None, None, -1)])
+def test_a_slice_of_raw_is_never_paired_with_other_rows(store, rows):
+    cells = cells_of(store(VALUES))
+    cells.raw = cells
+    sliced, narrow = cells.raw[rows], cells.raw[:, ::-1]
+    sliced._adata = narrow._adata = cells  # As anndata leaves them, up to 0.12.10.
+    with pytest.raises(ValueError, match=r"as in adata\[rows\].raw"):
+        hw.select(sliced, "y")
+    assert set(hw.select(narrow, "y", 3).features) == TRUTH
+    assert set(hw.select(cells[rows].raw[:, :10], "y", 3).features) == TRUTH
+
+
+@pytest.mark.parametrize("store", STORES[:2])
+def test_the_parts_of_a_view_are_plain_tables(store, shell):  # noqa: F811
+    view, target = cells_of(store(VALUES))[20:], y[20:].to_numpy()
+    expected = hw.HSICSelector(3).fit(VALUES[20:], target)
+    selector = hw.HSICSelector(3).fit(view.X, target)
+    np.testing.assert_allclose(selector.coef_, expected.coef_, rtol=1e-4)
+    assert selector.transform(view.X).shape == (len(target), 3)
+    assert hw.HSICSelector(1).fit(view.obs, target).get_feature_names_out().tolist() == ["y"]
+    assert run(shell, "view.X target -s 3", view=view, target=target).support.tolist() == [0, 1, 2]
+
+
+@pytest.mark.parametrize("store", STORES[:2])
+@pytest.mark.parametrize("layer", [None, "counts"])
+def test_a_pipeline_is_cross_validated_on_an_anndata(store, layer):
+    cells = cells_of(store(VALUES), layers={"counts": store(VALUES)})
+    ours = make_pipeline(hw.HSICSelector(3, layer=layer).set_output(transform="pandas"), Ridge())
+    expected = cross_val_score(make_pipeline(hw.HSICSelector(3), Ridge()), VALUES, y, cv=2)
+    np.testing.assert_allclose(cross_val_score(ours, cells, y.to_numpy(), cv=2), expected)
 
 
 def test_a_matrix_in_dask():
