@@ -1,5 +1,6 @@
 """Writing a selection to a folder: its tables, code and figures, and one page that holds them all."""
 
 from .folder import write_folder
+from .page import OnScreen
 
-__all__ = ["write_folder"]
+__all__ = ["OnScreen", "write_folder"]

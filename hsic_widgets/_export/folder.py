@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from .._results import Audit, Ranking, Selection
 from .._work import job, track
-from .page import page
+from .page import NO_SCREEN, OnScreen, page
 from .spreadsheets import picks_frame, write_csv
 
 if TYPE_CHECKING:
@@ -27,6 +27,7 @@ def write_folder(
     figures: Mapping[str, "Figure"],
     ranking: Ranking | None = None,
     audit: Audit | None = None,
+    screen: OnScreen = NO_SCREEN,
 ) -> Path:
     """Write the files, and return the folder used. If that fails or is cancelled, none is left behind.
 
@@ -45,7 +46,7 @@ def write_folder(
 
     def write_page(path: Path) -> None:
         images = {view: (place / f"{view}.png").read_bytes() for view in figures}
-        _write_text(page(selection, code, images, ranking, audit), path)
+        _write_text(page(selection, code, images, ranking, audit, screen), path)
 
     writers["report.html"] = write_page
     is_new = not place.exists()

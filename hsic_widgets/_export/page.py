@@ -7,11 +7,13 @@ from collections.abc import Iterable, Mapping, Sequence
 from html import escape
 from importlib.metadata import version
 from importlib.resources import files
+from typing import NamedTuple
 
 from .._results import Audit, Ranking, Selection
 from .._table.labels import counted
-from ..plots._marks import by_share, kind, p_text, percent
+from ..plots._marks import by_share, p_text
 from ..plots._shorten import one_line
+from .cells import NUMERIC, cells
 from .paragraph import listed, methods_paragraph
 
 RANKED_ROWS = 20
@@ -23,7 +25,7 @@ CAPTIONS = {
     "gamma": "What is chosen at other kernel widths. A larger gamma is a narrower kernel.",
     "redundancy": "How alike the picks and their closest substitutes are.",
     "stability": "How often each feature is chosen in random halves of the data.",
-    "audit": "What each other feature still says about the target, given the picks.",
+    "audit": "The features and pairs that say most about the target, given the picks.",
     "ranking": "The evidence for each feature alone.",
     "evaluation": "How well selections of each size predict rows that they have not seen.",
     "feature": "One feature against the target.",
@@ -36,17 +38,42 @@ GLOSSARY = (
 )
 
 
+class OnScreen(NamedTuple):
+    """What the panel says beside the results.
+
+    `lead` holds the sentences that follow the verdict, and `captions` those that go with each view.
+    """
+
+    heading: str = ""
+    verdict: str = ""
+    tone: str = "open"
+    lead: Sequence[str] = ()
+    captions: Mapping[str, Sequence[str]] = {}
+    notes: Sequence[str] = ()
+
+
+NO_SCREEN = OnScreen()
+
+
 def page(
-    selection: Selection, code: str, images: Mapping[str, bytes], ranking: Ranking | None, audit: Audit | None
+    selection: Selection,
+    code: str,
+    images: Mapping[str, bytes],
+    ranking: Ranking | None,
+    audit: Audit | None,
+    screen: OnScreen = NO_SCREEN,
 ) -> str:
     """Return the page. `images` are PNG files, by the name of their view."""
     targets = listed(map(one_line, selection.target_values.columns[: len(selection.tasks)]))
     title = f"Features selected for {targets}"
     others = [note for result in (audit, ranking) if result is not None for note in result.notes]
+    notes = dict.fromkeys([*selection.notes, *others, *screen.notes])
+    lead = _tag("p", screen.heading, "aside") + _tag("p", screen.verdict, f"verdict {screen.tone}")
+    lead += "".join(_tag("p", sentence) for sentence in (*screen.lead, selection.summary))
     sections = {
         "Picks": _picks(selection),
-        "Notes": _list(dict.fromkeys([*selection.notes, *others])),
-        "Figures": "".join(_figure(view, image) for view, image in images.items()),
+        "Notes": _list(note for note in notes if note not in screen.lead),
+        "Figures": "".join(_figure(view, image, screen) for view, image in images.items()),
         "Audit": "" if audit is None else _audit(audit),
         "Ranking": "" if ranking is None else _ranking(ranking),
         "Methods": _tag("p", methods_paragraph(selection, audit)),
@@ -61,7 +88,7 @@ def page(
         '<!doctype html>\n<html lang="en"><head><meta charset="utf-8">'
         '<meta name="viewport" content="width=device-width, initial-scale=1">'
         f"{_tag('title', title)}<style>{style}</style></head>\n"
-        f"<body>{_tag('h1', title)}{_tag('p', selection.summary)}\n{body}</body></html>\n"
+        f"<body>{_tag('h1', title)}{lead}\n{body}</body></html>\n"
     )
 
 
@@ -82,14 +109,14 @@ def _number(value: float) -> str:
 
 def _table(columns: Mapping[str, Sequence[str]], numeric: Sequence[str]) -> str:
     """Return a table, less its empty columns."""
-    columns = {name: cells for name, cells in columns.items() if any(cells)}
-    classes = ["number" if name in numeric else "name" * (name == "feature") for name in columns]
+    columns = {name: texts for name, texts in columns.items() if any(texts)}
+    classes = ["number" if name in numeric else "name" if name == "feature" else "" for name in columns]
 
-    def row(tag: str, cells: Iterable[str]) -> str:
-        pairs = zip(cells, classes, strict=True)
+    def row(tag: str, texts: Iterable[str]) -> str:
+        pairs = zip(texts, classes, strict=True)
         return f"<tr>{''.join(_tag(tag, *pair) for pair in pairs)}</tr>\n"
 
-    rows = "".join(row("td", cells) for cells in zip(*columns.values(), strict=True))
+    rows = "".join(row("td", texts) for texts in zip(*columns.values(), strict=True))
     return f'<div class="table"><table><thead>{row("th", columns)}</thead><tbody>{rows}</tbody></table></div>'
 
 
@@ -101,33 +128,30 @@ def _picks(selection: Selection) -> str:
     runners_up = _tag("p", f"The next best, not selected: {listed(names)}.", "aside") if names else ""
     if not picks:
         return _tag("p", "No feature was selected.") + runners_up
-    sources = {"pinned": ", pinned", "from the audit": ", from the audit"}
+    rows = list(map(cells, picks))
     columns = {
         "#": [str(row) for row in range(1, len(picks) + 1)],
-        "feature": [one_line(pick.label) for pick in picks],
-        "share": [percent(pick.share) for pick in picks],
-        "direction": [pick.direction for pick in picks],
-        "p-value": [p_text(pick.p_value) for pick in picks],
+        **{head: [row[head] for row in rows] for head in rows[0]},
         "relevance": [_number(pick.relevance) for pick in picks],
-        "status": [
-            ("confirmed" if pick.confirmed else "unconfirmed") + sources.get(kind(pick), "") for pick in picks
-        ],
         "substitutes": [", ".join(one_line(one.label) for one in pick.substitutes) for pick in picks],
         "rivals": [listed(map(one_line, pick.rivals)) for pick in picks],
     }
-    return _table(columns, ["#", "share", "p-value", "relevance"]) + _tag("p", GLOSSARY, "aside") + runners_up
+    return _table(columns, ["#", *NUMERIC, "relevance"]) + _tag("p", GLOSSARY, "aside") + runners_up
 
 
-def _figure(view: str, image: bytes) -> str:
+def _figure(view: str, image: bytes, screen: OnScreen) -> str:
+    said = "".join(_tag("p", sentence) for sentence in screen.captions.get(view, ()) if sentence)
     caption = CAPTIONS.get(view, view)
     source = f"data:image/png;base64,{b64encode(image).decode()}"
-    return f'<figure><img alt="{escape(view)} plot" src="{source}">{_tag("figcaption", caption)}</figure>\n'
+    picture = f'<img alt="{escape(view)} plot" src="{source}">'
+    return f"{said}<figure>{picture}{_tag('figcaption', caption)}</figure>\n"
 
 
 def _audit(audit: Audit) -> str:
     shown = audit.findings[:RANKED_ROWS]
     lines = [f"{' with '.join(map(one_line, one.labels))} (z-score {one.score:.1f})" for one in shown]
-    lines += [f"and {len(audit.findings) - len(shown):,} more"] * (len(audit.findings) > len(shown))
+    if len(audit.findings) > len(shown):
+        lines.append(f"and {len(audit.findings) - len(shown):,} more")
     return _tag("p", f"The audit looks for what the picks miss. {audit.summary}") + _list(lines)
 
 
@@ -150,5 +174,5 @@ def _ranking(ranking: Ranking) -> str:
 
 
 def _versions(selection: Selection) -> str:
-    libraries = [*LIBRARIES, *["skscope"] * ("skscope" in selection.solver)]
+    libraries = [*LIBRARIES, "skscope"] if "skscope" in selection.solver else LIBRARIES
     return ", ".join([f"Python {platform.python_version()}", *(f"{one} {version(one)}" for one in libraries)])

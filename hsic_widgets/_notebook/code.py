@@ -43,7 +43,7 @@ def _literal(value: Any, labels: pd.Index) -> str | None:
         if None in items:
             return None
         text = ", ".join(map(str, items))
-        return f"[{text}]" if isinstance(value, list) else f"({text}{',' * (len(value) == 1)})"
+        return f"[{text}]" if isinstance(value, list) else f"({text},)" if len(value) == 1 else f"({text})"
     if isinstance(value, At):
         return f"hw.At({value.position})"
     if isinstance(value, float) and not math.isfinite(value):

@@ -17,6 +17,7 @@ from .._analysis import Analysis
 from .._options import Sparsity
 from .._progress import is_rich
 from .._results import Selection
+from .._table.labels import locate
 from .._work import one_bar
 from .code import Sources, names_in
 from .saved import display_image
@@ -24,8 +25,8 @@ from .session import mute, session
 from .settings import DEFAULTS, ROLES, changed, handle, marking, named_columns, part, same
 from .skscope_process import postpone, splicing_by
 from .state import EXPORT_FOLDER, State
-from .steps import Planner, may_postpone
-from .views import Outcome, check_view
+from .steps import may_postpone, next_step
+from .views import Outcome, check_view, figure
 from .worker import in_callback
 
 if TYPE_CHECKING:
@@ -97,7 +98,7 @@ class Panel(_Settings):
         state = State(
             data,
             {"target": target, "sparsity": sparsity, **options},
-            Planner,
+            next_step,
             truth=truth,
             view=view,
             audit=audit,
@@ -125,10 +126,10 @@ class Panel(_Settings):
 
     @staticmethod
     def _read(state: State) -> dict[str, Any]:
-        shown = state.shown
-        feature = None if state.feature is None else handle(shown.analysis.labels, state.feature)
+        shown, look = state.shown, state.look
+        feature = None if look.feature is None else handle(shown.analysis.labels, look.feature)
         results = {"selection": shown.selection, "audit": shown.audit}
-        return {**shown.settings, "view": state.view, "feature": feature, **results}
+        return {**shown.settings, "view": look.view, "feature": feature, **results}
 
     def _record(self) -> None:
         """Take note of what is on screen, and queue a call of the observers for each change."""
@@ -169,7 +170,7 @@ class Panel(_Settings):
     @property
     def code(self) -> str:
         """Python that repeats the selection."""
-        return self._last_code if self._open is None else self._open.code(self._open.shown)
+        return self._last_code if self._open is None else self._open.source.code(self._open.shown)
 
     def update(self, **changes: Any) -> None:
         """Change several settings with one solve. If that fails, it raises and the panel stays as it was."""
@@ -178,13 +179,13 @@ class Panel(_Settings):
             same(_copied(name, self._seen.get(name)), changes[name]) for name in changes
         ):
             return  # An echo from a linked panel must not undo a newer request.
-        feature = changes.pop("feature", None)
-        view = check_view(changes.pop("view", state.view if feature is None else "feature"))
-        column = state.feature if feature is None else state.feature_column(feature)
         labels, roles = self.analysis.labels, {"target", *ROLES} & set(changes)
+        feature = changes.pop("feature", None)
+        view = check_view(changes.pop("view", state.look.view if feature is None else "feature"))
+        column = state.look.feature if feature is None else locate(labels, feature, "feature")
         if taken := [column for role in roles for column in named_columns(labels, changes[role])]:
             changes = {**marking(labels, state.wanted, free=taken), **changes}
-        self._request(lambda: state.change(changes, view, column))
+        self._request(lambda: state.change(changes, view=view, feature=column))
 
     def reset(self) -> None:
         """Go back to the settings that the panel opened with."""
@@ -219,8 +220,9 @@ class Panel(_Settings):
         """Return a view, by default the current one, as a new matplotlib figure."""
         self._wait_for_skscope()
         state = self._state
+        look = state.look if view is None else state.look._replace(view=check_view(view))
         with one_bar(self.progress):
-            return state.figure(state.view if view is None else check_view(view), state.shown)
+            return figure(look, state.shown, state.results.get(look.view, state.shown, look.feature))
 
     def export(self, folder: str | PathLike[str] = EXPORT_FOLDER) -> Path:
         """Write the picks, the ranking, the code, an HTML report, and each view whose result is at hand.
@@ -273,7 +275,7 @@ def open_panel(
     skscope = splicing_by(postpone) if is_live and may_postpone(settings) else nullcontext()
     with skscope, one_bar(options.get("progress", True)):
         panel = Panel(data, **{"reuse": memory.last, **options})
-    panel._state.sources = sources
+    panel._state.source.expressions += sources
     memory.last = panel.analysis
     if shell is not None:
         memory.adopt(shell, panel)
@@ -284,12 +286,13 @@ def open_panel(
 
 
 def show_static(
-    shell: InteractiveShell, data: Any, options: Mapping[str, Any], show: bool = True
+    shell: InteractiveShell, data: Any, options: Mapping[str, Any], sources: Sources, show: bool = True
 ) -> Selection:
     """Show the table and the picture as plain outputs, with no widgets."""
     memory = session(shell)
     with one_bar(options["progress"]):
         state = Panel(data, **{"reuse": memory.last, **options})._state
+        state.source.expressions += sources
         picture = state.start_painting() if show and is_rich(shell) else None
     selection, memory.last = state.shown.selection, state.shown.analysis
     if show:

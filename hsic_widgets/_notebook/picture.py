@@ -5,6 +5,7 @@ from base64 import b64encode
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
+from .._results import Selection
 from ..plots._support_plan import support_plan
 from ..plots._support_svg import support_html
 from . import views
@@ -45,47 +46,52 @@ class Picture:
         For the saved notebook. The support plot gets one last of all.
     fits_any_width
         False for an image that has no second copy yet, drawn for a narrow page.
+    advised
+        The selection that an evaluation advises in place of the one on screen.
     """
 
     outcome: views.Outcome
-    view: str
-    feature: int | None
+    look: views.Look
     result: Any
     html: str
     complete: bool = True
     image: Image | None = None
     fits_any_width: bool = True
+    advised: Selection | None = None
 
 
-def paint(view: str, outcome: views.Outcome, feature: int | None, result: Any, hover: bool = True) -> Picture:
-    if view == "support":
+def paint(look: views.Look, outcome: views.Outcome, result: Any, hover: bool = True) -> Picture:
+    if look.view == "support":
         # The baseline's row is there before its markers are, so that the plot does not jump when they come.
         linear = views.NO_PICKS if outcome.linear is None else outcome.linear
         html = support_html(support_plan(outcome.selection, outcome.truth, linear), hover, style=False)
-        return Picture(outcome, view, feature, result, html, hover and outcome.linear is not None)
-    image = render(view, outcome, result)
-    return Picture(outcome, view, feature, result, _tag(view, image), image=image, fits_any_width=False)
+        return Picture(outcome, look, result, html, hover and outcome.linear is not None)
+    advised = views.advised(outcome, result) if look.view == "evaluation" else None
+    image = render(look, outcome, result)
+    return Picture(
+        outcome, look, result, _tag(look, image), image=image, fits_any_width=False, advised=advised
+    )
 
 
-def _tag(view: str, image: Image, classes: str = "") -> str:
-    details = f'width="{image.width}" height="{image.height}" alt="{views.VIEWS[view]}"'
+def _tag(look: views.Look, image: Image, classes: str = "") -> str:
+    details = f'width="{image.width}" height="{image.height}" alt="{views.VIEWS[look.view]}"'
     return f'<div class="hsic-image {classes}"><img src="data:image/png;base64,{image.png}" {details}></div>'
 
 
 def with_narrow_copy(picture: Picture) -> Picture:
     """The kernel cannot know the page's width, so the style sheet chooses between two images."""
-    narrow = render(picture.view, picture.outcome, picture.result, width=NARROW_INCHES)
-    return replace(picture, html=_tag(picture.view, narrow, "hsic-slim") + picture.html, fits_any_width=True)
+    narrow = render(picture.look, picture.outcome, picture.result, width=NARROW_INCHES)
+    return replace(picture, html=_tag(picture.look, narrow, "hsic-slim") + picture.html, fits_any_width=True)
 
 
 def with_image(picture: Picture) -> Picture:
-    return replace(picture, image=picture.image or render(picture.view, picture.outcome, picture.result))
+    return replace(picture, image=picture.image or render(picture.look, picture.outcome, picture.result))
 
 
-def render(view: str, outcome: views.Outcome, result: Any, **size: float) -> Image:
+def render(look: views.Look, outcome: views.Outcome, result: Any, **size: float) -> Image:
     from matplotlib.backends.backend_agg import FigureCanvasAgg
 
-    figure, file = views.figure(view, outcome, result, **size), io.BytesIO()
+    figure, file = views.figure(look, outcome, result, **size), io.BytesIO()
     figure.set_dpi(DPI)
     # Not `savefig`, which sets rcParams for a moment while the user's own cells may be running.
     canvas = FigureCanvasAgg(figure)

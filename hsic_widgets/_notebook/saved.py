@@ -11,17 +11,18 @@ from typing import Any
 
 from IPython.display import display
 
-from . import words
+from .._export.cells import cells
 from .picture import Image, Picture
 from .views import VIEWS, Outcome
 
-HEADS = ("", "feature", "share", "direction", "p-value", "")
 OUTPUT = ":is(.jp-OutputArea-child, .output_area, .display_data)"
 """One output in JupyterLab and its relatives, in the classic notebook, and in Colab."""
+DISCONNECTED = "jupyter-widgets-disconnected"
+"""The class that ipywidgets gives to a widget whose kernel has been restarted."""
 
 
 def display_image(picture: Picture, **where: Any) -> None:
-    text = f"{VIEWS[picture.view]}."
+    text = f"{VIEWS[picture.look.view]}."
     data, metadata = {"text/plain": text}, {}
     if picture.image is not None and picture.image.png:
         data["image/png"] = picture.image.png
@@ -40,8 +41,10 @@ class SavedCopy:
     @property
     def style(self) -> str:
         mine = f".hsic-saved-{self._id}"
+        after_dead_panel = f"{OUTPUT}:has(.hsic-panel.{DISCONNECTED}) + *"
         return (
-            f"<style>{mine} > *, {OUTPUT}:has({mine}) + * {{display: none !important}}"
+            f"<style>{mine}:not({after_dead_panel} *) > *,"
+            f"{OUTPUT}:has({mine}):not({after_dead_panel}) + * {{display: none !important}}"
             f"{mine}:not(.hsic-revision-{self._revision}) {{--hsic-behind: block}}</style>"
         )
 
@@ -60,35 +63,32 @@ class SavedCopy:
         self._image, self._text = picture.image, text
 
 
-def _rows(outcome: Outcome) -> list[tuple[str, ...]]:
-    return [
-        (
-            str(number),
-            words.name(pick.label),
-            words.share(pick),
-            pick.direction,
-            words.p_value(pick.p_value),
-            ", ".join(words.tags(pick)),
-        )
-        for number, pick in enumerate(outcome.rows, 1)
-    ]
+def _table(outcome: Outcome) -> list[list[str]]:
+    """Return the headings and the rows, or nothing if there are no rows."""
+    rows = [{"": str(number), **cells(pick)} for number, pick in enumerate(outcome.rows, 1)]
+    return [list(rows[0]), *(list(row.values()) for row in rows)] if rows else []
 
 
 def _as_text(outcome: Outcome, verdict: str, call: str) -> str:
-    rows = _rows(outcome)
-    widths = [max(map(len, column)) for column in zip(HEADS, *rows, strict=True)]
-    table = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in (HEADS, *rows)] * bool(rows)
+    rows = _table(outcome)
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    table = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
     notes = [f"Note: {note}" for note in outcome.selection.notes]
-    return "\n".join(filter(None, [f"Saved from {call}", outcome.selection.summary, *table, verdict, *notes]))
+    return "\n".join(filter(None, [f"Saved from {call}", verdict, outcome.selection.summary, *table, *notes]))
 
 
 def _as_html(outcome: Outcome, verdict: str, call: str) -> str:
+    """Use only the tags that nbconvert's sanitiser keeps. It would print a p or a th as text."""
+
     def wrap(tag: str, texts: Sequence[str]) -> str:
         return "".join(f"<{tag}>{escape(text)}</{tag}>" for text in texts)
 
-    rows = "".join(f"<tr>{wrap('td', row)}</tr>" for row in _rows(outcome))
-    page = f"<p>Saved from {wrap('code', [call])}</p>{wrap('p', [outcome.selection.summary])}"
-    page += f"<table><thead><tr>{wrap('th', HEADS)}</tr></thead><tbody>{rows}</tbody></table>" if rows else ""
-    page += f"{wrap('p', [verdict])}<ul>{wrap('li', outcome.selection.notes)}</ul>"
+    page = f"<div>Saved from {wrap('code', [call])}</div><div>{wrap('b', [verdict])}</div>"
+    page += wrap("div", [outcome.selection.summary])
+    if table := _table(outcome):
+        heads = "".join(f"<td>{wrap('b', [head])}</td>" for head in table[0])
+        rows = "".join(f"<tr>{wrap('td', row)}</tr>" for row in table[1:])
+        page += f"<table><tr>{heads}</tr>{rows}</table>"
+    page += f"<ul>{wrap('li', outcome.selection.notes)}</ul>"
     # JupyterLab typesets text between dollar signs unless each stands in an element of its own.
     return page.replace("$", "<span>$</span>")

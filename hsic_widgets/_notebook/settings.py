@@ -73,6 +73,8 @@ def changed(settings: Settings, changes: Mapping[str, Any], labels: pd.Index | N
         wanted["task"] = "auto"
     if "level" in changes:
         wanted["fdr"] = None
+    if changes.get("fdr") is not None:
+        wanted["level"] = DEFAULTS["level"]
     wanted |= changes
     new = {
         "target": wanted["target"],

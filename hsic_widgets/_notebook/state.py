@@ -4,44 +4,24 @@ Every request replaces the one before it. When a request fails or is cancelled, 
 those of the selection on screen, so the two always agree once the work has stopped.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from .._analysis import Analysis
-from .._export import write_folder
-from .._options import TABLE_OPTIONS
 from .._results import Suggestion
-from .._table.annotated import annotations
-from .._table.intake import library
-from .._table.labels import locate, locate_all, matches
-from .._types import Label
-from . import views
-from .code import Sources, arguments, call, script, suggested_expression
+from . import report, views
 from .picture import Picture, paint, with_image
-from .settings import (
-    DEFAULTS,
-    ROLES,
-    SOLVE,
-    Settings,
-    changed,
-    differing,
-    listed,
-    marking,
-    named_columns,
-    part,
-    same,
-)
-from .skscope_process import Postponed
-from .views import Outcome
-from .worker import Step, Worker, stop_if_unwanted
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+from .pins import Pins
+from .settings import DEFAULTS, ROLES, changed, differing, listed, marking, named_columns, part, same
+from .source import Source
+from .verdict import Remedy
+from .views import Look, Outcome
+from .worker import Step, Worker
 
 SLIDER_END = 30
 EXPORT_FOLDER = "hsic_selection"
@@ -62,8 +42,8 @@ class State:
 
     Attributes
     ----------
-    wanted, view, feature
-        What has been asked for. `feature` is the column that the feature view is about.
+    wanted, look
+        The settings and the view that have been asked for.
     shown, picture
         What is on screen. There is no picture until the panel is displayed.
     resting
@@ -74,7 +54,7 @@ class State:
         self,
         data: Any,
         options: Mapping[str, Any],
-        planner: Callable[["State"], Callable[[], Step | None]],
+        next_step: Callable[["State"], Step | None],
         *,
         truth: Any = None,
         view: str = "support",
@@ -82,8 +62,8 @@ class State:
         synchronous: bool = False,
         reuse: Analysis | None = None,
     ) -> None:
-        self.view, self.auditing, self.slider_end = views.check_view(view), audit, SLIDER_END
-        self.feature: int | None = None
+        self.look, self.auditing, self.slider_end = Look(views.check_view(view)), audit, SLIDER_END
+        self.source = Source(data)
         self.picture: Picture | None = None
         self.resting = True
         self.failure: Exception | None = None
@@ -91,70 +71,66 @@ class State:
         self.tasks: list[Task] = []
         self.results = views.Results()
         self.listeners: list[Callable[[], None]] = []
-        self.sources: Sources = []
         self.waiters = 0
         """How many Python calls are waiting for the result. Nothing is put off while there are any."""
-        self.worker = Worker(planner(self), self._announce, synchronous)
-        self._data, self._opened_with = data, (audit, synchronous)
-        self._sparsity_before_pins = (0, 0)
-        """The sparsity that the user chose, and the one that pins then raised it to."""
+        self.worker = Worker(partial(next_step, self), self._announce, synchronous)
+        self._opened_with, self._pins = (audit, synchronous), Pins()
 
-        unread = changed(DEFAULTS, options, None)
-        analysis = Analysis(data, unread["target"], reuse=reuse, **part(unread, TABLE_OPTIONS))
+        analysis = self.source.read(changed(DEFAULTS, options, None), reuse)
         self.initial = self.wanted = changed(DEFAULTS, options, analysis.labels)
-        self._truth = None if truth is None else _known(analysis, truth)
-        self.shown = self.solve(self.wanted, analysis)
+        if truth is not None:
+            self.source.know(truth, self.wanted["target"], analysis)
+        self.shown = self.source.solve(self.wanted, analysis)
 
     def start_painting(self) -> Picture:
         """Draw the first picture on the caller's thread. Every later one is a step."""
-        view, outcome = self.view, self.shown
-        if view == "support":
+        look, outcome = self.look, self.shown
+        if look.view == "support":
             outcome.linear = views.baseline(outcome)
-        result = self.results.get(view, outcome, self.feature)
-        self.picture = with_image(paint(view, outcome, self.feature, result))
+        self.picture = with_image(paint(look, outcome, self.results.get(look.view, outcome, look.feature)))
         return self.picture
 
     # Requests. Each returns at once, unless the worker is synchronous.
 
-    def change(self, changes: Mapping[str, Any], view: str | None = None, feature: int | None = None) -> None:
+    def change(self, changes: Mapping[str, Any], **look: Any) -> None:
+        """Ask for other settings, and for other fields of `look`."""
         with self.worker.held():
             wanted = changed(self.wanted, changes, self.shown.analysis.labels)
             if wanted is not self.wanted:
                 self.tasks = [task for task in self.tasks if not task.yields]
             self.wanted = wanted if differing(wanted, self.shown.settings) else self.shown.settings
-            self.view, self.feature = view or self.view, self.feature if feature is None else feature
+            self.look = self.look._replace(**look)
             self._tell()
 
-    def mark(self, at_least: int = 0, /, **marks: Iterable[int]) -> None:
-        """Pin, exclude or free columns.
-
-        The sparsity grows to hold the pins, and to `at_least`. It gives that room back when they go.
-        """
+    def mark(self, **marks: Any) -> None:
+        """Pin, exclude or free columns, by the keywords of `Pins.mark`."""
         with self.worker.held():
-            changes = marking(self.shown.analysis.labels, self.wanted, **marks)
-            if isinstance(size := self.wanted["sparsity"], int):
-                chosen, raised = self._sparsity_before_pins
-                chosen, pins = chosen if size == raised else size, len(changes["keep"])
-                released = max(0, len(self.wanted["keep"]) - pins)
-                changes["sparsity"] = max(chosen, size - released, pins, at_least)
-                self._sparsity_before_pins = chosen, changes["sparsity"]
-            self.change(changes)
+            self.change(self._pins.mark(self.shown.analysis.labels, self.wanted, **marks))
+
+    def swap(self, column: int, substitute: int) -> None:
+        with self.worker.held():
+            self.change(self._pins.swap(self.shown.analysis.labels, self.wanted, column, substitute))
 
     def assign(self, role: str, value: Any) -> None:
         """Set the target, or one of `ROLES`. Its columns can no longer be pinned or excluded."""
         labels = self.shown.analysis.labels
         taken = named_columns(labels, value)
-        view = "support" if self.view == "feature" and self.feature in taken else None
-        self.change({**marking(labels, self.wanted, free=taken), role: value}, view)
+        view = "support" if self.look.view == "feature" and self.look.feature in taken else self.look.view
+        self.change({**marking(labels, self.wanted, free=taken), role: value}, view=view)
 
     def take(self, suggestion: Suggestion) -> None:
-        option, value = suggestion.option, suggestion.value
-        if expression := suggested_expression(suggestion, self._data, self.sources):
-            self.sources = [*self.sources, (value, expression)]
-        if option in ROLES:
-            self.assign(option, value)
+        self.source.name_value(suggestion)
+        if suggestion.option in ROLES:
+            self.assign(suggestion.option, suggestion.value)
         else:
-            self.change({option: value})
+            self.change({suggestion.option: suggestion.value})
+
+    def apply(self, remedy: Remedy) -> None:
+        if remedy.suggestion is not None:
+            self.take(remedy.suggestion)
+        else:
+            picks = {pick.column for pick in self.shown.selection.picks}
+            self.mark(keep=remedy.add, exclude=remedy.exclude, at_least=len(picks.union(remedy.add)))
 
     @property
     def covariates(self) -> list[Any]:
@@ -173,13 +149,27 @@ class State:
 
     def reset(self) -> None:
         with self.worker.held():
-            self.slider_end, self._sparsity_before_pins = SLIDER_END, (0, 0)
+            self.slider_end, self._pins = SLIDER_END, Pins()
             audit, self.worker.synchronous = self._opened_with
+            self.change(part(self.initial, DEFAULTS), page=0)
             self.set_auditing(audit)
-            self.change(part(self.initial, DEFAULTS))
 
     def save(self, folder: str) -> None:
-        self._add(Task("Saving", lambda outcome: f"Saved in {self.export(folder, outcome)}"))
+        def work(outcome: Outcome) -> str:
+            try:
+                return f"Saved in {self.export(folder, outcome)}"
+            except OSError as error:
+                cause = (
+                    "part of that path is a file" if isinstance(error, NotADirectoryError) else error.strerror
+                )
+                raise ValueError(
+                    f"Cannot save in {folder}: {cause or error}. Choose another folder."
+                ) from error
+
+        self._add(Task("Saving", work))
+
+    def export(self, folder: str | PathLike[str], outcome: Outcome) -> Path:
+        return report.export(folder, outcome, self.look, self.results, self.source, self.auditing)
 
     def check_null(self) -> None:
         self._add(
@@ -214,9 +204,9 @@ class State:
         picture, self.failure = self.picture, error
         self.wanted, self.tasks = self.shown.settings, []
         if picture is not None and picture.outcome is self.shown:
-            self.view, self.feature = picture.view, picture.feature
+            self.look = picture.look
         elif picture is not None:
-            self.view = "support"  # The one view that needs no more work.
+            self.look = self.look._replace(view="support")  # The one view that needs no more work.
 
     def report(self, error: Exception) -> None:
         with self.worker.lock:
@@ -246,8 +236,8 @@ class State:
     @property
     def current(self) -> bool:
         """Whether the selection and the picture are the ones last asked for."""
-        asked, picture = (self.shown, self.view, self.feature), self.picture
-        is_drawn = picture is None or (picture.outcome, picture.view, picture.feature) == asked
+        picture = self.picture
+        is_drawn = picture is None or (picture.outcome is self.shown and picture.look == self.look)
         return self.wanted is self.shown.settings and is_drawn
 
     @property
@@ -265,66 +255,3 @@ class State:
         finally:
             with self.worker.lock:
                 self.waiters -= 1
-
-    # Results.
-
-    def solve(self, settings: Settings, analysis: Analysis) -> Outcome:
-        """Select. If skscope's step is postponed, do without it for now."""
-        select = partial(analysis.select, settings["sparsity"], **part(settings, SOLVE))
-        try:
-            selection, provisional = select(), False
-        except Postponed:
-            selection, provisional = select(solver="exchange"), True
-        truth = None
-        if self._truth is not None and same(settings["target"], self.initial["target"]):
-            truth = [label for label in self._truth if matches(analysis.features, label)]
-        return Outcome(settings, analysis, selection, truth, provisional)
-
-    def analysis_for(self, settings: Settings) -> Analysis:
-        before, analysis = self.shown.settings, self.shown.analysis
-        news = differing(settings, before, ("target", *TABLE_OPTIONS))
-        if not news:
-            return analysis
-        if set(news) <= {"target", "task"} and settings["task"] == "auto":
-            return analysis.with_target(settings["target"])
-        return Analysis(self._data, settings["target"], reuse=analysis, **part(settings, TABLE_OPTIONS))
-
-    def feature_column(self, label: object) -> int:
-        return locate(self.shown.analysis.labels, label, "feature")
-
-    def figure(self, view: str, outcome: Outcome) -> "Figure":
-        stop_if_unwanted()
-        return views.figure(view, outcome, self.results.get(view, outcome, self.feature))
-
-    def export(self, folder: str | PathLike[str], outcome: Outcome) -> Path:
-        """Save the ranking, the view on screen, and each other view whose result is at hand."""
-        ranking = self.results.get("ranking", outcome)
-        audit = self.results.get("audit", outcome) if self.auditing else outcome.audit
-        names = [
-            view
-            for view in views.VIEWS
-            if view == self.view or self.results.at_hand(view, outcome, self.feature) is not None
-        ]
-        figures = {view: self.figure(view, outcome) for view in names}
-        return write_folder(
-            folder, outcome.selection, code=self.code(outcome), figures=figures, ranking=ranking, audit=audit
-        )
-
-    @property
-    def annotations(self) -> list[Label]:
-        """The names of an AnnData's `obs` columns, which are not features but can take any other role."""
-        return list(annotations(self._data).columns) if library(self._data) == "anndata" else []
-
-    def code(self, outcome: Outcome) -> str:
-        return script(arguments(self._data, outcome.settings, outcome.analysis.labels, self.sources))
-
-    def call(self, outcome: Outcome) -> str:
-        """Return the call that gives exactly this outcome, checked or not, on one line."""
-        settings = {**outcome.settings, "solver": outcome.selection.settings["solver"]}
-        return call(arguments(self._data, settings, outcome.analysis.labels, self.sources))
-
-
-def _known(analysis: Analysis, truth: Any) -> list[Label]:
-    """Return the labels of the true features."""
-    labels = list(analysis.labels[locate_all(analysis.labels, truth, "truth")])
-    return list(analysis.features[locate_all(analysis.features, labels, "truth")])

@@ -1,19 +1,20 @@
 """The panel's views: the result that each needs beyond the selection, and its plot on a figure."""
 
 from contextlib import suppress
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from .. import plots
 from .._analysis import Analysis
 from .._prediction.held_out import CV_SPARSITY
-from .._results import Audit, Pick, Selection
+from .._results import Audit, Evaluation, Pick, Selection
 from .._table.labels import At
 from .._types import Array, Label
 from ..plots._marks import by_share
 from ..plots._support_plan import support_plan
+from .code import Sources
 from .settings import SOLVE, Settings, part
 
 if TYPE_CHECKING:
@@ -24,7 +25,7 @@ VIEWS = {
     "marginals": "The target against each pick",
     "ranking": "Every feature's evidence, strongest first",
     "evaluation": "How well each number of features predicts held-out rows",
-    "path": "What enters at each sparsity, and the suggested size",
+    "path": "What enters at each sparsity",
     "gamma": "The selection at each gamma",
     "redundancy": "How alike the picks and their substitutes are",
     "stability": "How often each feature is chosen in random halves of the rows",
@@ -36,6 +37,8 @@ OF_THE_SELECTION = ("support", "marginals", "redundancy")
 PATH_LENGTH = 20
 EVALUATED_SIZES = 30
 """With `PATH_LENGTH`, the defaults of `Analysis.evaluate` and `Analysis.path`."""
+PAGE, PAGE_WITH_SEVERAL_TARGETS = 12, 4
+"""How many picks a grid of plots shows at once."""
 NO_PICKS: Array = np.empty(0, np.intp)
 
 
@@ -43,6 +46,14 @@ def check_view(view: Any) -> str:
     if not isinstance(view, str) or view not in VIEWS:
         raise ValueError(f"view must be one of {', '.join(map(repr, VIEWS))}; got {view!r}.")
     return view
+
+
+class Look(NamedTuple):
+    """What to draw: a view, the column that the feature view is about, and the page of a grid of picks."""
+
+    view: str
+    feature: int | None = None
+    page: int = 0
 
 
 @dataclass(eq=False)
@@ -55,11 +66,36 @@ class Outcome:
     truth: list[Label] | None = None
     provisional: bool = False
     """Whether skscope has yet to check the selection, which the exchange search made alone."""
+    expressions: Sources = ()
+    """Objects, each with the expression that the user knows it by."""
     audit: Audit | None = None
     unaudited: str = ""
     """Why there will be no audit."""
     linear: Array | None = None
     """The positions that the linear baseline picks."""
+    waits_for_skscope: bool = False
+    """Whether the check found skscope still loading, and so comes after all other work."""
+    is_quick: bool = False
+    """Whether the solve was quick enough to spend two more on `ahead`."""
+    ahead: "dict[int, Outcome | None]" = field(default_factory=dict)
+    """The selections of one feature more and one fewer, made ready while the slider rests."""
+
+    @property
+    def has_bare_target(self) -> bool:
+        """Whether the target came as values with no name, which results call "target"."""
+        is_label = isinstance(self.settings["target"], str | list)
+        return not is_label and self.analysis.targets[0] in ("target", "target 0")
+
+    @property
+    def target_expression(self) -> str:
+        return next((text for held, text in self.expressions if held is self.settings["target"]), "")
+
+    def with_target_name(self, result: Any) -> Any:
+        """Return a selection or an inquiry whose bare target is called what the user calls it."""
+        if not (self.has_bare_target and self.target_expression):
+            return result
+        names = {one: str(one).replace("target", self.target_expression) for one in self.analysis.targets}
+        return replace(result, target_values=result.target_values.rename(columns=names))
 
     @property
     def rows(self) -> list[Pick]:
@@ -71,6 +107,12 @@ class Outcome:
         """The sparsity for a view that needs a number."""
         sparsity = self.settings["sparsity"]
         return max(1, len(self.selection.picks)) if isinstance(sparsity, str) else int(sparsity)
+
+
+def pages(outcome: Outcome) -> list[range]:
+    """Return the rows of the table that each page of a grid shows."""
+    count, size = len(outcome.rows), PAGE if len(outcome.selection.tasks) == 1 else PAGE_WITH_SEVERAL_TARGETS
+    return [range(start, min(start + size, count)) for start in range(0, count, size)]
 
 
 def question(name: str, outcome: Outcome, feature: int | None) -> tuple[str, dict[str, Any]]:
@@ -133,6 +175,12 @@ class Results:
         return result
 
 
+def advised(outcome: Outcome, evaluation: Evaluation) -> Selection | None:
+    """Return the selection that an evaluation advises, unless its picks are the ones on screen."""
+    selection = outcome.analysis.select(evaluation.sparsity, **part(outcome.settings, SOLVE))
+    return None if np.array_equal(selection.support, outcome.selection.support) else selection
+
+
 def baseline_question(outcome: Outcome) -> tuple[Any, ...]:
     """Return what the baseline depends on, which no gamma changes."""
     own = outcome.selection if outcome.settings["method"] == "linear" else None
@@ -151,15 +199,22 @@ def baseline(outcome: Outcome) -> Array:
     return NO_PICKS
 
 
-def figure(view: str, outcome: Outcome, result: Any, **size: float) -> "Figure":
+def figure(look: Look, outcome: Outcome, result: Any, **size: float) -> "Figure":
     """Draw a view on a new figure that pyplot knows nothing of."""
+    from ..plots._on_screen import evaluation_of
     from ..plots._sheet import draw
     from ..plots._support import from_plan
 
+    view, options = look.view, dict[str, Any](size)
     if view == "support":
-        return draw(from_plan, support_plan(outcome.selection, outcome.truth, baseline(outcome)), **size)
-    plot = getattr(plots, "gamma_path" if view == "gamma" else view)
-    marked: dict[str, Any] = (
-        {"selection": outcome.selection} if view in ("path", "gamma", "stability") else {}
-    )
-    return draw(plot, result, **marked, **size)
+        return draw(from_plan, support_plan(outcome.selection, outcome.truth, baseline(outcome)), **options)
+    if view == "evaluation":
+        return draw(evaluation_of, result, outcome.selection, **options)
+    if view in ("path", "gamma", "stability"):
+        options["selection"] = outcome.selection
+    if view in ("marginals", "feature"):
+        result = outcome.with_target_name(result)
+    if view == "marginals" and (every := pages(outcome)):
+        rows = every[look.page % len(every)]
+        options |= {"skip": rows.start, "most": len(rows)}
+    return draw(getattr(plots, "gamma_path" if view == "gamma" else view), result, **options)

@@ -8,15 +8,12 @@ from matplotlib.ticker import FuncFormatter
 
 from .._results import Audit, Selection, Stability
 from .._table.labels import counted, matches
-from .._types import Label
 from . import _style as style
 from ._marks import BLUE, GREY, ORANGE, by_share, kind
-from ._names import draw_labels, name_ticks, names
-from ._placement import place
-from ._support_plan import position_limits, skyline, tallest
+from ._names import name_ticks, names
 
-AUDIT_HEIGHT = 3.1
-MOST_FLAGS = 10
+MOST_AUDITED = 25
+MOST_PAIRS = 10
 MOST_UNSELECTED = 8
 
 
@@ -75,7 +72,7 @@ def stability(result: Stability, *, selection: Selection | None = None, ax: Axes
 
 @style.without_tex
 def audit(result: Audit, *, ax: Axes | None = None) -> Axes:
-    """Plot what each feature still says about the target, with the threshold and the flagged pairs.
+    """Plot the features and pairs that say most about the target, given the picks, against the thresholds.
 
     Parameters
     ----------
@@ -84,54 +81,46 @@ def audit(result: Audit, *, ax: Axes | None = None) -> Axes:
         Where to draw. By default, a new pyplot figure.
     """
     style.expect(result, Audit, "Analysis.audit")
-    ax = style.plain_axes(ax, AUDIT_HEIGHT)
-    scores = result.scores.to_numpy(dtype=float)
-    pairs = [finding for finding in result.findings if len(finding.labels) == 2][:MOST_FLAGS]
-    singles = [finding for finding in result.findings if len(finding.labels) == 1]
-    if np.isnan(scores).all() and not pairs:
+    pairs = [finding for finding in result.findings if len(finding.labels) == 2]
+    strongest = result.scores.dropna().sort_values(ascending=False, kind="stable")
+    singles = strongest.iloc[: min(len(result.missed) + MOST_UNSELECTED, MOST_AUDITED)]
+    shown = pairs[:MOST_PAIRS]
+    ax = style.plain_axes(ax, style.rows_height(len(singles) + len(shown)))
+    if singles.empty and not shown:
         return style.say(ax, "No feature is left to test.")
-    levels = np.array([result.threshold, np.nanmax(scores, initial=1), *(pair.score for pair in pairs)])
-    top = 1.2 * levels[np.isfinite(levels)].max()
-    scores = np.minimum(scores, top)
-    style.by_position(ax, len(scores), stems := skyline(scores))
-    ax.set_ylim(0, top)
-    ax.set_ylabel(f"z-score, given {counted(len(result.given), 'feature')}", fontsize=style.FONT)
-
-    line: dict[str, Any] = {"color": ORANGE, "linestyle": "--", "linewidth": 1.1}
-    ax.axhline(result.threshold, **line)
-    entries = [(f"threshold at level {result.level:g}", line)]
-    at = [_position(result, finding.labels[0], finding.columns[0]) for finding in singles]
-    if singles:
-        style.dots(ax, at, scores[at], 5, marker="D", color=ORANGE)
-        entries.append(("flagged", {"marker": "D", "markersize": 5, "color": ORANGE}))
-    joined: dict[str, Any] = {"color": BLUE, "linestyle": "-", "linewidth": 1.1, "marker": "o"}
-    lefts, along = [], []
-    for pair in pairs:
-        ends = sorted(_position(result, *one) for one in zip(pair.labels, pair.columns, strict=True))
-        height = min(pair.score, top)
-        ax.plot(ends, [height, height], markersize=5, **joined)
-        lefts.append((ends[0], height))
-        along += [(x, height) for x in np.linspace(ends[0], ends[1], 20)[1:]]
-    if pairs:
-        dotted: dict[str, Any] = {"color": BLUE, "linestyle": ":", "linewidth": 1.1}
-        ax.axhline(result.pair_threshold, **dotted)
-        entries += [("threshold for pairs", dotted), ("flagged pair", joined)]
+    scores = np.array([*singles, *(pair.score for pair in shown)])
+    top = 1.05 * np.max(scores[np.isfinite(scores)], initial=np.nan_to_num(result.threshold, posinf=1))
+    scores, at = scores.clip(0, top), np.arange(len(scores))
+    is_pair, is_flagged = at >= len(singles), at < min(len(singles), len(result.missed))
+    ax.hlines(at, 0, scores, color=GREY, linewidth=1.5, alpha=0.45)
+    entries: list[style.Entry] = []
+    for text, rows, marker, colour in (
+        (f"flagged{_of(is_flagged.sum(), len(result.missed))}", is_flagged, "D", ORANGE),
+        ("not flagged", ~is_flagged & ~is_pair, ".", GREY),
+        (f"flagged pair{_of(len(shown), len(pairs))}", is_pair, "o", BLUE),
+    ):
+        if rows.any():
+            style.dots(ax, scores[rows], at[rows], 5, marker=marker, color=colour).set_clip_on(False)
+            entries.append((text, {"marker": marker, "markersize": 5, "color": colour}))
+    for text, rows, threshold, colour, dashes in (
+        (f"threshold at level {result.level:g}", ~is_pair, result.threshold, ORANGE, "--"),
+        ("threshold for pairs", is_pair, result.pair_threshold, BLUE, ":"),
+    ):
+        if rows.any():
+            line: dict[str, Any] = {"color": colour, "linestyle": dashes, "linewidth": 1.1}
+            ax.plot([threshold] * 2, [at[rows][0] - 0.5, at[rows][-1] + 0.5], **line)
+            entries.append((text, line))
+    members = {column: label for one in shown for column, label in zip(one.columns, one.labels, strict=True)}
+    short = dict(zip(members, names(members.values(), style.name_length(ax) * 2 // 3), strict=True))
+    together = [" & ".join(short[column] for column in one.columns) for one in shown]
+    name_ticks(ax.yaxis, [*names(singles.index, style.name_length(ax)), *together])
+    ax.tick_params(axis="y", pad=7)
+    ax.set(xlim=(0, top), ylim=(len(scores) - 0.3, -0.7))
+    style.faint_grid(ax, "x")
+    ax.set_xlabel(f"z-score, given {counted(len(result.given), 'feature')}", fontsize=style.FONT)
     style.key(ax, entries)
-
-    named = [*pairs, *singles[:MOST_FLAGS]]
-    labels = {column: label for one in named for column, label in zip(one.columns, one.labels, strict=True)}
-    short = dict(zip(labels, names(labels.values(), 20), strict=True))
-    texts = [" & ".join(short[column] for column in one.columns) for one in named]
-    left, right = position_limits(len(scores))
-    origin, span = np.array([left, 0]), np.array([right - left, top])
-    flagged = np.column_stack([at, scores[at]])
-    points = np.vstack([np.reshape(lefts, (-1, 2)), flagged[:MOST_FLAGS], np.reshape(along, (-1, 2))])
-    dots = (np.vstack([points, tallest(flagged[MOST_FLAGS:])]) - origin) / span
-    placed = place(dots, texts, (tallest(stems) - origin) / span, *style.settled_size(ax))
-    draw_labels(ax, placed, dots, ax.transAxes)
     return ax
 
 
-def _position(result: Audit, label: Label, column: int) -> int:
-    """Find a flagged feature among the scores. Of namesakes, it is the last not past its input position."""
-    return max(position for position in matches(result.scores.index, label) if position <= column)
+def _of(shown: int, count: int) -> str:
+    return f" ({shown} of {count:,})" if shown < count else ""

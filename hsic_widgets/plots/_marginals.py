@@ -52,7 +52,7 @@ class _Targets:
     def row_height(self) -> float:
         """The inches for a row of plots, which grow with the number of classes."""
         classes = max(len(y.levels or ()) for y in self.variables)
-        return max(1.95, 0.8 + 0.16 * classes) + 0.25 * (self.events is not None)
+        return max(1.95, 0.8 + 0.16 * classes) + (0 if self.events is None else 0.25)
 
     def draw(
         self, ax: Axes, target: int, x: Variable, partner: Variable | None, inches: float, note: str
@@ -62,7 +62,8 @@ class _Targets:
         caption = x.name
         if partner is not None and (x.levels is not None or self.events is not None):
             caption += f", {partner.name}"
-        caption += f"\n({note})" * bool(note)
+        if note:
+            caption += f"\n({note})"
         if self.events is None:
             table, x_title, y_title = against(ax, x, y, partner, inches), caption, y.name
         else:
@@ -76,7 +77,7 @@ class _Targets:
 
 @style.without_tex
 def marginals(
-    selection: Selection, *, most: int = 12, figure: Figure | SubFigure | None = None
+    selection: Selection, *, most: int = 12, skip: int = 0, figure: Figure | SubFigure | None = None
 ) -> Figure | SubFigure:
     """Plot the target against each pick: with a smooth fit, by class or category, or as survival curves.
 
@@ -89,17 +90,21 @@ def marginals(
         At most 5,000 of its rows are drawn.
     most : int, default 12
         How many picks to show, by falling share. With several targets, at most 4 picks and 4 targets.
+    skip : int, default 0
+        How many picks to pass over first. `skip=12` gives the second page.
     figure : Figure or SubFigure, optional
         Where to draw. By default, a new pyplot figure.
     """
     style.expect(selection, Selection, "select")
-    most = whole("most", most, 1)
+    most, skip = whole("most", most, 1), whole("skip", skip, 0)
     stored = [*selection.picks, *selection.candidates]
     picks = [*by_share(selection), *selection.candidates]
     if not picks:
         figure = style.sized(figure, 2)
         style.say(figure.add_subplot(), "No feature is selected.")
         return figure
+    if skip >= len(picks):
+        raise ValueError(f"skip must be less than the {len(picks):,} features to draw; got {skip}.")
     labels = index_of(pick.label for pick in picks)
     texts = names(labels, NAME_LETTERS)
 
@@ -108,23 +113,25 @@ def marginals(
 
     width = style.inches_across(figure)
     across = max(1, int(width / (CELL * (4 / 3 if selection.task == "survival" else 1))))
-    count = min(len(picks), most, across if len(selection.tasks) > 1 else most)
-    features = [variable(row) for row in range(count)]
+    count = min(len(picks) - skip, most, MOST_TARGETS if len(selection.tasks) > 1 else most)
+    features = [variable(row) for row in range(skip, skip + count)]
     targets = _Targets(selection, features)
     rows = len(targets.variables) * -(-count // across)
     across = max(min(2, across), -(-count * len(targets.variables) // rows))
     is_new, figure = figure is None, style.sized(figure, 0.5 + rows * targets.row_height)
     cells, tables = figure.add_gridspec(rows, across, hspace=0.06), []
-    for index, (pick, x) in enumerate(zip(picks, features, strict=False)):
+    on_the_left: dict[int, tuple[float, float]] = {}  # The limits of the last plot for each target.
+    for index, (pick, x) in enumerate(zip(picks[skip:], features, strict=False)):
         found = [] if pick.partner is None else matches(labels, pick.partner)
         partner = halves(variable(found[0])) if found else None
         for target in range(len(targets.variables)):
             row, column = divmod(index, across)
-            ax = style.plain_axes(figure.add_subplot(cells[target + row, column]))
+            ax = style.plain_axes(figure.add_subplot(cells[target + row * len(targets.variables), column]))
             tables.append(targets.draw(ax, target, x, partner, (width - 1.2) / across, _note(pick)))
             if column:
                 ax.set_ylabel("")
-                ax.tick_params(labelleft=False)
+                ax.tick_params(labelleft=ax.get_ylim() != on_the_left[target])
+            on_the_left[target] = ax.get_ylim()
     _scale(tables)
     _make_room(figure, is_new)
     counts = (
@@ -133,7 +140,7 @@ def marginals(
         (len(selection.values), selection.n_rows, "rows"),
     )
     parts = [f"{shown:,} of {total:,} {noun}" for shown, total, noun in counts if shown < total]
-    footer = [f"Showing {', '.join(parts)}."] * bool(parts)
+    footer = [f"Showing {', '.join(parts)}."] if parts else []
     if selection.settings["covariates"] is not None:
         footer.append("Values are not adjusted for the covariates.")
     if footer:
@@ -163,7 +170,7 @@ def feature(result: Inquiry, *, figure: Figure | SubFigure | None = None) -> Fig
     _scale([targets.draw(ax, row, x, None, width - 1.5, "") for row, ax in enumerate(axes)])
     _make_room(figure, is_new)
     p_value = p_text(result.p_value)
-    direction = result.direction * (result.status != "no evidence")  # Noise has a direction too.
+    direction = "" if result.status == "no evidence" else result.direction  # Noise has a direction too.
     facts = [direction, p_value and f"p-value {p_value} alone", result.status]
     title = fill(drawable("; ".join(filter(None, facts))), int(12 * width))
     figure.suptitle(title, fontsize=style.FONT, **literal(title))
@@ -171,8 +178,8 @@ def feature(result: Inquiry, *, figure: Figure | SubFigure | None = None) -> Fig
 
 
 def _note(pick: Pick) -> str:
-    share = [f"share {percent(pick.share)}"] * (pick.partner is not None and not np.isnan(pick.share))
-    return ", ".join(share + [kind(pick)] * (kind(pick) != "selected"))
+    share = [] if pick.partner is None or np.isnan(pick.share) else [f"share {percent(pick.share)}"]
+    return ", ".join(share if kind(pick) == "selected" else [*share, kind(pick)])
 
 
 def _make_room(figure: Figure | SubFigure, is_new: bool) -> None:
@@ -180,7 +187,7 @@ def _make_room(figure: Figure | SubFigure, is_new: bool) -> None:
     needs: dict[int, float] = {}
     for ax in figure.axes:
         slanted = [len(text.get_text()) for text in ax.get_xticklabels() if text.get_rotation()]
-        lines = (ax.get_xlabel() + ax.get_title()).count("\n") + 2 * (ax.get_legend() is not None)
+        lines = (ax.get_xlabel() + ax.get_title()).count("\n") + (0 if ax.get_legend() is None else 2)
         if (place := ax.get_subplotspec()) is not None:
             row, inches = place.rowspan.start, SLANTED_LETTER * max(slanted, default=0) + LINE * lines
             needs[row] = max(needs.get(row, 0), inches)

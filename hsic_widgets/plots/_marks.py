@@ -3,7 +3,10 @@
 import math
 from typing import NamedTuple
 
+import pandas as pd
+
 from .._results import Pick, Selection
+from .._table.labels import At, matches
 
 # Blue against orange survives each common colour blindness, and both show on white and on near-black.
 # Colour never stands alone: a shape or a word says the same.
@@ -15,7 +18,7 @@ SMALLEST_P = 1e-290
 
 
 class Mark(NamedTuple):
-    """A symbol. `shape` is "circle", "square", "diamond", "star" or "cross"."""
+    """A symbol. `shape` is "circle", "square", "diamond", "star", "cross" or "point"."""
 
     shape: str
     colour: str
@@ -29,6 +32,8 @@ MARKS = {
     "unconfirmed": Mark("circle", BLUE, filled=False),
     "runner-up": Mark("circle", GREY, filled=False),
 }
+OTHER_MARKS = {"rival": Mark("point", BLUE), "excluded": Mark("cross", GREY)}
+"""For features that are not picks."""
 _KIND_BY_SOURCE = {"audit": "from the audit", "keep": "pinned", "candidate": "runner-up"}
 
 
@@ -45,11 +50,17 @@ def by_share(selection: Selection) -> list[Pick]:
     return sorted(selection.picks, key=lambda pick: math.inf if math.isnan(pick.share) else -pick.share)
 
 
+def excluded_among(labels: pd.Index, selection: Selection) -> list[int]:
+    """Return where the excluded features stand among `labels`. One of several namesakes cannot be told."""
+    named = (label for label in selection.settings["exclude"] if not isinstance(label, At))
+    return [position for label in named for position in matches(labels, label)]
+
+
 def p_text(p_value: float) -> str:
     """Write a p-value. An unknown one is left blank."""
     if math.isnan(p_value):
         return ""
-    return f"<{SMALLEST_P:g}" if p_value < SMALLEST_P else f"{p_value:.2g}"
+    return f"<{SMALLEST_P:g}" if p_value < SMALLEST_P else f"{p_value:.2g}".replace("e-0", "e-")
 
 
 def percent(share: float) -> str:

@@ -14,7 +14,7 @@ from . import _style as style
 from ._marks import BLUE, GREY, ORANGE
 from ._names import literal_legend, name_ticks
 from ._sheet import ON_BLUE
-from ._variables import Variable, binned, by_median, crossed, pooled
+from ._variables import Variable, binned, by_median, crossed, holding, pooled
 
 LEVEL_WIDTH = 0.22
 """Inches that a level needs, for its slanted name or a number."""
@@ -30,11 +30,15 @@ def against(ax: Axes, x: Variable, y: Variable, partner: Variable | None, inches
         x, partner = crossed(pooled(x, [crossed(binned(y, 4), partner)], most // 2), partner), None
     else:
         x = by_median(pooled(x, [y], most), y)
+    splits = [np.ones(len(x.values), bool)] if partner is None else [partner.values == 0, partner.values == 1]
+    # A small class may lie wholly among what are outliers for the rest, and its box must be in the plot.
+    if ends := [end for rows in splits for box in _quartiles(x, y, rows).values() for end in box]:
+        x, y = (holding(x, ends), y) if x.levels is None else (x, holding(y, ends))
     table = None
     if x.levels is not None and y.levels is not None:
         table = _shares(ax, x, y)
     elif partner is None:
-        _cloud(ax, x, y, np.ones(len(x.values), bool), BLUE, ORANGE, 0)
+        _cloud(ax, x, y, splits[0], BLUE, ORANGE, 0)
     else:
         _split_cloud(ax, x, y, partner)
     ax.set(xlim=x.limits, ylim=y.limits)
@@ -111,15 +115,24 @@ def _cloud(ax: Axes, x: Variable, y: Variable, rows: Array, ink: str, fit_ink: s
     if x.levels is None and y.levels is None:
         ax.plot(*smooth(across[seen], up[seen], y.weights_of(seen)), linewidth=2, **fit)
         return
-    groups, measured = (x, y) if x.levels is not None else (y, x)
-    for level in np.unique(groups.values[seen]):
-        inside = seen & (groups.values == level)
-        low, middle, high = np.quantile(
-            measured.clipped[inside], [0.25, 0.5, 0.75], method="inverted_cdf", weights=y.weights_of(inside)
-        )
+    for level, (low, middle, high) in _quartiles(x, y, rows).items():
         sides = level + shift + half * np.array([-1, 1, 1, -1, -1])
         for shape, width in (((sides, [low, low, high, high, low]), 0.9), ((sides[:2], [middle] * 2), 2)):
-            ax.plot(*(shape if groups is x else shape[::-1]), linewidth=width, **fit)
+            ax.plot(*(shape if y.levels is None else shape[::-1]), linewidth=width, **fit)
+
+
+def _quartiles(x: Variable, y: Variable, rows: Array) -> dict[float, Array]:
+    """Return a measured variable's quartiles at each level of the other, if just one has levels."""
+    if (x.levels is None) == (y.levels is None):
+        return {}
+    groups, measured = (y, x) if x.levels is None else (x, y)
+    seen, boxes = rows & ~np.isnan(measured.values), {}
+    for level in np.unique(groups.values[seen]):
+        inside = seen & (groups.values == level)
+        boxes[level] = np.quantile(
+            measured.values[inside], [0.25, 0.5, 0.75], method="inverted_cdf", weights=y.weights_of(inside)
+        )
+    return boxes
 
 
 def smooth(x: Array, y: Array, row_weights: Array | None = None) -> tuple[Array, Array]:

@@ -37,7 +37,7 @@ def path(
     selection: Selection | None = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """Plot the share explained at each sparsity, with the features that enter and the suggested size.
+    """Plot the share explained at each sparsity, the features that enter, and the size that has evidence.
 
     Parameters
     ----------
@@ -66,7 +66,7 @@ def path(
     lines = {size: [line for line, row in enumerate(rows) if row.size == size] for size in sizes}
     at = np.array([np.mean(lines[size]) for size in sizes])
     explained = np.array([result[size].explained for size in sizes])
-    sound = np.array([all(one.confirmed or one.source == "keep" for one in result[s].picks) for s in sizes])
+    sound = np.array([all(one.confirmed for one in result[s].picks) for s in sizes])
     ax.plot(explained, at, color=BLUE, linewidth=1, alpha=0.5)
     ax.hlines(at, 0, explained, color=GREY, linewidth=0.5, alpha=0.3)
     entries = []
@@ -80,7 +80,7 @@ def path(
     if result.suggested in lines:
         dashed: dict[str, Any] = {"color": ORANGE, "linestyle": "--", "linewidth": 1.2}
         ax.axhline(lines[result.suggested][-1] + 0.5, **dashed)
-        entries.append((f"suggested size: {result.suggested}", dashed))
+        entries.append((f"evidence up to size {result.suggested}", dashed))
     if current is not None and current in lines:
         ax.axhspan(lines[current][0] - 0.5, lines[current][-1] + 0.5, linewidth=0, **BAND)
         entries.append((f"size {current}", BAND_KEY))
@@ -92,7 +92,7 @@ def path(
     ax.set_xlim(min(0, explained.min()), 1.06 * max(explained.max(), 1e-3))
     ax.xaxis.set_major_formatter(FuncFormatter(lambda share, _: f"{100 * share:.3g}%"))
     ax.set_xlabel("target kernel explained", fontsize=style.FONT)
-    ax.set_ylabel("what enters, at what size" + f"\n({PICK_KEY})" * bool(picks), fontsize=style.FONT)
+    ax.set_ylabel("what enters, at what size" + (f"\n({PICK_KEY})" if picks else ""), fontsize=style.FONT)
     style.key(ax, entries)
     return ax
 
@@ -119,7 +119,8 @@ def _path_rows(result: SelectionPath, sizes: list[int], picks: list[Pick], most:
         texts = [short[position] for position in firsts or entered[:1]] or ["no change"]
         is_back = bool(entered) and not firsts and entered[0] in picked
         more, gone = len(entered) - len(texts), len(set(before) - set(after))
-        if changes := ["back"] * is_back + [f"+{more} in"] * (more > 0) + [f"{gone} out"] * (gone > 0):
+        holds = {"back": is_back, f"+{more} in": more > 0, f"{gone} out": gone > 0}
+        if changes := [change for change in holds if holds[change]]:
             texts[-1] += f" ({', '.join(changes)})"
         rows += [_Row(text, size, bool(firsts) or is_back) for text in texts]
         waiting, before = [position for position in waiting if position not in firsts], after
@@ -193,8 +194,11 @@ def gamma_path(
     name_ticks(ax.yaxis, texts, picked=[position in picked for position in rows])
     style.faint_grid(ax, "y")
     ax.set_ylim(len(rows) - 0.3, -0.7)
-    notes = ["a larger dot is a larger share"] + [PICK_KEY] * bool(picks)
-    notes += [f"{len(others) - room:,} rarer features not shown"] * (len(others) > room)
+    notes = ["a larger dot is a larger share"]
+    if picks:
+        notes.append(PICK_KEY)
+    if len(others) > room:
+        notes.append(f"{len(others) - room:,} rarer features not shown")
     between = "; " if style.inches_across(ax) >= style.NARROW else "\n"
     title = f"gamma, for features and target\n{between.join(notes)}"
     ax.set_xlabel(

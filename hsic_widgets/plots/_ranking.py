@@ -10,7 +10,7 @@ from .._options import whole
 from .._results import Pick, Ranking
 from .._table.labels import counted, index_of, matches
 from . import _style as style
-from ._marks import BLUE, GREY, ORANGE, SMALLEST_P, kind, percent
+from ._marks import BLUE, GREY, ORANGE, SMALLEST_P, excluded_among, kind, percent
 from ._names import drawable, name_ticks, names
 
 STATUS_LETTERS = 48
@@ -30,10 +30,15 @@ def ranking(result: Ranking, *, most: int = 20, ax: Axes | None = None) -> Axes:
     """
     style.expect(result, Ranking, "Analysis.ranking")
     frame = result.to_frame()
+    passed, tested = int((frame["q_value"] <= result.level).sum()), frame["p_value"].count()
+    excluded = excluded_among(frame.index, result.selection)
+    frame = frame.iloc[np.delete(np.arange(len(frame)), excluded)]
     is_top = np.arange(len(frame)) < whole("most", most, 1)
     ranks = np.union1d(np.flatnonzero(is_top), np.flatnonzero(frame["selected"])[: style.MOST_PICKS])
     shown = frame.iloc[ranks]
     ax = style.plain_axes(ax, style.rows_height(len(shown)))
+    if shown.empty:
+        return style.say(ax, "Every feature is excluded.")
     picked, at = shown["selected"].to_numpy(bool), np.arange(len(shown))
     strengths = np.nan_to_num(-np.log10(shown["p_value"].to_numpy(float).clip(SMALLEST_P)))
     pairs = zip(shown.index[picked], shown["relevance"][picked], strict=True)
@@ -45,10 +50,10 @@ def ranking(result: Ranking, *, most: int = 20, ax: Axes | None = None) -> Axes:
         other: dict[str, Any] = {"marker": "o", "color": GREY}
         style.dots(ax, strengths[~picked], at[~picked], 3.5, **other).set(clip_on=False, in_layout=False)
         entries.append(("not selected", {**other, "markersize": 3.5}))
-    if passed := int((frame["q_value"] <= result.level).sum()):
+    if passed:
         # Benjamini and Hochberg's cut-off, for the number that pass.
         line: dict[str, Any] = {"color": ORANGE, "linestyle": "--", "linewidth": 1.1}
-        ax.axvline(-np.log10(result.level * passed / frame["p_value"].count()), **line)
+        ax.axvline(-np.log10(result.level * passed / tested), **line)
         entries.append((f"{passed:,} with q ≤ {result.level:g}", line))
 
     digits = len(str(ranks[-1] + 1))
@@ -69,7 +74,8 @@ def ranking(result: Ranking, *, most: int = 20, ax: Axes | None = None) -> Axes:
     ax.xaxis.set_major_formatter(FuncFormatter(_p_value))
     style.faint_grid(ax, "x")
     ax.set_xlabel("p-value alone" + style.picks_left_out(result.selection), fontsize=style.FONT)
-    ax.set_ylabel(f"rank among {counted(len(frame), 'feature')}", fontsize=style.FONT)
+    left_out = f"\n({len(excluded):,} more excluded)" if excluded else ""
+    ax.set_ylabel(f"rank among {counted(len(frame), 'feature')}{left_out}", fontsize=style.FONT)
     style.key(ax, entries)
     return ax
 
@@ -82,7 +88,7 @@ def _pick(result: Ranking, label: object, relevance: float) -> Pick:
 
 
 def _part_played(pick: Pick) -> str:
-    share = f", share {percent(pick.share)}" * (not np.isnan(pick.share))
+    share = "" if np.isnan(pick.share) else f", share {percent(pick.share)}"
     return share + ("" if pick.partner is None else f", with {drawable(pick.partner)}")
 
 

@@ -21,7 +21,6 @@ from . import _marks
 from ._marks import BLUE, GREY, Mark
 from ._placement import FONT_SIZE, text_width
 from ._sheet import WIDTH, OwnSheet, Sheet
-from ._support_plan import position_limits, position_ticks, stem_style
 
 P = ParamSpec("P")
 Drawn = TypeVar("Drawn", bound=Artist)
@@ -38,7 +37,7 @@ MOST_PICKS = 100
 CLEAR_TO_BLUE = LinearSegmentedColormap.from_list("clear", [to_rgba(BLUE, 0.04), to_rgba(BLUE, 1)])
 """A scale on which "none" is the colour of the page, in any theme."""
 
-_MARKERS = {"circle": "o", "square": "s", "diamond": "D", "star": "*", "cross": "x"}
+_MARKERS = {"circle": "o", "square": "s", "diamond": "D", "star": "*", "cross": "x", "point": "."}
 
 
 def marker(mark: Mark) -> dict[str, Any]:
@@ -161,15 +160,6 @@ def stems(ax: Axes, tips: Array, color: str, width: float, alpha: float) -> None
     ax.add_artist(line).set(solid_capstyle="butt", linestyle="-", marker="")
 
 
-def by_position(ax: Axes, count: int, tips: Array) -> None:
-    """Draw the grey stems of `count` features, over an axis of their positions."""
-    stems(ax, tips, GREY, *stem_style(count))
-    ticks = position_ticks(count)
-    ax.set_xticks(ticks, [f"{tick:,}" for tick in ticks])
-    ax.set_xlim(*position_limits(count))
-    ax.set_xlabel("feature position", fontsize=FONT)
-
-
 def faint_grid(ax: Axes, axis: Any) -> None:
     ax.grid(True, axis=axis, color=GREY, linewidth=0.5, alpha=0.25, linestyle="-")
     ax.set_axisbelow(True)
@@ -212,7 +202,7 @@ def colour_scale(shaded: ScalarMappable, ax: Axes, title: str) -> None:
 def picks_left_out(selection: Selection) -> str:
     """Return a last line for the title of a plot that has a row for only `MOST_PICKS` of the picks."""
     count = len(selection.picks)
-    return f"\nthe first {MOST_PICKS} of {count:,} picks" * (count > MOST_PICKS)
+    return f"\nthe first {MOST_PICKS} of {count:,} picks" if count > MOST_PICKS else ""
 
 
 def say(ax: Axes, message: str) -> Axes:

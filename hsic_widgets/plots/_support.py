@@ -8,7 +8,8 @@ from matplotlib.transforms import Affine2D
 
 from .._results import Selection
 from . import _style as style
-from ._marks import BLUE, GREY, MARKS, ORANGE
+from ._feature_axis import feature_axis
+from ._marks import BLUE, GREY, MARKS, ORANGE, OTHER_MARKS
 from ._names import draw_labels, drawable, literal
 from ._placement import FONT_SIZE, text_width
 from ._support_plan import (
@@ -34,7 +35,7 @@ BELOW_AXES = 42
 def support(
     selection: Selection, *, truth: Any = None, baseline: Selection | None = None, ax: Axes | None = None
 ) -> Axes:
-    """Plot every feature's relevance by position, and label the picks.
+    """Plot every feature's relevance in the table's order, label the picks, and mark their rivals.
 
     Where there is no room for their names, the picks are numbered by falling share and listed below.
 
@@ -68,6 +69,8 @@ def from_plan(plan: SupportPlan, *, ax: Axes | None = None) -> Axes:
         style.stems(ax, tips[same], colour, max(1.4, stem_style(len(plan.names))[0]), 0.5)
     for link in plan.links:
         ax.plot(*plan.arc(link).T, color=MARKS[link[0].kind].colour, linewidth=0.9, linestyle="--")
+    for name, others in plan.others.items():
+        style.dots(ax, others[:, 0], others[:, 1], 5.2, gid=name, **style.marker(OTHER_MARKS[name]))
     style.marked_dots(ax, tips[:, 0], tips[:, 1], [dot.kind for dot in plan.dots], 5.2)
 
     # Only the part of the axes above zero holds labels.
@@ -87,8 +90,17 @@ def _frame(ax: Axes, plan: SupportPlan) -> None:
     top = plan.y_ticks[-1]
     pixel = top / plan.height
     levels = -pixel * ROW_HEIGHT * np.arange(1, len(plan.rows) + 1)
-    bottom = -pixel * (FULL_HEIGHT - plan.height + 8 * bool(plan.rows))
-    style.by_position(ax, len(plan.names), plan.stems)
+    bottom = -pixel * (FULL_HEIGHT - plan.height + (8 if plan.rows or plan.excluded else 0))
+    style.stems(ax, plan.stems, GREY, *stem_style(len(plan.names)))
+    axis = feature_axis(plan.names, style.inches_across(ax) * ax.get_position().width * 96)
+    texts = [
+        f"\n{text}" if axis.is_staggered and at % 2 else text
+        for at, text in enumerate(map(drawable, axis.texts))
+    ]
+    ax.set_xticks(axis.positions, texts, fontsize=FONT_SIZE * style.POINTS, **literal("".join(texts)))
+    ax.set_xlim(*plan.x_limits)
+    title = drawable(axis.title)
+    ax.set_xlabel(title, fontsize=style.FONT, **literal(title))
     ax.set_yticks([*plan.y_ticks, *levels], [*(f"{tick:.3g}" for tick in plan.y_ticks), *plan.rows])
     ax.set_ylim(bottom, top)
     ax.set_ylabel(Y_TITLE, fontsize=style.FONT, y=(top / 2 - bottom) / (top - bottom))
@@ -97,7 +109,7 @@ def _frame(ax: Axes, plan: SupportPlan) -> None:
     style.faint_grid(ax, "y")
     for (name, positions), level in zip(plan.rows.items(), levels, strict=True):
         style.dots(ax, positions, np.full(len(positions), level), 5.2, **style.marker(ROW_MARKS[name]))
-    style.key(ax, [(name, style.MARKS[name]) for name in plan.kinds])
+    style.key(ax, [(name, style.marker(mark)) for name, mark in plan.legend.items()])
 
 
 def _list_picks(ax: Axes, plan: SupportPlan) -> float:
@@ -111,7 +123,7 @@ def _list_picks(ax: Axes, plan: SupportPlan) -> float:
     for index, line in enumerate(lines):
         column, row = divmod(index, rows)
         # A line with a one-digit number is set in by a digit's width, so that the names line up.
-        offset = (0.64 * KEY_FONT * (index < 9), -BELOW_AXES - row * KEY_LINE - KEY_FONT)
+        offset = (0.64 * KEY_FONT if index < 9 else 0, -BELOW_AXES - row * KEY_LINE - KEY_FONT)
         where: dict[str, Any] = {"xycoords": "axes fraction", "textcoords": "offset points"}
         ax.annotate(line, (column / columns, 0), offset, size=KEY_FONT, gid="key", **where, **literal(line))
     return (rows * KEY_LINE + KEY_FONT) / 72

@@ -9,9 +9,10 @@ import numpy as np
 import pandas as pd
 
 from .._results import Pick, Selection
-from .._table.labels import At, as_list, locate_all
+from .._table.labels import At, as_list, locate_all, matches
 from .._types import Array, Label
-from ._marks import BLUE, GREY, MARKS, ORANGE, Mark, by_share, kind, percent
+from ._feature_axis import position_limits, round_step
+from ._marks import BLUE, GREY, MARKS, ORANGE, OTHER_MARKS, Mark, by_share, excluded_among, kind, percent
 from ._placement import Placed, place
 from ._shorten import one_line, short_names
 
@@ -27,7 +28,7 @@ FULL_HEIGHT = 230
 ROW_HEIGHT = 17
 """Each row of markers takes this many pixels from the height."""
 ROW_MARKS = {"truth": Mark("star", GREY), "HSIC": Mark("circle", BLUE), "linear": Mark("cross", ORANGE)}
-X_TITLE, Y_TITLE = "feature position", "relevance (HSIC)"
+Y_TITLE = "relevance (HSIC)"
 
 
 class Dot(NamedTuple):
@@ -46,7 +47,7 @@ class SupportPlan:
     Attributes
     ----------
     names, relevance
-        Of every feature.
+        Of every feature. An excluded one has no relevance here, so that it sets no axis.
     stems : ndarray of shape (n_stems, 2)
         The position and height of each grey stem.
     dots : tuple of Dot
@@ -55,6 +56,9 @@ class SupportPlan:
         The positions to mark in each row under the plot, by its key in `ROW_MARKS`.
     y_ticks : list of float
         From 0 to the top of the plot.
+    rivals : dict of int to label
+        By position, the features that would fit about as well as a pick, and that pick.
+    excluded : list of int
     """
 
     names: pd.Index
@@ -63,14 +67,12 @@ class SupportPlan:
     dots: tuple[Dot, ...]
     rows: dict[str, Array]
     y_ticks: list[float]
+    rivals: dict[int, Label]
+    excluded: list[int]
 
     @property
     def x_limits(self) -> tuple[float, float]:
         return position_limits(len(self.names))
-
-    @property
-    def x_ticks(self) -> list[int]:
-        return position_ticks(len(self.names))
 
     @property
     def height(self) -> int:
@@ -78,15 +80,24 @@ class SupportPlan:
         return FULL_HEIGHT - ROW_HEIGHT * len(self.rows)
 
     @property
-    def kinds(self) -> list[str]:
-        """The kinds of dot that a legend must explain."""
-        present = {dot.kind for dot in self.dots}
-        return [] if present == {"selected"} else [name for name in MARKS if name in present]
+    def others(self) -> dict[str, Array]:
+        """The rows of (position, height) to mark, by their key in `OTHER_MARKS`."""
+        places = {"rival": list(self.rivals), "excluded": self.excluded}
+        return {
+            name: np.column_stack([at, np.fmax(self.relevance[at], 0)]) for name, at in places.items() if at
+        }
+
+    @property
+    def legend(self) -> dict[str, Mark]:
+        """The marks to explain. Plain picks alone need no legend."""
+        present = {dot.kind for dot in self.dots} | set(self.others)
+        marks = {name: mark for name, mark in (MARKS | OTHER_MARKS).items() if name in present}
+        return {} if present == {"selected"} else marks
 
     @property
     def numbers(self) -> list[str]:
         """Each dot's row in the table, with a sign before it if names are numbers too."""
-        sign = "#" * any(dot.caption.isdigit() for dot in self.dots)
+        sign = "#" if any(dot.caption.isdigit() for dot in self.dots) else ""
         return [f"{sign}{row + 1}" for row in range(len(self.dots))]
 
     @property
@@ -145,7 +156,9 @@ def support_plan(selection: Selection, truth: Any = None, linear: Array | None =
     adds a row of markers, even if it is empty.
     """
     picks = [*by_share(selection), *selection.candidates]
-    stems = skyline(selection.relevance)
+    excluded, relevance = excluded_among(selection.labels, selection), selection.relevance.copy()
+    relevance[excluded] = 0
+    stems = skyline(relevance)
     heights = np.fmax(selection.relevance[[pick.position for pick in picks]], 0).tolist()
     dots = tuple(map(Dot, picks, heights, map(kind, picks), _captions(picks, one_line)))
     # The headroom holds the label of the highest dot.
@@ -153,7 +166,19 @@ def support_plan(selection: Selection, truth: Any = None, linear: Array | None =
     step = round_step(reach / 7)
     ticks = [step * number for number in range(math.ceil(reach / step) + 1)]
     rows = _marker_rows(selection, truth, linear)
-    return SupportPlan(selection.labels, selection.relevance, stems, dots, rows, ticks)
+    return SupportPlan(selection.labels, relevance, stems, dots, rows, ticks, _rivals(selection), excluded)
+
+
+def _rivals(selection: Selection) -> dict[int, Label]:
+    """A rival of several picks goes to the one with the largest share."""
+    rivals = {
+        position: pick.label
+        for pick in reversed(by_share(selection))
+        for label in pick.rivals
+        for position in matches(selection.labels, label)
+    }
+    picked = set(selection.support.tolist())
+    return {position: label for position, label in rivals.items() if position not in picked}
 
 
 def _captions(picks: list[Pick], spell: Callable[[Label], str]) -> list[str]:
@@ -206,18 +231,3 @@ def tallest(stems: Array) -> Array:
 def stem_style(count: int) -> tuple[float, float]:
     """Return the width in pixels and the opacity of a grey stem among `count`."""
     return min(max(260 / count, 0.9), 2.6), 0.55 if 150 <= count <= MOST_STEMS else 0.35
-
-
-def round_step(least: float) -> float:
-    """Return the smallest of 1, 2, 5, 10, 20 and so on, at any scale, that is at least `least`."""
-    power = 10.0 ** math.floor(math.log10(least))
-    return next(power * factor for factor in (1, 2, 5, 10) if power * factor >= least)
-
-
-def position_limits(count: int) -> tuple[float, float]:
-    margin = max(0.6, 0.015 * count)
-    return -margin, count - 1 + margin
-
-
-def position_ticks(count: int) -> list[int]:
-    return list(range(0, int(position_limits(count)[1]) + 1, round(round_step(max(count / 5, 1)))))

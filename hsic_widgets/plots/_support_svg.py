@@ -10,14 +10,14 @@ from importlib.resources import files
 import numpy as np
 
 from .._types import Array
-from ._marks import BLUE, GREY, MARKS, ORANGE, Mark, percent
+from ._feature_axis import feature_axis
+from ._marks import BLUE, GREY, MARKS, ORANGE, OTHER_MARKS, Mark, percent
 from ._shorten import one_line, short_names, without_middle
 from ._support_plan import (
     FULL_HEIGHT,
     FULL_WIDTH,
     ROW_HEIGHT,
     ROW_MARKS,
-    X_TITLE,
     Y_TITLE,
     Dot,
     SupportPlan,
@@ -41,6 +41,7 @@ _SHAPES = {
     "square": "M-3.2-3.2h6.4v6.4h-6.4z",
     "diamond": "M0-4.2L4.2 0 0 4.2-4.2 0z",
     "star": "M0-4.4L1-1.4H4.2L1.6.5 2.6 3.6 0 1.7-2.6 3.6-1.6.5-4.2-1.4H-1z",
+    "point": "M-1.6 0a1.6 1.6 0 1 0 3.2 0a1.6 1.6 0 1 0-3.2 0",
     "cross": "M-3-3L3 3M-3 3L3-3",
 }
 _ANCHORS = {0: "start", 0.5: "middle", 1: "end"}
@@ -55,11 +56,14 @@ def support_html(plan: SupportPlan, hover: bool = True, style: bool = True) -> s
         *_axes(plan),
         _strokes(plan),
         *_marker_rows(plan),
+        *_others(plan),
         f'<g class="hsic-narrow">{"".join(_labels(plan, NARROW_WIDTH))}</g>',
         f'<g class="hsic-wide">{"".join(_labels(plan, FULL_WIDTH))}</g>',
         *_dots(plan),
     ]
-    legend = "".join(f"<span><svg>{_symbol(MARKS[name], 6, 6)}</svg>{name}</span>" for name in plan.kinds)
+    legend = "".join(
+        f"<span><svg>{_symbol(mark, 6, 6)}</svg>{name}</span>" for name, mark in plan.legend.items()
+    )
     picks = sum(dot.kind != "runner-up" for dot in plan.dots)
     summary = f"The relevance of {len(plan.names):,} features, of which {picks:,} are selected"
     layer = f'<div class="hsic-hover" style="height:{plan.height}px">{_hover(plan)}</div>' if hover else ""
@@ -93,14 +97,22 @@ def _axes(plan: SupportPlan) -> Iterator[str]:
         y = round((1 - tick / plan.y_ticks[-1]) * plan.height) + 0.5
         yield f'<line class="{"hsic-grid" if tick else "hsic-axis"}" x2="100%" y1="{y}" y2="{y}"/>'
         yield f'<text x="-6" y="{y}" text-anchor="end">{tick:.3g}</text>'
-    ticks, floor = plan.x_ticks, FULL_HEIGHT + 4 * bool(plan.rows)
-    for tick, (x, _) in zip(ticks, _points(plan, ticks, ticks), strict=True):
-        yield f'<line class="hsic-axis" x1="{x}" x2="{x}" y1="{floor + 1}" y2="{floor + 5}"/>'
-        # The last number may stand at the very edge, and then ends there.
-        anchor = "end" if float(x[:-1]) > 95 and tick >= 10_000 else "middle"
-        yield f'<text x="{x}" y="{floor + 14}" text-anchor="{anchor}">{tick:,}</text>'
     turn = f"translate(-50 {plan.height / 2}) rotate(-90)"
     yield f'<text transform="{turn}" text-anchor="middle">{Y_TITLE}</text>'
+
+
+def _feature_axis(plan: SupportPlan, width: float, numbered: bool) -> Iterator[str]:
+    axis, floor = feature_axis(plan.names, width), FULL_HEIGHT + (4 if plan.rows else 0)
+    places = _points(plan, axis.positions, axis.positions)
+    for number, (text, (x, _)) in enumerate(zip(axis.texts, places, strict=True)):
+        end = floor + (20 if axis.is_staggered and number % 2 else 5)
+        yield f'<line class="hsic-axis" x1="{x}" x2="{x}" y1="{floor + 1}" y2="{end}"/>'
+        # A long number may stand at the very edge, and then ends there.
+        anchor = "end" if float(x[:-1]) > 95 and axis.title and len(text) > 5 else "middle"
+        yield f'<text class="hsic-tick" x="{x}" y="{end + 9}" text-anchor="{anchor}">{escape(text)}</text>'
+    if axis.title:
+        title = axis.title + (" (picks are numbered as in the table)" if numbered else "")
+        yield f'<text x="50%" y="{FULL_HEIGHT + 34}" text-anchor="middle">{escape(title)}</text>'
 
 
 def _strokes(plan: SupportPlan) -> str:
@@ -136,6 +148,14 @@ def _marker_rows(plan: SupportPlan) -> Iterator[str]:
         yield from (_symbol(ROW_MARKS[name], x, y) for x, _ in _points(plan, positions, positions))
 
 
+def _others(plan: SupportPlan) -> Iterator[str]:
+    """Mark the rivals and the excluded features. Of those that fall on one spot, one is enough."""
+    for name, tips in plan.others.items():
+        spots = np.unique((plan.shares(*tips.T) * (FULL_WIDTH, plan.height)).round(), axis=0)
+        for x, y in (spots / (FULL_WIDTH, plan.height)).tolist():
+            yield _symbol(OTHER_MARKS[name], *_point(plan, x, y), f' data-other="{name}"')
+
+
 def _dots(plan: SupportPlan) -> Iterator[str]:
     for dot, (x, y) in zip(plan.dots, _dot_points(plan), strict=True):
         data = f' data-position="{dot.pick.position}" data-kind="{dot.kind}"'
@@ -144,8 +164,7 @@ def _dots(plan: SupportPlan) -> Iterator[str]:
 
 def _labels(plan: SupportPlan, width: float) -> Iterator[str]:
     (labels, numbered), tips = plan.labels(width), _dot_points(plan)
-    title = X_TITLE + " (picks are numbered as in the table)" * numbered
-    yield f'<text x="50%" y="{FULL_HEIGHT + 34}" text-anchor="middle">{title}</text>'
+    yield from _feature_axis(plan, width, numbered)
     anchors = [_point(plan, label.x, label.y) for label in labels]
     for label, (x, y) in zip(labels, anchors, strict=True):
         if label.leader:
@@ -171,14 +190,21 @@ def _hover(plan: SupportPlan) -> str:
     best += starts[:, None]
     names, values = plan.names[best.ravel()].tolist(), plan.relevance[best.ravel()].tolist()
     edges = plan.shares(np.append(starts, count) - 0.5, np.zeros(len(starts) + 1))[:, 0].tolist()
-    parts = []
+    remarks = {
+        position: f", a rival of {without_middle(one_line(label), HOVER_LETTERS)}"
+        for position, label in plan.rivals.items()
+    }
+    parts, excluded = [], set(plan.excluded)
     for strip, (start, positions) in enumerate(zip(starts.tolist(), best.tolist(), strict=True)):
         # A strip with fewer features than lines repeats one.
-        rows = list({position: strip * lines + line for line, position in enumerate(positions)}.values())
-        texts = [one_line(names[row]) for row in rows]
+        rows = {position: strip * lines + line for line, position in enumerate(positions)}
+        texts = [one_line(names[row]) for row in rows.values()]
         if max(map(len, texts)) > HOVER_LETTERS:
             texts = short_names(texts, HOVER_LETTERS)
-        tip = [f"{text}: {values[row]:.3f}" for text, row in zip(texts, rows, strict=True)]
+        tip = [
+            f"{text}: excluded" if at in excluded else f"{text}: {values[row]:.3f}{remarks.get(at, '')}"
+            for text, (at, row) in zip(texts, rows.items(), strict=True)
+        ]
         if more := min(length, count - start) - len(rows):
             tip.append(f"and {more:,} less relevant")
         left, right = edges[strip : strip + 2]
@@ -196,7 +222,7 @@ def _about(dot: Dot, number: int) -> list[str]:
     lines = [f"{without_middle(one_line(pick.label), 2 * HOVER_LETTERS)} (row {number})", ", ".join(facts)]
     if pick.partner is not None:
         lines.append(f"with {without_middle(one_line(pick.partner), HOVER_LETTERS)}")
-    return lines + [dot.kind] * (dot.kind != "selected")
+    return lines if dot.kind == "selected" else [*lines, dot.kind]
 
 
 def _target(tag: str, left: float, style: str, lines: list[str]) -> str:

@@ -57,7 +57,7 @@ def read(column: pd.Series, name: str, task: str | None = None) -> Variable:
         coded = pd.Categorical(column).remove_unused_categories()
         texts = [f"{one:.10g}" if isinstance(one, float) else str(one) for one in coded.categories.tolist()]
         has_missing = bool((coded.codes < 0).any())
-        levels = names(texts + ["missing"] * has_missing, 22 if task else 14)
+        levels = names([*texts, "missing"] if has_missing else texts, 22 if task else 14)
         empty = Variable(name, coded.codes, is_ordered=is_measured or bool(coded.ordered))
         return empty.with_levels(coded.codes.astype(int) % len(levels), levels, has_missing)
     values = date2num(column.dt.tz_localize(None)) if is_date else column.to_numpy(float, na_value=np.nan)
@@ -67,6 +67,14 @@ def read(column: pd.Series, name: str, task: str | None = None) -> Variable:
     near = near if np.ptp(near) else seen
     margin = 0.04 * np.ptp(near)
     return Variable(name, values, None, (near.min() - margin, near.max() + margin), is_date)
+
+
+def holding(variable: Variable, values: Sequence[float]) -> Variable:
+    """Widen a measured variable's limits to take in some values."""
+    low, high = variable.limits
+    margin = 0.04 * (max(high, *values) - min(low, *values))
+    low = min(values) - margin if min(values) < low else low
+    return replace(variable, limits=(low, max(values) + margin if max(values) > high else high))
 
 
 def binned(variable: Variable, count: int) -> Variable:
@@ -79,14 +87,15 @@ def binned(variable: Variable, count: int) -> Variable:
     # Where most rows share the largest value, the cut goes just below it.
     edges = np.unique(edges.clip(max=seen[seen < seen.max()].max()))
     if variable.is_date:
-        texts = [f"{num2date(edge):%Y-%m-%d{' %H:%M' * bool(np.ptp(seen) < 30)}}" for edge in edges]
+        form = "%Y-%m-%d %H:%M" if np.ptp(seen) < 30 else "%Y-%m-%d"
+        texts = [f"{num2date(edge):{form}}" for edge in edges]
     else:
         digits = next(d for d in range(3, 18) if _is_distinct([*edges, seen.max()], d))
         texts = [np.format_float_positional(edge, digits, fractional=False, trim="-") for edge in edges]
     between = [f"> {low}, ≤ {high}" for low, high in pairwise(texts)]
     levels = [f"≤ {texts[0]}", *between, f"> {texts[-1]}"]
     numbers = np.where(absent, len(levels), np.searchsorted(edges, variable.values))
-    return variable.with_levels(numbers, levels + ["missing"] * bool(absent.any()), bool(absent.any()))
+    return variable.with_levels(numbers, [*levels, "missing"] if absent.any() else levels, bool(absent.any()))
 
 
 def _is_distinct(values: list[float], digits: int) -> bool:
@@ -133,7 +142,7 @@ def halves(variable: Variable) -> Variable:
     cut = binned(variable, 2)
     assert cut.levels is not None
     if variable.levels is None:
-        return cut.with_levels(cut.values > 0, ["low", "high" + " or missing" * cut.has_missing])
+        return cut.with_levels(cut.values > 0, ["low", "high or missing" if cut.has_missing else "high"])
     if len(cut.levels) <= 2:
         return cut
     commonest = np.bincount(cut.values.astype(int)).argmax()

@@ -82,6 +82,10 @@ class Notebook:
                        return kernel?.connectionStatus === "connected" && kernel.status === "idle" }"""
         )
 
+    def restart(self):
+        self.page.evaluate("jupyterapp.shell.currentWidget.sessionContext.restartKernel()")
+        self.wait_for_kernel()
+
     def shut_down(self):
         self.page.evaluate("jupyterapp.shell.currentWidget.sessionContext.shutdown()")
 

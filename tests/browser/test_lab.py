@@ -4,6 +4,7 @@ An idle kernel does not mean that the panel's worker is done, so every step wait
 """
 
 import os
+import random
 import re
 import subprocess
 import sys
@@ -26,7 +27,7 @@ PANEL = "panel = %hsic_select df -t y"
 HELD = """\
 on_main = []
 observe = lambda change: on_main.append(threading.current_thread() is threading.main_thread())
-panel._screen._controls._sparsity.observe(observe, "value")
+panel._screen._controls._sparsity.slider.observe(observe, "value")
 
 def held(self, real=hw.Analysis.path, **options):
     with hw._work.job(1, False):
@@ -40,9 +41,14 @@ BUSY = """\
 print("busy", flush=True)
 while not os.path.exists(f"end-{os.getpid()}"):
     time.sleep(0.02)"""
+WATCH_FOR_WIDE_IMAGES = """new MutationObserver(() => {
+  const images = [...document.querySelectorAll(".hsic-picture img")];
+  window.wasCropped ||= images.some(image => image.offsetWidth > image.parentElement.offsetWidth);
+}).observe(document.querySelector(".hsic-picture"), {subtree: true, childList: true})"""
 CLEAR = "4 features; nothing else found."
 SAVED_PICTURE = ".jp-RenderedImage img"
-SAVED_NAMES = ".hsic-saved td:nth-child(2)"
+SAVED_NAMES = ".hsic-saved tr:not(:first-child) td:nth-child(2)"
+SIZE = ".hsic-exact-sparsity input"
 DOTS = ".hsic-picture svg[data-position]"
 
 
@@ -71,6 +77,11 @@ def step_to(page, key, size):
     expect(page.locator(DOTS)).to_have_count(size)
 
 
+def type_size(page, size):
+    page.locator(SIZE).fill(str(size))
+    page.locator(SIZE).press("Enter")
+
+
 def tab(page, name):
     page.locator(".hsic-views").get_by_role("button", name=name).click()
 
@@ -79,6 +90,7 @@ def agree(book):
     """Wait for the work to end, and check that the page and its saved copy show `panel.selection`."""
     assert book.evaluate("panel.wait(120)")
     features = book.evaluate("[p.label for p in sorted(panel.selection.picks, key=lambda p: -p.share)]")
+    features += book.evaluate("[p.label for p in panel.selection.candidates]")
     expect(names(book.page)).to_have_text(features)
     expect(book.page.locator(SAVED_NAMES)).to_have_text(features)
     return features
@@ -114,7 +126,7 @@ def test_explore_cancel_and_save(lab, subshells):
         for key in ["ArrowRight"] * 8 + ["ArrowLeft"] * 10:
             page.keyboard.press(key)
         expect(names(page)).to_have_count(2)
-        expect(page.locator(".hsic-sparsity .widget-readout")).to_have_text("2")
+        expect(page.locator(SIZE)).to_have_value("2")
         assert len(agree(book)) == 2
         assert book.evaluate("all(on_main)") == (subshells == "disabled")
 
@@ -181,6 +193,9 @@ class TestNarrowPage:
         "panel = %hsic_select long -t {long.columns[-1]} --synchronous",
         "T = pd.DataFrame(np.random.default_rng(0).normal(size=(80, 300))).add_prefix('x')\n"
         "panel = %hsic_select T T.iloc[:,:40].sum(axis=1) -s 8",
+        "heads = df.iloc[:, :-1].add_prefix('wrapped\\n\\n\\u0e0d\\u0e35 \\U0001f9ec')\n"
+        "panel = %hsic_select heads y -s 6",
+        "panel = %hsic_select df -t y --solver exchange",
     )
 
     @pytest.fixture(scope="class")
@@ -250,9 +265,11 @@ class TestNarrowPage:
         assert (place(), stage.bounding_box()["height"]) == (first, height)
         heights = "nodes => nodes.map(node => node.getBoundingClientRect().height).filter(Boolean)"
         assert min(page.locator(".hsic-picture text").evaluate_all(heights)) >= 11
+        page.evaluate(WATCH_FOR_WIDE_IMAGES)
         tab(page, "redundancy")
         image = page.locator(".hsic-slim img")
         expect(image).to_be_visible()
+        assert not page.evaluate("window.wasCropped")
         assert image.bounding_box()["width"] >= 0.8 * int(image.get_attribute("width"))
         assert place() == first
 
@@ -293,6 +310,66 @@ class TestNarrowPage:
         for name in ("sparsity", "gamma_x", "gamma_y", "options"):
             assert page.locator(f".hsic-{name} .widget-label").evaluate_all(wider) == []
 
+    def test_a_row_and_its_buttons_cannot_part(self, book):
+        page = self.rerun(book, 3)
+        expect(page.locator(".hsic-buttons:visible")).to_have_count(6)
+        tops = "nodes => nodes.map(node => Math.round(node.getBoundingClientRect().top))"
+        rows = page.locator(".hsic-table tr").evaluate_all(tops)[1:]
+        assert rows == page.locator(".hsic-buttons:visible").evaluate_all(tops)
+
+    def test_a_value_from_the_kernel_never_comes_back_as_a_move(self, book):
+        page = self.rerun(book, 4)
+
+        def settles_at(sparsity, size):
+            expect(page.locator(SIZE)).to_have_value(str(size))
+            expect(names(page)).to_have_count(size or 3)
+            book.evaluate("panel.wait(120)")  # Whatever the page sent back is ahead of the next request.
+            assert book.evaluate("panel.wait(120) and panel.sparsity") == sparsity
+
+        book.evaluate("panel.update(target='x0', exclude='y')")
+        settles_at("auto", 0)
+        page.get_by_role("button", name="Reset").click()
+        settles_at("auto", 4)
+        type_size(page, 1)
+        expect(page.locator(".hsic-verdict")).to_contain_text("also matter")
+        page.get_by_role("button", name="Add them").click()
+        settles_at(4, 4)
+        book.evaluate("panel.update(sparsity=7, keep=['x0', 'x2', 'x3', 'x4', 'x5'])")
+        settles_at(7, 7)
+
+    def test_a_typed_sparsity_is_not_cut_to_the_sliders_end(self, book):
+        page = self.rerun(book, 2)
+        book.evaluate("panel.update(method='linear', solver='exchange')")
+        type_size(page, 40)
+        expect(names(page)).to_have_count(40)
+        expect(page.locator(".hsic-sparsity .noUi-handle")).to_have_attribute("aria-valuenow", "40.0")
+
+    def test_the_page_agrees_with_the_kernel_after_each_step_of_a_walk(self, book):
+        page, chance = self.rerun(book, 4), random.Random(0)
+        saved = page.locator(".hsic-saved code")
+
+        def in_a_row(button):
+            page.locator(f".hsic-{button}:not(.mod-primary):visible").nth(chance.randrange(2)).click()
+
+        moves = [
+            lambda: press(page, "sparsity", "ArrowRight"),
+            lambda: press(page, "gamma_x", chance.choice(["ArrowLeft", "ArrowRight"])),
+            lambda: type_size(page, book.evaluate("len(panel.selection.picks)") + 2),
+            lambda: page.locator(".hsic-auto").click(),
+            lambda: in_a_row("pin"),
+            lambda: in_a_row("drop"),
+        ]
+        book.evaluate("setattr(hw._notebook.widgets.picks, 'DOUBLE_CLICK_SECONDS', 0)")
+        for move in chance.sample(moves, 10, counts=[2] * len(moves)):
+            before = saved.text_content()
+            move()
+            expect(saved).not_to_have_text(before)
+            rows = len(agree(book))
+            size, sparsity = book.evaluate("[len(panel.selection.picks), panel.sparsity]")
+            expect(page.locator(DOTS)).to_have_count(rows)
+            expect(page.locator(SIZE)).to_have_value(str(size if sparsity == "auto" else sparsity))
+            assert book.evaluate(f"{saved.text_content()}.features == panel.selection.features")
+
     def test_the_picture_follows_after_a_reload_and_the_file_says_what_it_holds(self, book):
         page = self.rerun(book)
         saved = page.locator(".hsic-saved")
@@ -306,9 +383,27 @@ class TestNarrowPage:
         tab(page, "marginals")
         expect(page.locator(".hsic-picture img:visible")).to_have_attribute("alt", re.compile("each pick"))
         page.wait_for_function("document.querySelector('.hsic-saved').offsetHeight > 10")
-        assert "This page was reloaded" in pseudo(saved, "before", "content")
+        assert re.search("This page was reloaded.*copy its code", pseudo(saved, "before", "content"))
         texts = [output.data["text/plain"] for output in book.save().cells[1].outputs]
         assert texts[-2].startswith("Saved from hw.select(df, 'y', sparsity=3, gamma_x=0.5, gamma_y=0.5)")
+
+
+def test_a_panel_whose_kernel_has_gone_gives_way_to_its_saved_picks(lab):
+    lab.write("gone.ipynb", DATA, f"{PANEL} -s 2")
+    with lab.open("gone.ipynb", height=1300) as book:
+        page = book.page
+        for end in (book.restart, book.shut_down):
+            book.run(0)
+            book.run(1)
+            step_to(page, "ArrowRight", 3)
+            features = agree(book)
+            expect(page.locator(".hsic-saved table")).to_be_hidden()
+            end()
+            expect(page.locator(".hsic-saved table")).to_be_visible()
+            expect(page.locator(SAVED_PICTURE)).to_be_visible()
+            expect(page.locator(SAVED_NAMES)).to_have_text(features)
+            expect(page.locator(".hsic-panel > :visible")).to_have_count(0)
+            assert "Run the cell again" in pseudo(page.locator(".hsic-panel"), "before", "content")
 
 
 def follow_the_controls(page):

@@ -11,11 +11,12 @@ import pytest
 
 import hsic_widgets as hw
 from hsic_widgets import plots
-from hsic_widgets._export import spreadsheets, write_folder
+from hsic_widgets._export import OnScreen, spreadsheets, write_folder
 from hsic_widgets._work import listening
 from hsic_widgets.plots._sheet import draw
 
 NAMES = ["=1+1", "@SUM(1)", "größe", "<script>x</script>", "-a\r+b", "'=quoted"]
+SCREEN = OnScreen("300 rows", "A <verdict>.", "flag", [], {}, [])
 CODE = "selection = hw.select(df, '<y>')"
 
 
@@ -40,7 +41,7 @@ def folder(analysis, selection, tmp_path_factory):
     figures = {"support": draw(plots.support, selection)}
     place = tmp_path_factory.mktemp("export") / "new" / "out"
     checks = {"ranking": analysis.ranking(selection), "audit": analysis.audit(NAMES[1:])}
-    return write_folder(place, selection, code=CODE, figures=figures, **checks)
+    return write_folder(place, selection, code=CODE, figures=figures, screen=SCREEN, **checks)
 
 
 def bare(place, selection):
@@ -107,7 +108,7 @@ def test_a_long_table_is_written_in_parts_with_one_header_and_negative_numbers_i
 
 def test_the_page_stands_alone_and_text_stays_text(folder, selection):
     page = Page(folder / "report.html")
-    assert not page.tags & {"script", "y", "note", "link"}
+    assert not page.tags & {"script", "y", "note", "verdict", "link"}
     assert [link[:22] for link in page.links] == ["data:image/png;base64,"]
     assert {CODE, "A <note> & more.", "Features selected for <y>", "Methods", "Audit"} <= set(page.texts)
     names = [" ".join(name.split()) for name in selection.features[::-1]]

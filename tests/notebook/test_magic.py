@@ -122,10 +122,17 @@ def test_every_option_is_a_flag_and_an_attribute(shell):
         ("X -t y", r"write --target \{y\}"),
         ("X y[:5]", "5 rows"),
         ("X y --keep {1 / 0}", "ZeroDivisionError"),
-        ("data.csv -t y", r'with pandas first, as in df = pd.read_csv\("data.csv"\)'),
-        ("./data.csv -t y", "Read it with pandas first"),
-        ("'my data.xlsx' -t y", r'pd.read_excel\("my data.xlsx"\)'),
-        ("cells.h5ad -t y", "Read it into a variable first"),
+        ("./data.csv -t y", "Read it first"),
+        ("'my data.xlsx' -t y", r"pandas.read_excel\('my data.xlsx'\)"),
+        ("cells.h5ad -t y", r"import anndata; df = anndata.read_h5ad\('cells.h5ad'\)"),
+        ("a.sav -t y", r"read_spss\('a.sav'\)"),
+        ("X, y", "Drop the comma: write X y"),
+        ("df -t a --audit false", "takes no value. Write --no-audit alone"),
+        ("X y --static true", "takes no value. Write --static alone"),
+        ("X y --no-debias=False", "takes no value. Write --debias alone"),
+        ('X -t df["a"]', r'write --target \{df\["a"\]\}'),
+        ("X -t df.a", r"write --target \{df.a\}"),
+        ("df -t a --exclude $X", r"write --exclude \{X\}"),
         ("dff -t y", r"Did you mean df\?"),
         ("df twin", "write --target twin"),
         ("df target=twin", "write --target twin in place of target=twin"),
@@ -146,6 +153,27 @@ def test_a_mistake_is_a_usage_error(shell, line, message):
     shell.push({"load_diabetes": load_diabetes})
     with pytest.raises(UsageError, match=message):
         shell.run_line_magic("hsic_select", line)
+
+
+@pytest.mark.parametrize(
+    ("typed", "file"),
+    [
+        ("data.csv", "data.csv"),
+        ("my data.csv", "my data.csv"),
+        ("my old data.csv", "my old data.csv"),
+        ('"it\'s.csv"', "it's.csv"),
+        (r'"C:\Users\me\a.csv"', r"C:\Users\me\a.csv"),
+        (r'"C:\new\a.csv"', r"C:\new\a.csv"),
+        (r'"C:\\new\\a.csv"', r"C:\new\a.csv"),
+        ("a.dta", "a.dta"),
+    ],
+)
+def test_the_line_that_reads_a_file_runs_as_shown(shell, monkeypatch, typed, file):
+    monkeypatch.setattr(pd, "read_stata" if file.endswith("dta") else "read_csv", lambda path: path)
+    with pytest.raises(UsageError, match="looks like a file") as error:
+        shell.run_line_magic("hsic_select", f"{typed} -t y")
+    exec(str(error.value).partition("pass the table: ")[2], namespace := {})
+    assert namespace["df"] == file
 
 
 @pytest.mark.parametrize(

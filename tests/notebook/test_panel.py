@@ -31,6 +31,7 @@ from matplotlib.figure import Figure
 from matplotlib.image import imread
 
 import hsic_widgets as hw
+from hsic_widgets._notebook import views
 from hsic_widgets._notebook.views import VIEWS
 from hsic_widgets._notebook.widgets import picks, table_text
 
@@ -43,6 +44,9 @@ def test_first_sight(shell):
     assert widgets(panel, "sparsity")[0].value == 3
     assert all(name in text(panel, "table") for name in ("b c", QUOTED))
     assert "constant: 'flat'" in text(panel, "notes")
+    assert panel.selection.reason not in text(panel, "notes")
+    assert widgets(panel, "history")[0].value.startswith("<details>")
+    assert text(panel, "history").endswith(panel.selection.reason)
     gamma = widgets(panel, "gamma_x")[0]
     assert [gamma.options[0][1], gamma.value, gamma.options[-1][1]] == [0.02, 0.7, 20]
 
@@ -60,14 +64,14 @@ def test_a_missed_pair_is_named_and_added(shell):
     shell.user_ns["xor"] = hw.datasets.xor(300, 10, flip=0.05)
     panel = opened(shell, "xor.X xor.y -s 1 --keep 0")
     assert "column 3 and column 8 matter together" in text(panel, "verdict")
-    click(panel, "add")
+    click(panel, "remedy")
     assert (panel.sparsity, panel.selection.support.tolist()) == (3, [0, 3, 8])
-    assert not widgets(panel, "add")
+    assert not widgets(panel, "remedy")
     for column in (3, 8):
         panel._state.mark(free=[column])
     assert panel.wait(PATIENCE)
     assert (panel.sparsity, panel.keep) == (1, [0])
-    assert text(opened(shell, "xor.X xor.y"), "table").count("from audit") == 2
+    assert text(opened(shell, "xor.X xor.y"), "table").count("from the audit") == 2
 
 
 def test_controls_solve_again_and_change_the_picture(shell, panel):
@@ -97,7 +101,6 @@ def test_pin_exclude_swap_and_restore(panel):
     give(panel, "menu", "Swap for twin", row)
     assert set(panel.selection.features) == {"twin", "b c", QUOTED}
     assert (panel.keep, panel.exclude) == (["twin"], ["a"])
-    click(panel, "pin", names(panel).index("twin"))
     click(panel, "chip")
     assert (panel.keep, panel.exclude) == ([], [])
     click(panel, "drop", names(panel).index("a"))
@@ -179,17 +182,47 @@ def test_the_target_changes_and_comes_back(shell):
     assert panel.selection.features == first
 
 
+def test_a_typed_sparsity_goes_past_the_sliders_end_and_marginals_turn_their_pages(shell, monkeypatch):
+    monkeypatch.setattr(views, "PAGE", 3)
+    shell.user_ns["wide"] = np.random.default_rng(0).normal(size=(60, 50))
+    panel = opened(shell, "wide -t 0 -s 2 --method linear --solver exchange --no-audit")
+    give(panel, "exact-sparsity", 40)
+    assert (len(panel.selection.picks), widgets(panel, "sparsity")[0].value) == (40, 40)
+    give(panel, "views", "marginals")
+    for button, first, last in (("next", 4, 6), ("previous", 1, 3), ("previous", 40, 40)):
+        click(panel, button)
+        assert text(panel, "caption") == f"Rows {first} to {last} of the table's 40."
+        assert [ax.get_xlabel().split("\n")[0] for ax in panel.figure().axes] == names(panel)[
+            first - 1 : last
+        ]
+    click(panel, "reset")
+    assert (widgets(panel, "sparsity")[0].max, widgets(panel, "next")) == (30, [])
+
+
+@pytest.mark.parametrize(
+    "edit",
+    ["df.loc[3, 'a'] = 9.0", "del df['n0']", "y[5] += 1", "df['n1'] = df.n1.astype(str) + 'x'", "pass"],
+)
+def test_a_table_edited_in_place_is_announced_when_it_is_read_again(shell, edit):
+    shell.user_ns["df"]["site"] = np.arange(200) % 4
+    panel = opened(shell, "df y -s 1 --no-audit")
+    exec(edit, shell.user_ns)
+    panel.sparsity = 2
+    assert text(panel, "alert") == ""
+    panel.update(**({"categorical": "site"} if edit == "pass" else {"scale": "standard"}))
+    assert ("was edited" in text(panel, "alert")) == (edit != "pass")
+
+
 def test_the_folded_options(panel):
     assert not widgets(panel, "scale")
     give(panel, "toggle-options", True)
-    for name, value in (("scale", "None"), ("debias", "False"), ("end", 7), ("audit", False)):
+    for name, value in (("scale", "None"), ("debias", "False"), ("audit", False)):
         give(panel, name, value)
     assert (panel.selection.settings["scale"], panel.selection.settings["debias"]) == (None, False)
     give(panel, "sparsity", 2)
-    assert widgets(panel, "sparsity")[0].max == 7
     assert "audit is off" in text(panel, "verdict")
     click(panel, "reset")
-    assert [widgets(panel, name)[0].value for name in ("audit", "end", "scale")] == [True, 30, "rank"]
+    assert [widgets(panel, name)[0].value for name in ("audit", "scale")] == [True, "rank"]
     assert text(panel, "verdict") == "3 features; nothing else found."
 
 
@@ -292,17 +325,13 @@ def test_export_writes_files_and_overwrites_none(panel, tmp_path):
     click(panel, "save")
     assert f"Saved in {folder}-2" in text(panel, "alert")
     assert (tmp_path / "out-2" / "support.png").exists()
-    give(panel, "folder", str(folder / "selection.csv" / "inside"))
-    click(panel, "save")
-    assert "selection.csv" in text(panel, "alert")
-    assert "hsic-error" in widgets(panel, "alert")[0].value
 
 
 def test_labels_stay_text(shell):
     panel = opened(shell, "df -t 'cost $a' -s 1 --keep <b>x</b>")
     (saved,) = shell.display_pub.having("text/html")
     assert "&lt;b&gt;x&lt;/b&gt;" in saved
-    assert "<b>" not in saved + widgets(panel, "table")[0].value + picture(panel)
+    assert "<b>x" not in saved + widgets(panel, "table")[0].value + picture(panel)
     assert "<b>x</b>" in text(panel, "table")
 
 

@@ -20,7 +20,7 @@ from front_end import (
 )
 
 import hsic_widgets as hw
-from hsic_widgets._notebook import words
+from hsic_widgets._notebook import verdict
 from hsic_widgets._notebook.views import Outcome
 
 
@@ -63,9 +63,23 @@ def test_a_size_by_prediction(shell):
     )
     assert "sparsity='cv'" in panel.code
     assert "R²" in text(panel, "caption")
+
+
+def test_the_evaluation_marks_what_is_on_screen_and_says_what_its_button_would_replace(shell, monkeypatch):
+    monkeypatch.setattr("hsic_widgets._notebook.views.EVALUATED_SIZES", 3)
+    shell.user_ns["xor"] = hw.datasets.xor(300, 10, flip=0.05)
+    panel = opened(shell, "xor.X xor.y -s 1 --view evaluation --solver exchange")
+
+    def on_screen():
+        (line,) = (line for line in panel.figure().axes[0].lines if line.get_gid() == "on screen")
+        return line.get_xdata()[0]
+
+    (before,), caption = names(panel), text(panel, "caption")
+    assert (on_screen(), widgets(panel, "use-size")[0].description) == (1, "Use auto, dropping 1 pick")
     click(panel, "use-size")
-    assert panel.sparsity == len(expected.picks)
-    assert not widgets(panel, "auto")[0].value
+    assert (panel.sparsity, panel.selection.support.tolist()) == ("auto", [3, 8])
+    assert caption.endswith(f"The button would drop {before}, and add {' and '.join(names(panel)[:2])}.")
+    assert (on_screen(), widgets(panel, "use-size")) == (pytest.approx(2, abs=0.5), [])
 
 
 def test_a_suggestion_withholds_a_clear_verdict_until_its_button_is_pressed(shell):
@@ -75,11 +89,26 @@ def test_a_suggestion_withholds_a_clear_verdict_until_its_button_is_pressed(shel
     assert "hsic-flag" in widgets(panel, "verdict")[0].value
     assert "'subject'" in text(panel, "suggested")
     assert text(panel, "suggested") not in text(panel, "notes")
-    assert widgets(panel, "take")[0].description == "Use groups='subject'"
-    click(panel, "take")
+    assert (widgets(panel, "remedy")[0].description, widgets(panel, "take")) == ("Use groups='subject'", [])
+    click(panel, "remedy")
     assert "rows in 30 groups" in text(panel, "heading")
     assert "groups" not in text(panel, "verdict")
     assert "groups='subject'" in panel.code
+
+
+def test_a_leak_among_the_picks_leads_the_verdict_and_its_button_excludes_it(shell):
+    table = shell.user_ns["df"]
+    table["tax"] = 0.2 * table["sale price"]
+    panel = opened(shell, 'df -t "sale price"')
+    assert text(panel, "verdict").startswith("Possible leak: tax is a copy")
+    assert "nothing else" not in text(panel, "verdict")
+    assert "hsic-flag" in widgets(panel, "verdict")[0].value
+    click(panel, "pin")
+    assert widgets(panel, "remedy")[0].description == "Exclude it"
+    click(panel, "remedy")
+    assert (panel.keep, panel.exclude) == ([], ["tax"])
+    assert text(panel, "verdict") == "3 features; nothing else found."
+    assert "16 features, 1 excluded" in text(panel, "heading")
 
 
 def test_suggested_groups_that_are_part_of_an_id_reach_the_code(shell):
@@ -87,7 +116,7 @@ def test_suggested_groups_that_are_part_of_an_id_reach_the_code(shell):
     ids = visits.subject.astype(str) + "_" + visits.groupby("subject").cumcount().astype(str)
     shell.user_ns["visits"] = visits.drop(columns="subject").assign(sample_id="m" + ids)
     panel = opened(shell, "visits -t y -s 1")
-    click(panel, "take")
+    click(panel, "remedy")
     assert "groups=visits['sample_id'].str.rsplit(" in panel.code
     assert repeated(shell, panel).n_groups == panel.selection.n_groups == 30
 
@@ -179,4 +208,4 @@ def test_a_verdict_names_no_column_twice_and_agrees_with_itself(picks, found, ex
     findings = tuple(hw.Finding(tuple(one), tuple(map(ord, one)), 9.0) for one in found)
     selection = SimpleNamespace(picks=[SimpleNamespace(confirmed=True)] * picks, suggestions=())
     audit = SimpleNamespace(findings=findings, low_power=False)
-    assert words.verdict(Outcome({"fdr": None}, None, selection, audit=audit), True)[0] == expected
+    assert verdict._audited(Outcome({"fdr": None}, None, selection, audit=audit), True).text == expected

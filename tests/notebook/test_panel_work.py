@@ -138,7 +138,7 @@ def test_save_during_a_solve_writes_the_selection_asked_for(panel, monkeypatch, 
 def test_cancel_during_save_leaves_the_files_that_the_message_names(
     panel, monkeypatch, tmp_path, last, message
 ):
-    write = hw._notebook.state.write_folder
+    write = hw._notebook.report.write_folder
 
     def cancelled(*arguments, **keywords):
         """Press Cancel just before the files are written, or just after."""
@@ -147,7 +147,7 @@ def test_cancel_during_save_leaves_the_files_that_the_message_names(
         widgets(panel, "cancel")[0].click()
         return folder or write(*arguments, **keywords)
 
-    monkeypatch.setattr(hw._notebook.state, "write_folder", cancelled)
+    monkeypatch.setattr(hw._notebook.report, "write_folder", cancelled)
     (tmp_path / "files").mkdir()
     start_saving(panel, tmp_path / "files" / "out")
     assert panel.wait(PATIENCE)

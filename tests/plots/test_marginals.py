@@ -63,6 +63,20 @@ def test_marginals_follow_the_shares_and_each_shows_its_own_values():
     assert "Showing 1 of 2 features." in words(figure)
 
 
+@pytest.mark.parametrize("target", ["cell", "gene"])
+def test_the_box_of_a_rare_class_is_where_its_values_are(target):
+    rng = np.random.default_rng(0)
+    gene = np.r_[rng.random(480), rng.uniform(4, 7, 20)]
+    table = {"cell": np.where(gene > 2, "NK", "other"), "gene": gene}
+    table["y"] = table.pop(target)
+    ax = draw(plots.marginals, pinned(table, next(iter(table)))).axes[0]
+    along = 0 if target == "cell" else 1
+    box = np.concatenate([line.get_xydata()[:, along] for line in ax.lines if line.get_zorder() == 4])
+    quartiles = np.quantile(gene[480:], [0.25, 0.5, 0.75], method="inverted_cdf")
+    assert np.unique(box[box > 1]).tolist() == quartiles.tolist()
+    assert (ax.get_xlim(), ax.get_ylim())[along][1] > quartiles[-1]
+
+
 def test_a_pick_is_split_by_its_partner():
     rng = np.random.default_rng(0)
     a, b = rng.normal(size=(2, 400))

@@ -121,7 +121,7 @@ def test_marginals_of_every_kind_of_column(target):
 def test_the_path_marks_the_suggested_size(analysis):
     result = analysis.path(8)
     ax = plots.path(result, ax=axes())
-    assert f"suggested size: {result.suggested}" in words(ax)
+    assert f"evidence up to size {result.suggested}" in words(ax)
     assert ax.lines[0].get_xdata()[:3].tolist() == [result[size].explained for size in (1, 2, 3)]
 
 
@@ -141,13 +141,42 @@ def test_stability_bars_are_the_frequencies(analysis):
 
 
 def test_the_audit_shows_its_threshold_and_pairs():
-    X, y, truth = hw.datasets.xor(300, 10, flip=0.05)
+    X, y, _ = hw.datasets.xor(300, 10, flip=0.05)
     result = hw.Analysis(np.column_stack([y, X]), 0).audit([])
     ax = plots.audit(result, ax=axes())
     assert "column 4 & column 9" in words(ax)
-    assert sorted(marked(ax, "o")[0].get_xdata()) == truth
+    assert list(marked(ax, "o")[0].get_xdata()) == [result.findings[0].score]
     dashed = [line for line in ax.lines if line.get_linestyle() == "--"]
-    assert list(dashed[0].get_ydata()) == [result.threshold] * 2
+    assert list(dashed[0].get_xdata()) == [result.threshold] * 2
+
+
+def test_every_mark_in_a_crowded_audit_has_a_name():
+    rng = np.random.default_rng(0)
+    y = rng.normal(size=200)
+    result = hw.Analysis(y[:, None] + rng.normal(size=(200, 40)), y).audit([])
+    ax = plots.audit(result, ax=axes())
+    named = [label.get_text() for label in ax.get_yticklabels()]
+    drawn = {named[int(row)]: score for score, row in marked(ax, "D")[0].get_xydata()}
+    assert drawn == {f"column {label}": score for label, score in result.scores.nlargest(25).items()}
+    assert "flagged (25 of 40)" in words(ax)
+
+
+def test_an_excluded_feature_sets_no_axis_and_takes_no_rank(analysis):
+    strongest = analysis.ranking(sparsity=1).to_frame().relevance.idxmax()
+    selection = analysis.select(2, exclude=strongest)
+    position = selection.labels.get_loc(strongest)
+    ax = plots.support(selection, ax=axes())
+    assert marked(ax, "x")[0].get_xydata().tolist() == [[position, 0]]
+    assert np.nanmax(ax.lines[0].get_ydata()) == np.delete(selection.relevance, position).max()
+    shown = words(plots.ranking(analysis.ranking(selection), ax=axes()))
+    assert not any(text.startswith(strongest) for text in shown)
+    assert any("1 more excluded" in text for text in shown)
+
+
+def test_the_path_does_not_call_an_unconfirmed_pin_confirmed(analysis):
+    shown = words(plots.path(analysis.path(2, keep="n0"), ax=axes()))
+    assert "some picks unconfirmed" in shown
+    assert "all picks confirmed" not in shown
 
 
 def test_a_wrong_argument_is_named(analysis):

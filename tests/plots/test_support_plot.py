@@ -4,14 +4,17 @@ import re
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 from html import unescape
 from itertools import combinations
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import hsic_widgets as hw
 from hsic_widgets import plots
+from hsic_widgets.plots._feature_axis import feature_axis
 from hsic_widgets.plots._marks import by_share
 from hsic_widgets.plots._placement import text_width
 from hsic_widgets.plots._sheet import draw
@@ -105,6 +108,38 @@ def test_no_line_runs_through_a_name():
 def test_numbers_are_not_taken_for_names_that_are_numbers():
     selection = made_up([str(j) for j in range(100)], np.linspace(0.1, 0.5, 100), range(0, 100, 4))
     assert svg_labels(support_html(support_plan(selection)))[:2] == ["#1", "#2"]
+
+
+@pytest.mark.parametrize(
+    ("labels", "tick", "position", "title"),
+    [
+        (list(range(850, 1050, 2)), "900", 25, "column"),
+        ([f"{nm}" for nm in range(850, 1050, 2)], "950", 50, "column"),
+        ([f"nm_{nm / 10}" for nm in range(10500, 8500, -5)], "900", 300, "column nm_…"),
+        (["age", "sex", "body mass", *(f"s{j}" for j in range(7))], "body mass", 2, ""),
+        ([f"gene {j * 7 % 100}" for j in range(100)], "20", 20, "feature position"),
+        ([*(f"x{j}" for j in range(99)), "age"], "20", 20, "feature position"),
+    ],
+)
+def test_the_axis_gives_few_names_and_numbers_as_they_are(labels, tick, position, title):
+    axis = feature_axis(pd.Index(labels), 640)
+    assert (axis.positions[axis.texts.index(tick)], axis.title) == (position, title)
+    selection = made_up(labels, np.linspace(0.1, 0.2, len(labels)), [0])
+    ax = draw(plots.support, selection).axes[0]
+    assert {text.get_text().strip(): text.get_position()[0] for text in ax.get_xticklabels()}[
+        tick
+    ] == position
+    assert f">{tick}</text>" in support_html(support_plan(selection))
+
+
+def test_rivals_are_marked_and_say_whose_they_are():
+    selection = made_up(list("abcde"), np.array([0.1, 0.3, 0.28, 0.0, 0.2]), [1])
+    selection = replace(selection, picks=(replace(selection.picks[0], rivals=("c", "e")),))
+    html = support_html(support_plan(selection))
+    assert html.count('data-other="rival"') == 2
+    assert "c: 0.280, a rival of b" in html
+    (line,) = (line for line in draw(plots.support, selection).axes[0].lines if line.get_gid() == "rival")
+    assert line.get_xydata().tolist() == [[2, 0.28], [4, 0.2]]
 
 
 def test_a_pick_from_an_interaction_shows_its_share_and_partner():

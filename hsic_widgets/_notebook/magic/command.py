@@ -58,7 +58,7 @@ class HSICMagics(_Defaults):
         options |= given
         try:
             if options.pop("static"):
-                return show_static(self.shell, data, options, show=not quiet)
+                return show_static(self.shell, data, options, reader.sources, show=not quiet)
             return open_panel(self.shell, data, options, reader.sources, show=not quiet)
         except (ValueError, MemoryError) as error:
             raise UsageError(explain(error)) from error

@@ -42,6 +42,9 @@ FLAGS = {
     "static": Flag("switch", "show the table and the plot with no widgets, and return the Selection"),
 }
 WORDS = {"none": None, "true": True, "false": False}
+SWITCH_VALUES = dict.fromkeys(("true", "yes", "on", "1"), True) | dict.fromkeys(
+    ("false", "no", "off", "0"), False
+)
 USAGE = "%hsic_select DATA [TARGET] [flags]"
 ABOUT = """\
 Find the few columns that matter, show them in a panel, and return the panel.
@@ -71,7 +74,7 @@ def choices(name: str) -> list[str]:
 NAMES = {
     spelt: name
     for name, flag in FLAGS.items()
-    for spelt in (spelling(name), flag.short, spelling(f"no_{name}") * (flag.kind == "switch"))
+    for spelt in (spelling(name), flag.short, spelling(f"no_{name}") if flag.kind == "switch" else "")
     if spelt
 }
 
@@ -117,6 +120,7 @@ def parse(words: list[str]) -> tuple[list[str], dict[str, Any]]:
         alike = [known for known in NAMES if known.startswith(f"-{flag[:2]}")]
         if re.fullmatch(r"-\w[\w-]{2,}", flag) and (close := difflib.get_close_matches(flag, alike, 1, 0.8)):
             raise UsageError(f"There is no flag {flag}. Did you mean {close[0]}?")
+    _refuse_switch_values(words)
     given, rest = _parser().parse_known_args(words)
     for word in rest:
         if word.startswith("--") or (word.startswith("-") and len(word) == 2 and len(rest) > 2):
@@ -127,6 +131,17 @@ def parse(words: list[str]) -> tuple[list[str], dict[str, Any]]:
             hint = f"Did you mean {close[0]}?" if close else "See %hsic_select --help."
             raise UsageError(f"There is no flag {flag}. {hint}")
     return rest, vars(given)
+
+
+def _refuse_switch_values(words: list[str]) -> None:
+    """argparse would take the "false" of --audit false for the data or the target."""
+    for word, following in zip(words, [*words[1:], ""], strict=False):
+        flag, _, given = word.partition("=")
+        truth = SWITCH_VALUES.get((given or following).lower())
+        if flag in NAMES and FLAGS[NAMES[flag]].kind == "switch" and truth is not None:
+            is_on = truth == (flag == spelling(NAMES[flag]))
+            meant = spelling(NAMES[flag] if is_on else f"no_{NAMES[flag]}")
+            raise UsageError(f"{flag} is a switch, and takes no value. Write {meant} alone.")
 
 
 def labels_of(data: Any) -> pd.Index:

@@ -11,15 +11,31 @@ from ..._table.intake import library
 from ..._table.labels import as_list
 from . import flags
 
-FILE = re.compile(r".+\.(csv|tsv|txt|xlsx?|parquet|feather|json|pkl|npy|h5|h5ad|mat)(\.gz|\.zip)?", re.I)
-PANDAS_READERS = {
-    "tsv": "table",
-    "txt": "table",
-    "xls": "excel",
-    "xlsx": "excel",
-    "pkl": "pickle",
-    "h5": "hdf",
+READERS = {
+    "pandas": {
+        "csv": "read_csv",
+        "tsv": "read_table",
+        "txt": "read_table",
+        "xls": "read_excel",
+        "xlsx": "read_excel",
+        "parquet": "read_parquet",
+        "feather": "read_feather",
+        "json": "read_json",
+        "pkl": "read_pickle",
+        "h5": "read_hdf",
+        "sav": "read_spss",
+        "dta": "read_stata",
+        "sas7bdat": "read_sas",
+        "xpt": "read_sas",
+    },
+    "numpy": {"npy": "load"},
+    "anndata": {"h5ad": "read_h5ad"},
+    "scipy.io": {"mat": "loadmat"},
 }
+"""By module, the function that reads each kind of file."""
+FILE = re.compile(
+    rf".+\.({'|'.join(kind for kinds in READERS.values() for kind in kinds)})(\.gz|\.zip)?", re.I
+)
 LABELS_ONLY = ("keep", "exclude", "categorical", "truth")
 """The flags that never take a column of values."""
 
@@ -37,6 +53,13 @@ class Reader:
             raise UsageError(f"The data is missing: it comes first, as in {flags.USAGE}.")
         for word in positional:
             _refuse_keyword(word)
+        if any(word.endswith(",") for word in positional):
+            spaced = " ".join(filter(None, (word.rstrip(",") for word in positional)))
+            raise UsageError(f"Drop the comma: write {spaced}.")
+        # A file's name with spaces in it arrives as several words, of which the first is no expression.
+        if len(positional) > 1 and _first_name(positional[0]) not in self.namespace:
+            for end in range(2, len(positional) + 1):
+                _refuse_file(" ".join(positional[:end]))
         if len(positional) > 2:
             raise UsageError(
                 f"Expected DATA and at most a TARGET; got {len(positional)} words: {' '.join(positional)}. "
@@ -66,7 +89,7 @@ class Reader:
                 close = difflib.get_close_matches(error.name or "", variables, 1)
                 hint = f"Did you mean {close[0]}?" if close else ""
             cause = f"{type(error).__name__}: {error}"
-            raise UsageError(f"Cannot evaluate {expression}: {cause}{f'. {hint}' * bool(hint)}") from error
+            raise UsageError(f"Cannot evaluate {expression}: {cause}{hint and f'. {hint}'}") from error
         self.sources.append((value, expression))
         return value
 
@@ -74,15 +97,11 @@ class Reader:
         try:
             data = self.evaluate(expression)
         except UsageError:
-            if not FILE.fullmatch(expression):
-                raise
-            data = expression
-        if isinstance(data, str) and (file := FILE.fullmatch(data)):
-            suffix = file[1].lower()
-            reader = f"read_{PANDAS_READERS.get(suffix, suffix)}"
-            example = f', as in df = pd.{reader}("{data}")' if hasattr(pd, reader) else ""
-            how = "with pandas" if example else "into a variable"
-            raise UsageError(f"{data} looks like a file. Read it {how} first{example}, and pass that.")
+            _refuse_file(expression)
+            raise
+        if isinstance(data, str):
+            # In "C:\new\a.csv" the backslashes are not meant as escapes.
+            _refuse_file(data if data.isprintable() else expression)
         if library(data) == "sklearn" and isinstance(data, dict):
             raise UsageError(
                 f"{expression} is a {type(data).__name__} that holds {', '.join(data)}. Pass its frame: "
@@ -110,7 +129,9 @@ class Reader:
             word[1:-1] if flags.is_expression(word) else repr(one)
             for word, one in zip(words, values, strict=True)
         ]
-        stars = ["*" * isinstance(one, list) + text for one, text in zip(values, texts, strict=True)]
+        stars = [
+            f"*{text}" if isinstance(one, list) else text for one, text in zip(values, texts, strict=True)
+        ]
         self.sources.append((joined, f"[{', '.join(stars)}]"))
         return joined
 
@@ -125,8 +146,26 @@ class Reader:
         if "," in word and all(piece in labels or piece.isdigit() for piece in pieces):
             spaced = " ".join(" ".join(words).replace(",", " ").split())
             raise UsageError(f"There is no column {word!r}. Separate names with spaces: {flag} {spaced}.")
-        if word in self.namespace and word.casefold() not in {str(one).strip().casefold() for one in labels}:
-            raise UsageError(f"There is no column {word!r}. For the variable, write {flag} {{{word}}}.")
+        code = word.removeprefix("$")
+        is_code = flags.is_expression(code) or re.split(r"[.\[(]", code)[0] in self.namespace
+        if is_code and word.casefold() not in {str(one).strip().casefold() for one in labels}:
+            braced = code if flags.is_expression(code) else f"{{{code}}}"
+            raise UsageError(f"There is no column {word!r}. For a Python value, write {flag} {braced}.")
+
+
+def _first_name(word: str) -> str:
+    """Return the variable that an expression starts with."""
+    return re.split(r"\W", word.lstrip("({["))[0]
+
+
+def _refuse_file(text: str) -> None:
+    """If this names a file, give a line that reads it."""
+    path = text[1:-1] if text[:1] in ("'", '"') and text[0] == text[-1] else text
+    if file := FILE.fullmatch(path):
+        kind = file[1].lower()
+        module = next(module for module in READERS if kind in READERS[module])
+        line = f"import {module}; df = {module}.{READERS[module][kind]}({path!r})"
+        raise UsageError(f"{path} looks like a file. Read it first, and pass the table: {line}")
 
 
 def _is_true(word: str, labels: pd.Index) -> bool:

@@ -15,7 +15,7 @@ MOST_LISTED = 2000
 def _columns(parts: Parts) -> list[tuple[str, Any]]:
     labels = parts.state.shown.analysis.labels
     listed = range(len(labels) if len(labels) <= MOST_LISTED else 0)
-    annotations = [(words.name(label), label) for label in parts.state.annotations]
+    annotations = [(words.name(label), label) for label in parts.state.source.annotations]
     return [*annotations, *((words.name(labels[j]), handle(labels, j)) for j in listed)]
 
 
@@ -48,9 +48,9 @@ class ColumnChooser:
             if value is not state.shown.settings[self._role]:
                 return  # It is listed once it has proved usable.
             is_target = self._role == "target"
-            name = words.target_name(state.shown, state.sources) if is_target else ""
+            name = words.target_name(state.shown) if is_target else ""
             number = 0
-            self._entries.insert(0, (name or words.value_name(value, state.sources), value))
+            self._entries.insert(0, (name or words.value_name(value, state.source.expressions), value))
         options = tuple((text, i) for i, (text, _) in enumerate(self._entries))
         assign(self.widget, options=options, value=number)
         self._shown = value
@@ -80,12 +80,17 @@ class CovariateChooser:
         if value is self._shown:
             return
         present = state.covariates
-        self._entries = [(f"remove {words.value_name(one, state.sources)}", one) for one in present]
+        self._entries = [
+            (f"remove {words.value_name(one, state.source.expressions)}", one) for one in present
+        ]
         self._entries += [
             (f"add {name}", one)
             for name, one in self._columns
             if not any(same(one, other) for other in present)
         ]
-        texts = [words.value_name(present or None, state.sources), *(text for text, _ in self._entries)]
+        texts = [
+            words.value_name(present or None, state.source.expressions),
+            *(text for text, _ in self._entries),
+        ]
         assign(self.widget, options=tuple((text, i) for i, text in enumerate(texts)), value=0)
         self._shown = value

@@ -45,7 +45,7 @@ class _Gamma:
         stops = [(f"{gamma:g}", gamma) for gamma in GAMMAS]
         self._slider = setting(parts, w.SelectionSlider, name, options=stops)
         self._box = setting(parts, w.FloatText, name, f"exact exact-{name}")
-        self.widget = parts.box("line gamma", self._slider, self._box)
+        self.widget = parts.box("line slider", self._slider, self._box)
 
     def show(self, gamma: float, disabled: bool, live: bool) -> None:
         nearest = min(GAMMAS, key=lambda stop: abs(math.log(stop / gamma)))
@@ -53,17 +53,37 @@ class _Gamma:
         assign(self._box, value=gamma, disabled=disabled)
 
 
+class _Sparsity:
+    """A slider, and a box that takes any number."""
+
+    def __init__(self, parts: Parts) -> None:
+        self.slider = setting(parts, w.IntSlider, "sparsity", min=0)
+        self._box = setting(parts, w.IntText, "sparsity", "exact exact-sparsity")
+        self.widgets = self.slider, self._box
+
+    def show(self, size: int, start: int, end: int, live: bool) -> None:
+        """Widen the range, move the handle, and narrow the range, each in a message of its own.
+
+        A browser that is given a new range sends back where its handle then stands, as if the user had put it
+        there. So the range changes only while it holds the handle, and never together with the value.
+        """
+        assign(self.slider, min=min(self.slider.min, start), max=max(self.slider.max, end))
+        assign(self.slider, value=size)
+        assign(self.slider, min=start, max=end, continuous_update=live)
+        assign(self._box, value=size)
+
+
 class Controls:
     def __init__(self, parts: Parts, *below: w.Widget) -> None:
         self._state = parts.state
-        self._sparsity = setting(parts, w.IntSlider, "sparsity", min=0)
+        self._sparsity = _Sparsity(parts)
         self._auto = parts.control(w.ToggleButton, "auto", self._set_auto)
         self._gammas = {name: _Gamma(parts, name) for name in ("gamma_x", "gamma_y")}
         self._method = setting(parts, w.Dropdown, "method", options=OPTIONS["method"].choices)
         self._target = ColumnChooser(parts, "target", "What to explain")
         self.widget = parts.box(
             "controls",
-            parts.box("line", self._sparsity, self._auto),
+            parts.box("line slider", *self._sparsity.widgets, self._auto),
             *(gamma.widget for gamma in self._gammas.values()),
             self._method,
             self._target.widget,
@@ -71,7 +91,7 @@ class Controls:
         )
 
     def _set_auto(self, on: bool) -> None:
-        self._state.change({"sparsity": "auto" if on else max(1, self._sparsity.value)})
+        self._state.change({"sparsity": "auto" if on else max(1, self._sparsity.slider.value)})
 
     def refresh(self) -> None:
         state = self._state
@@ -79,10 +99,10 @@ class Controls:
         rule = wanted["sparsity"] if isinstance(wanted["sparsity"], str) else None
         size = len(shown.selection.picks) if rule else wanted["sparsity"]
         end = max(size, min(state.slider_end, shown.analysis.shape[1]))
-        state.slider_end = max(state.slider_end, size)
+        if not rule:
+            state.slider_end = max(state.slider_end, size)
         start = min(size, max(1, len(wanted["keep"])))
-        with self._sparsity.hold_trait_notifications():
-            assign(self._sparsity, min=start, max=end, value=size, continuous_update=live)
+        self._sparsity.show(size, start, end, live)
         assign(self._auto, value=bool(rule), description=rule or "auto", tooltip=SIZE_TIPS[rule or "auto"])
         is_linear = wanted["method"] == "linear"
         no_width = shown.analysis.task in ("classification", "survival") and wanted["kernel_y"] == "auto"

@@ -58,9 +58,6 @@ class Options:
             for name in CHOICES
         }
         self._radius = setting(parts, w.FloatText, "radius", step=0.1)
-        self._end = control(
-            w.IntText, "end", self._set_end, "slider end", "The sparsity slider's largest value"
-        )
         self._synchronous = control(
             w.Checkbox,
             "synchronous",
@@ -72,7 +69,7 @@ class Options:
         sections = {
             "Study design": [role.widget for role in self._roles],
             "Evidence": [self._error_rate, self._rate, self._rule, self._audit, null_check],
-            "Method": [*self._choices.values(), self._radius, self._end, self._synchronous],
+            "Method": [*self._choices.values(), self._radius, self._synchronous],
         }
         children = [
             widget
@@ -89,10 +86,6 @@ class Options:
 
     def _set_rule(self, rule: str) -> None:
         self._state.change({"sparsity": self._state.shown.size if rule == "slider" else rule})
-
-    def _set_end(self, end: int) -> None:
-        self._state.slider_end = max(1, end)
-        self._state.change({})
 
     def _set_synchronous(self, on: bool) -> None:
         self._state.worker.synchronous = on
@@ -112,7 +105,6 @@ class Options:
         assign(self._radius, value=wanted["radius"])
         for widget in (self._choices["norm"], self._radius):
             flag(widget, "hidden", wanted["method"] != "max_hsic_weights")
-        assign(self._end, value=state.slider_end)
         assign(self._audit, value=state.auditing)
         assign(self._synchronous, value=state.worker.synchronous)
 
@@ -131,5 +123,5 @@ class Export:
         self._state.save(self._folder.value.strip() or EXPORT_FOLDER)
 
     def refresh(self) -> None:
-        code = self._state.code(self._state.shown)
+        code = self._state.source.code(self._state.shown)
         assign(self._code, value=code, rows=min(code.count("\n") + 1, MOST_CODE_LINES))

@@ -1,5 +1,6 @@
 """The panel's parts put together, and kept in step with its state."""
 
+import atexit
 from html import escape
 from importlib.resources import files
 
@@ -8,8 +9,9 @@ from IPython.display import display
 
 from ...plots._support_svg import STYLE as SUPPORT_STYLE
 from .. import words
-from ..saved import SavedCopy
+from ..saved import DISCONNECTED, SavedCopy
 from ..state import State
+from ..verdict import verdict
 from .controls import Controls
 from .drawers import Export, Options
 from .parts import Parts, flag
@@ -71,6 +73,11 @@ class Screen:
         )
         self.refresh()
         state.listeners.insert(0, self.refresh)
+        atexit.register(self._disconnect)
+
+    def _disconnect(self) -> None:
+        """JupyterLab marks widgets as disconnected after a restart, but not after a shutdown."""
+        self.widget.add_class(DISCONNECTED)
 
     def show(self) -> None:
         view = {"version_major": 2, "version_minor": 0, "model_id": self.widget.model_id}
@@ -83,6 +90,7 @@ class Screen:
             self._save(update=False)
 
     def close(self) -> None:
+        atexit.unregister(self._disconnect)
         self._parts.close()
 
     def _reset(self) -> None:
@@ -107,7 +115,7 @@ class Screen:
             for drawer in unfolded:
                 drawer.refresh()
             self._unfolded.children = [drawer.widget for drawer in unfolded]
-            self._heading.value = escape(words.heading(state.shown, state.sources))
+            self._heading.value = escape(words.heading(state.shown))
             is_slow = state.worker.progress is not None
             flag(self.widget, "outdated", is_slow and state.wanted is not state.shown.settings)
             if self._is_shown and state.picture is not None and state.picture.image is not None:
@@ -117,6 +125,7 @@ class Screen:
         picture = self._state.picture
         assert picture is not None
         outcome = picture.outcome
-        verdict = "" if outcome.audit is None else words.verdict(outcome, True)[0]
-        self._saved.send(picture, verdict, self._state.call(outcome), update)
+        said = verdict(outcome, self._state.auditing)
+        is_pending = outcome.audit is None and said.tone == "open"
+        self._saved.send(picture, "" if is_pending else said.text, self._state.source.call(outcome), update)
         self._saved_style.value = self._saved.style

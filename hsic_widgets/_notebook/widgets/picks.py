@@ -47,7 +47,7 @@ class DoubleClicks:
         return self._clicked
 
     def feature_changed(self) -> None:
-        self._deaf_until = time.monotonic() + DOUBLE_CLICK_SECONDS * self._clicked
+        self._deaf_until = time.monotonic() + (DOUBLE_CLICK_SECONDS if self._clicked else 0)
         self._clicked = False
 
     def feature_stayed(self) -> None:
@@ -76,7 +76,7 @@ class _Buttons:
         self.widget = parts.box("buttons hidden", self._ask, self._pin, self._exclude, self._menu)
 
     def _inquire(self) -> None:
-        self._state.change({}, "feature", self._row.column)
+        self._state.change({}, view="feature", feature=self._row.column)
 
     def _toggle(self, name: str) -> None:
         if self._clicks.accepts():
@@ -93,7 +93,7 @@ class _Buttons:
         elif isinstance(entry, str):
             state.assign(entry, label)
         elif entry:
-            state.mark(keep=[row.substitutes[entry - 1].column], exclude=[row.column])
+            state.swap(row.column, row.substitutes[entry - 1].column)
 
     def point_at(self, row: Row, pinned: bool, excluded: bool) -> None:
         if row.column != self._row.column:
@@ -102,8 +102,8 @@ class _Buttons:
             self._clicks.feature_stayed()
         self._row, self._marks = row, (pinned, excluded)
         assign(self._ask, disabled=not row.is_feature)
-        assign(self._pin, button_style="primary" * pinned, disabled=not row.is_feature)
-        assign(self._exclude, button_style="primary" * excluded, disabled=not row.is_feature)
+        assign(self._pin, button_style="primary" if pinned else "", disabled=not row.is_feature)
+        assign(self._exclude, button_style="primary" if excluded else "", disabled=not row.is_feature)
 
     def describe(self) -> None:
         """Write the tooltips and the menu, which can wait until a slider rests."""
@@ -202,7 +202,7 @@ class Picks:
             name = words.name(labels[column])
             assign(chip, description=name, tooltip=f"Restore {name}")
         self._restore_all.description = f"restore all {len(self._excluded):,}"
-        last = [self._restore_all] * (len(self._excluded) > 1)
+        last = [self._restore_all] if len(self._excluded) > 1 else []
         self.excluded.children = (self._chips_title, *self._chips[: len(latest)], *last) if latest else ()
 
     def _restore(self, number: int) -> None:

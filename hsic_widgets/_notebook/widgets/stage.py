@@ -14,11 +14,10 @@ from .picks import toggle
 
 
 def _caption(picture: Picture) -> str:
-    result = picture.result
-    if picture.view == "feature" and result is not None:
-        heading = f"<b>{escape(words.name(result.label))}</b>: {escape(result.status)}"
-        return f"{heading}<small>{escape(words.evidence(result))}</small>"
-    return escape(result.summary) if picture.view in ("ranking", "evaluation") and result is not None else ""
+    sentence, small_print = words.caption(picture.look, picture.outcome, picture.result)
+    if picture.advised is not None:
+        small_print = words.replacement(picture.outcome.selection, picture.advised)[1]
+    return escape(sentence) + (f"<small>{escape(small_print)}</small>" if small_print else "")
 
 
 class Stage:
@@ -28,7 +27,7 @@ class Stage:
         self.tabs = parts.control(
             w.ToggleButtons,
             "views",
-            lambda view: state.change({}, view),
+            lambda view: state.change({}, view=view, page=0),
             options=list(VIEWS),
             tooltips=list(VIEWS.values()),
         )
@@ -36,8 +35,12 @@ class Stage:
         self._caption = parts.make(w.HTML, "caption")
         self._pin = parts.button("pin-asked", partial(self._toggle, "keep"))
         self._exclude = parts.button("drop-asked", partial(self._toggle, "exclude"))
-        self._use_size = parts.button("use-size", lambda: state.change({"sparsity": self._suggested_size()}))
-        self._card = parts.box("card", self._caption, self._pin, self._exclude, self._use_size)
+        self._use_size = parts.button("use-size", self._take_advice)
+        self._pager = [
+            parts.button("previous", partial(self._turn, -1), description="Previous"),
+            parts.button("next", partial(self._turn, 1), description="Next"),
+        ]
+        self._card = parts.box("card", self._caption, self._pin, self._exclude, self._use_size, *self._pager)
         self._progress = parts.make(w.HTML, "progress")
         cancel = parts.button("cancel", state.press_cancel, description="Cancel")
         self._work = parts.box("work", self._progress, cancel)
@@ -45,16 +48,20 @@ class Stage:
 
     def _asked_column(self) -> int:
         assert self._shown is not None
-        return asked_column(self._shown.outcome, self._shown.feature)
+        return asked_column(self._shown.outcome, self._shown.look.feature)
 
-    def _suggested_size(self) -> int:
-        assert self._shown is not None
-        return max(1, int(self._shown.result.suggested))
+    def _take_advice(self) -> None:
+        if self._shown is not None and self._shown.advised is not None:
+            self._state.change({"sparsity": self._shown.advised.settings["sparsity"]})
+
+    def _turn(self, by: int) -> None:
+        """Pages go round, so that the last leads to the first."""
+        self._state.change({}, page=self._state.look.page + by)
 
     def _toggle(self, name: str) -> None:
         state, column = self._state, self._asked_column()
         with state.worker.held():
-            state.change({}, "feature", column)
+            state.change({}, view="feature", feature=column)
             toggle(state, name, column)
 
     def refresh(self) -> None:
@@ -62,7 +69,7 @@ class Stage:
         if picture is not None and picture is not self._shown:
             self._shown, self._picture.value = picture, picture.html
             self._refresh_card(picture)
-        self.tabs.value = state.view
+        self.tabs.value = state.look.view
         is_behind = picture is not None and picture.outcome is not state.shown
         flag(self.widget, "behind", is_behind or (progress is not None and not state.current))
         flag(self._work, "hidden", progress is None)
@@ -77,11 +84,15 @@ class Stage:
         if not caption:
             return
         for button in (self._pin, self._exclude):
-            flag(button, "hidden", picture.view != "feature")
-        flag(self._use_size, "hidden", picture.view != "evaluation")
-        if picture.view == "evaluation":
-            assign(self._use_size, description=f"Select {self._suggested_size()}")
-        if picture.view == "feature":
+            flag(button, "hidden", picture.look.view != "feature")
+        for button in self._pager:
+            flag(button, "hidden", picture.look.view != "marginals")
+        flag(self._use_size, "hidden", picture.advised is None)
+        if picture.advised is not None:
+            assign(
+                self._use_size, description=words.replacement(picture.outcome.selection, picture.advised)[0]
+            )
+        if picture.look.view == "feature":
             outcome, column = picture.outcome, self._asked_column()
             is_in = {
                 name: column in columns(outcome.analysis.labels, outcome.settings, name)

@@ -5,10 +5,9 @@ from html import escape
 from typing import Any
 
 import ipywidgets as w
-from pandas.api.types import is_hashable
 
-from ..._table.labels import plain
 from .. import words
+from ..verdict import Remedy, verdict
 from .parts import Parts, assign, flag
 
 
@@ -18,19 +17,19 @@ class Status:
     def __init__(self, parts: Parts) -> None:
         self._parts, self._state = parts, parts.state
         self._verdict = parts.make(w.HTML, "verdict")
-        self._add = parts.button("add", self._add_findings, button_style="primary")
+        self._remedy: Remedy | None = None
+        self._button = parts.button("remedy", self._apply_remedy, button_style="primary")
         self._suggestions: list[Any] = []
         self._suggested = parts.box("suggestions")
         self._notes = parts.make(w.HTML, "notes")
-        self.verdict = parts.box("status", self._verdict, self._add)
+        self._history = parts.make(w.HTML, "history")
+        self.verdict = parts.box("status", self._verdict, self._button)
         self.alert = parts.make(w.HTML, "alert")
-        self.notes = parts.box("remarks", self._suggested, self._notes)
+        self.notes = parts.box("remarks", self._suggested, self._notes, self._history)
 
-    def _add_findings(self) -> None:
-        shown = self._state.shown
-        found = [column for one in words.named_findings(shown) for column in one.columns]
-        size = len({*found, *(pick.column for pick in shown.selection.picks)})
-        self._state.mark(size, keep=found)
+    def _apply_remedy(self) -> None:
+        if self._remedy is not None:
+            self._state.apply(self._remedy)
 
     def _take_suggestion(self, number: int) -> None:
         for suggestion in self._state.shown.selection.suggestions[number : number + 1]:
@@ -38,19 +37,27 @@ class Status:
 
     def refresh(self) -> None:
         state, shown = self._state, self._state.shown
-        text, tone = words.verdict(shown, state.auditing)
+        text, tone, self._remedy = verdict(shown, state.auditing)
         title = escape(text)
         self._verdict.value = f'<span class="hsic-{tone}" role="status" title="{title}">{title}</span>'
-        if found := sum(len(one.columns) for one in words.named_findings(shown)):
-            self._add.description = "Add it" if found == 1 else "Add them"
-        flag(self._add, "hidden", not found)
-        alert = f'<p class="hsic-message" role="status">{escape(state.message)}</p>' if state.message else ""
-        if state.failure is not None:
-            alert = f'<p class="hsic-error" role="alert">{escape(words.explain(state.failure))}</p>'
-        self.alert.value = alert
+        if self._remedy is not None:
+            self._button.description = self._remedy.text
+        flag(self._button, "hidden", self._remedy is None)
+        self.alert.value = self._alerts()
         self._refresh_suggestions()
         lines = "".join(f"<li>{escape(note)}</li>" for note in words.notes(shown, self._other_notes()))
         self._notes.value = f"<ul>{lines}</ul>" if lines else ""
+        reason = escape(shown.selection.reason)
+        self._history.value = reason and f"<details><summary>Why this many?</summary>{reason}</details>"
+
+    def _alerts(self) -> str:
+        state = self._state
+        edited = f'<p class="hsic-edited" role="status">{words.EDITED}</p>' if state.source.is_edited else ""
+        if state.failure is not None:
+            return f'{edited}<p class="hsic-error" role="alert">{escape(words.explain(state.failure))}</p>'
+        if state.message:
+            return f'{edited}<p class="hsic-message" role="status">{escape(state.message)}</p>'
+        return edited
 
     def _other_notes(self) -> list[str]:
         """Return the notes of the result in the picture, and of a null check that still applies."""
@@ -59,7 +66,7 @@ class Status:
             list(getattr(picture.result, "notes", ())) if picture and picture.outcome is state.shown else []
         )
         if (check := state.results.at_hand("null_check", state.shown)) is not None:
-            notes += [check.summary] * (check.summary != state.message) + list(check.notes)
+            notes += [note for note in (check.summary, *check.notes) if note != state.message]
         return notes
 
     def _refresh_suggestions(self) -> None:
@@ -70,8 +77,6 @@ class Status:
         for row, suggestion in zip(self._suggestions, suggestions, strict=False):
             note, take = row.children
             note.value = escape(suggestion.note)
-            option, value = suggestion.option, plain(suggestion.value)
-            assign(
-                take, description=f"Use {option}={value!r}" if is_hashable(value) else f"Use these {option}"
-            )
+            assign(take, description=words.offer(suggestion))
+            flag(take, "hidden", self._remedy is not None and self._remedy.suggestion is suggestion)
         self._suggested.children = self._suggestions[: len(suggestions)]

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from html import escape
 from itertools import pairwise
 
+from ..._export.cells import cells, tags
 from ..._results import Pick, Substitute
 from ..._table.labels import matches
 from .. import words
@@ -59,13 +60,13 @@ def pieces(name: str, others: Sequence[str]) -> list[str]:
     return [name[start:end] for start, end in pairwise([*cuts, len(name)])]
 
 
-def _name_cell(name: str, others: Sequence[str], tags: list[str]) -> str:
+def _name_cell(name: str, others: Sequence[str], labels: list[str]) -> str:
     spans = "".join(
         f'<span class="hsic-{"long" if len(piece) > KEPT_LETTERS else "short"}">{escape(piece)}</span>'
         for piece in pieces(name, others)
     )
     marks = "".join(
-        f'<span class="hsic-tag hsic-tag-{tag.split()[-1]}" title="{tag}">{tag}</span>' for tag in tags
+        f'<span class="hsic-tag hsic-tag-{tag.split()[-1]}" title="{tag}">{tag}</span>' for tag in labels
     )
     return f'<td><div><span class="hsic-name" title="{escape(name)}">{spans}</span>{marks}</div></td>'
 
@@ -76,15 +77,16 @@ def _bar_cell(text: str, length: float, tip: str = "") -> str:
 
 
 def _pick_row(number: int, pick: Pick, names: list[str], largest: float) -> Row:
-    name, direction = names[number - 1], escape(pick.direction)
+    text = cells(pick)
+    name, direction = text["feature"], escape(text["direction"])
     tip = f"weight {pick.weight:.4g}, relevance {pick.relevance:.4g}, gain {pick.gain:.4g}"
-    cells = (
-        f'<td class="hsic-number">{number}</td>{_name_cell(name, names, words.tags(pick))}'
+    html = (
+        f'<td class="hsic-number">{number}</td>{_name_cell(name, names, tags(pick))}'
         f'<td class="hsic-direction" title="{direction}">{direction}</td>'
-        f"{_bar_cell(words.share(pick), pick.share / largest, tip)}"
-        f'<td class="hsic-p">{escape(words.p_value(pick.p_value))}</td>'
+        f"{_bar_cell(text['share'], pick.share / largest, tip)}"
+        f'<td class="hsic-p">{escape(text["p-value"])}</td>'
     )
-    return Row(pick.column, name, cells, pick.substitutes)
+    return Row(pick.column, name, html, pick.substitutes)
 
 
 def pick_rows(outcome: Outcome) -> list[Row]:
@@ -105,14 +107,14 @@ def match_rows(outcome: Outcome, found: list[int], excluded: list[int]) -> list[
     for column, name in zip(found, names, strict=True):
         pick, at = picks.get(column), matches(selection.labels, labels[column])
         is_feature = bool(at) and column not in roles
-        tags = (words.tags(pick) or ["selected"]) if pick else ["excluded"] * (column in excluded)
-        cells = _name_cell(name, names, tags if is_feature else [roles.get(column, "not a feature")])
+        marks = (tags(pick) or ["selected"]) if pick else ["excluded"] if column in excluded else []
+        html = _name_cell(name, names, marks if is_feature else [roles.get(column, "not a feature")])
         if is_feature and len(at) == 1:
             relevance = float(selection.relevance[at[0]])
-            cells += _bar_cell(f"{relevance:#.3g}", relevance / largest)
+            html += _bar_cell(f"{relevance:#.3g}", relevance / largest)
         else:
-            cells += _bar_cell("", 0)
-        rows.append(Row(column, name, cells, pick.substitutes if pick else (), is_feature))
+            html += _bar_cell("", 0)
+        rows.append(Row(column, name, html, pick.substitutes if pick else (), is_feature))
     return rows
 
 
