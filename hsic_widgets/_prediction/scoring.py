@@ -1,6 +1,5 @@
 """Fit a model on some columns of the training rows, and score it on the test rows."""
 
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -16,7 +15,8 @@ from .boosting import Boosting
 from .kernel_ridge import KernelRidge
 from .model import Model
 from .predictors import Predictors, predictors, tree_predictors
-from .splits import Split, sampled_rows
+from .sampling import Sampling, sampled_rows
+from .splits import Split
 
 
 def _outcome(design: Design, column: int) -> Array:
@@ -58,21 +58,13 @@ def _usual_score(metric: str, model: Any, X: Array, y: Array, weights: Array) ->
 
 
 class Scorer:
-    """Scores sets of columns on a design's sample. Several targets get a model each, and the mean.
-
-    A sample favours rare rows. Weights undo that, in the fit and in the score. For an estimator or a scorer
-    that takes none, the surplus of rare rows is left out instead.
-    """
+    """Scores sets of columns on a design's sample. Several targets get a model each, and the mean."""
 
     def __init__(self, whole: Design, estimator: Any, scoring: Any) -> None:
         self._design = design = whole.sample()
         self._outcomes = [_outcome(design, column) for column in range(len(design.target.tasks))]
         self._metrics = list(map(_metric_name, design.target.tasks, self._outcomes))
-        self._weights, self._is_typical = design.rows.weights, np.ones(design.n, dtype=bool)
-        stands_for = replace(whole.rows, weights=None).weights_of(sampled_rows(whole, design))
-        if stands_for is not None:
-            self._weights = stands_for if self._weights is None else stands_for * self._weights
-            self._is_typical = design.rows.draws(0, design.n) < stands_for / stands_for.max()
+        self._sampling = Sampling(whole.rows, sampled_rows(whole))
         self.notes: list[str] = []
         names = list(dict.fromkeys(self._metrics))
         self.metric = names[0] if len(names) == 1 else f"mean of {' and '.join(names)}"
@@ -97,6 +89,9 @@ class Scorer:
             self._scorer = get_scorer(scoring)
             self.metric = scoring if isinstance(scoring, str) else getattr(scoring, "__name__", "score")
 
+    def _weights(self, rows: Array) -> Array | None:
+        return None if self._sampling.weights is None else self._sampling.weights[rows]
+
     def _groups(self, rows: Array) -> Array | None:
         return None if self._design.rows.groups is None else self._design.rows.groups[rows]
 
@@ -117,9 +112,9 @@ class Scorer:
         return predictors(values, unordered, *split, fill=not self._takes_gaps)
 
     def _fit(self, target: int, X: Predictors, train: Array, boosted: bool) -> Any:
-        y, weights = self._outcomes[target][train], None if self._weights is None else self._weights[train]
+        y, weights = self._outcomes[target][train], self._weights(train)
         if self._estimator and len(X.owners):
-            rows = ALL if self._estimator.takes_weights else self._is_typical[train]
+            rows = ALL if self._estimator.takes_weights else self._sampling.is_typical[train]
             return self._estimator.fit(X.train[rows], y[rows], weights, self._groups(train[rows]))
         # With no column, kernel ridge is a constant.
         kind = Boosting if boosted and len(X.owners) else KernelRidge
@@ -134,18 +129,23 @@ class Scorer:
         return model.fit(X.train, y, weights)
 
     def _score(self, target: int, model: Any, X: Array, test: Array) -> float:
-        y, weights = self._outcomes[target][test], None if self._weights is None else self._weights[test]
-        if self._scorer is None:
+        y, weights, scorer = self._outcomes[target][test], self._weights(test), self._scorer
+        if scorer is None:
             each = np.ones(len(test)) if weights is None else weights
             return _usual_score(self._metrics[target], model, X, y, each)
+
+        def weighted(rows: Array, weights: Array) -> float:
+            return float(scorer(model, X[rows], y[rows], sample_weight=weights))
+
         try:
             if weights is not None:
                 try:
-                    return float(self._scorer(model, X, y, sample_weight=weights))
-                except TypeError:
-                    if self._design.rows.weights is not None:  # The user's own weights cannot be left out.
+                    return self._sampling.debiased(weighted, test)
+                except TypeError:  # The scorer takes no weights.
+                    if self._design.rows.weights is not None:
                         raise
-            return float(self._scorer(model, X[self._is_typical[test]], y[self._is_typical[test]]))
+            typical = self._sampling.is_typical[test]
+            return float(scorer(model, X[typical], y[typical]))
         except (AttributeError, TypeError, ValueError) as error:
             raise ValueError(f"scoring={self.metric!r} does not suit this model: {error}") from error
 

@@ -9,6 +9,7 @@ import numpy as np
 from .._design.design import Design
 from .._options import whole
 from .._types import Array
+from .sampling import sampled_rows
 
 Split = tuple[Array, Array]
 
@@ -38,16 +39,11 @@ def _marked(design: Design, rows: Any) -> Array:
     return mask
 
 
-def sampled_rows(design: Design, sample: Design) -> Array:
-    """Return where the rows of `design.sample()` stand in the design."""
-    return design.in_memory.positions[design.rows_in_memory.sample(sample.n)]
-
-
 def splits(design: Design, sample: Design, cv: Any) -> tuple[list[Split], list[str]]:
     """Return splits of the rows of `sample`, and a note for each way in which they ignore the design."""
     if isinstance(cv, Number | str) or not (hasattr(cv, "split") or isinstance(cv, Iterable)):
         return sample.rows.folds(whole("cv", cv, 2, "a scikit-learn splitter, or ")), []
-    sampled, found = sampled_rows(design, sample), []
+    sampled, found = sampled_rows(design), []
     for pair in _asked(design, cv):
         if np.isscalar(pair) or len(pair) != 2:
             raise ValueError("cv must give pairs of training rows and test rows.")

@@ -6,7 +6,7 @@ from sklearn import config_context
 from sklearn.compose import TransformedTargetRegressor, make_column_transformer
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
-from sklearn.metrics import mean_absolute_error
+from sklearn.metrics import average_precision_score, mean_absolute_error
 from sklearn.model_selection import GridSearchCV, GroupKFold, KFold, cross_val_score
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
@@ -16,6 +16,8 @@ from sksurv.svm import FastSurvivalSVM
 from sksurv.util import Surv
 
 import hsic_widgets as hw
+from hsic_widgets._design.rows import Rows
+from hsic_widgets._prediction.sampling import Sampling
 
 RNG = np.random.default_rng(0)
 X, HEAVY = RNG.normal(size=(150, 2)), np.arange(150) % 2 == 0
@@ -161,3 +163,21 @@ def test_a_sample_asks_for_no_routing(claims):
     with config_context(enable_metadata_routing=True):
         ours = analyses[False].evaluate(1, 2, model).all_features
     assert ours == pytest.approx(cross_val_score(model, x, amounts, cv=2).mean(), rel=0.2)
+
+
+def test_the_jackknife_takes_most_of_the_bias_from_average_precision():
+    rng, gaps = np.random.default_rng(0), []
+    for seed in range(150):
+        x = rng.normal(size=6000)
+        y = rng.random(6000) < 1 / (1 + np.exp(5.5 - 1.5 * x))
+        table = Rows(6000, seed, classes=y.astype(int))
+        positions = table.sample(500)
+        sampling, truth = Sampling(table, positions), average_precision_score(y, x)
+
+        def score(rows, weights, x=x[positions], y=y[positions]):
+            return average_precision_score(y[rows], x[rows], sample_weight=weights)
+
+        rows = np.arange(500)
+        gaps.append([score(rows, sampling.weights) - truth, sampling.debiased(score, rows) - truth])
+    weighted, debiased = np.mean(gaps, axis=0)
+    assert abs(debiased) < weighted / 2
