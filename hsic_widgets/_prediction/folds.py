@@ -73,21 +73,21 @@ class Folds:
             )
         self.widest = SAMPLE_CELLS // self.sample.n
         is_plain = estimator is None and isinstance(scoring, str | None) and type(cv) is int
-        self._key = (cv, scoring) if is_plain else None
+        self._memory = self._cached(cv, scoring) if is_plain else None
 
     def __len__(self) -> int:
         return len(self.splits)
 
-    def _remember(self, step: Hashable, compute: Callable[[], T]) -> T:
-        """Cache a step, unless it depends on a user's object."""
-        if self._key is None:
-            return compute()
+    def _cached(self, cv: int, scoring: str | None) -> Callable[[Hashable, Callable[[], Any]], Any]:
         problem, sample, rows = self.problem, self.sample, self.problem.design.rows
         study = sample.target.key, sample.rows.key, rows.seed, sample.adjustment and sample.adjustment.key
         classes = None if rows.classes is None else digest(np.bincount(rows.classes))
         table = rows.n, classes, sample.ranked.raw_key, study
-        remember = problem.memory(("evaluation", table, problem.options.key, str(problem.device)))
-        return remember((self._key, step), compute)
+        return problem.memory(("evaluation", table, problem.options.key, str(problem.device), cv, scoring))
+
+    def _remember(self, step: Hashable, compute: Callable[[], T]) -> T:
+        """Cache a step, unless it depends on a user's object."""
+        return self._memory(step, compute) if self._memory else compute()
 
     def score(self, fold: int, columns: Array, boosted: bool = False) -> float:
         """Return one fold's score with these columns."""

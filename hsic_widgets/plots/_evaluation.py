@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
+from matplotlib.ticker import FixedLocator, MaxNLocator
 
 from .._results import Evaluation
 from .._results.evaluation import BOOSTING
@@ -81,9 +81,11 @@ def evaluation(result: Evaluation, *, ax: Axes | None = None) -> Axes:
         level: dict[str, Any] = {"color": GREY, "linestyle": dashes, "linewidth": 1.3}
         ax.axhline(score, zorder=1, gid=name, **level)
         entries.append((_labelled(name, score), level))
-    if ax.dataLim.x1 > LONGEST_EVEN_AXIS:
-        ax.set_xscale("symlog", linthresh=1, linscale=0.2)  # The automatic selection may be empty.
-        ax.xaxis.set(major_locator=LogLocator(subs=(1, 2, 5)), minor_locator=NullLocator())
+    if (last := ax.dataLim.x1) > LONGEST_EVEN_AXIS:
+        ax.set_xlim(-0.1, 1.15 * last)  # From 0, since the automatic selection may be empty.
+        ax.set_xscale("function", functions=(np.log1p, np.expm1))
+        ticks = np.outer(10 ** np.arange(len(str(int(last)))), [1, 2, 5]).ravel()
+        ax.xaxis.set_major_locator(FixedLocator([0, *ticks[ticks <= last]]))
     else:
         ax.xaxis.set_major_locator(MaxNLocator(8, integer=True, steps=[1, 2, 5, 10], min_n_ticks=1))
     ax.xaxis.set_major_formatter("{x:,.0f}")
