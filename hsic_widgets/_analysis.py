@@ -17,13 +17,10 @@ from ._design.inputs import Inputs, read_inputs
 from ._diagnostics.column_notes import aside_notes
 from ._diagnostics.describe import describe
 from ._diagnostics.screening import checked_design
-from ._evidence.audit import audit
-from ._evidence.family import Family
-from ._evidence.null_check import null_check
-from ._evidence.stability import stability
-from ._evidence.stepwise import Rule
 from ._gram.cache import Cache, CacheInfo
 from ._gram.gram import Device, require_jax
+from ._inference.resampling import null_check, stability
+from ._inference.tests import Tests
 from ._methods.problem import Problem, feature_columns
 from ._options import (
     GAMMA,
@@ -38,6 +35,7 @@ from ._options import (
     whole,
 )
 from ._prediction.held_out import evaluate, methods_in
+from ._report.audit import audit
 from ._report.features import inquire, ranking
 from ._report.report import evidence_for, report, solve
 from ._report.score import options_of, score
@@ -229,7 +227,8 @@ class Analysis:
         sparsity : int, "auto" or "cv"
             The most features to select. "auto" takes those that the evidence supports, and "cv" the fewest
             that predict held-out rows about as well as the best number does.
-        method : {"scope", "lasso", "linear", "max_hsic", "max_hsic_weights", "conditional"}, default "scope"
+        method : str, default "scope"
+            Or "additive", "conditional", "lasso", "linear", "max_hsic" or "max_hsic_weights".
         gamma, gamma_x, gamma_y : float, default 0.7
             The kernels' gamma, in scaled units. `gamma` sets both, and the specific one wins.
         kernel_x : {"gaussian", "laplace"}, default "gaussian"
@@ -334,7 +333,7 @@ class Analysis:
             np.union1d(self._design.usable, given), locate_all(self.labels, exclude, "exclude")
         )
         with self._job():
-            return audit(Family(self._design, columns, self._cache), given.tolist(), level)
+            return audit(Tests(self._design, columns, self._cache), given.tolist(), level)
 
     def ranking(self, selection: Selection | None = None, **options: Any) -> Ranking:
         """Test every feature alone, and say why each is in or out of a selection.
@@ -372,7 +371,7 @@ class Analysis:
             return evidence.columns[evidence.confirmed]
 
         with self._job():
-            return null_check(self._design, confirm, draws, Rule.of(checked))
+            return null_check(self._design, confirm, draws, checked.fdr or checked.level)
 
     def evaluate(
         self, max_sparsity: int = 30, cv: Any = 5, estimator: Any = None, scoring: Any = None, **options: Any

@@ -162,7 +162,7 @@ class SolveOptions:
     method: str = _option(
         "scope",
         "how to select",
-        choices=("scope", "lasso", "linear", "max_hsic", "max_hsic_weights", "conditional"),
+        choices=("scope", "lasso", "linear", "max_hsic", "max_hsic_weights", "conditional", "additive"),
     )
     gamma_x: float = _option(GAMMA, "the gamma of the features' kernel", check=positive)
     gamma_y: float = _option(GAMMA, "the gamma of the target's kernel", check=positive)

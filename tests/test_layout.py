@@ -23,7 +23,7 @@ LAYERS = [
     {"_cluster"},
     {"_design"},
     {"_diagnostics", "_gram"},
-    {"_evidence"},
+    {"_inference"},
     {"_methods"},
     {"_prediction"},
     {"_report"},

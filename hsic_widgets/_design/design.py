@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from .._codes.ranked import Ranked
+from .._codes.remote import RemoteSource
 from .._results import Suggestion
 from .._table.columns import Columns
 from .._table.sources import ALL, BLOCK_CELLS, Dense, Index, Source, owned
@@ -63,6 +64,11 @@ class Design:
     @property
     def n(self) -> int:
         return self.coded.n
+
+    @property
+    def is_remote(self) -> bool:
+        """Whether the table lies on a cluster, from which each look at its rows costs a trip."""
+        return isinstance(self.data.source, RemoteSource)
 
     @property
     def nbytes(self) -> int:

@@ -8,6 +8,7 @@ from .._options import Sparsity
 from .._table.labels import counted
 from .._types import Array
 from . import automatic
+from .additive import additive, confirmed_only
 from .automatic import Decision
 from .choice import Choice
 from .joint.choose import choose_jointly, conditional_ranking
@@ -70,6 +71,7 @@ METHODS = {
     "conditional": Method(
         choose_jointly, partial(automatic.sifted, choose_jointly), fills=False, ranking=conditional_ranking
     ),
+    "additive": Method(additive, confirmed_only),
 }
 
 

@@ -8,7 +8,8 @@ from .._types import Array
 class Choice(NamedTuple):
     """The chosen columns in any order, their weights, and how much the objective worsens without each.
 
-    `explained` is None if it is that of HSIC-SCOPE's refit on these columns.
+    `explained` is None if it is that of HSIC-SCOPE's refit on these columns. `confirmed` is None unless the
+    model's search has already settled which of them are.
     """
 
     columns: Array
@@ -18,3 +19,4 @@ class Choice(NamedTuple):
     optimal: bool = False
     explained: float | None = None
     notes: tuple[str, ...] = ()
+    confirmed: tuple[int, ...] | None = None

@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._design.design import Design
-from .._evidence.family import Family
-from .._evidence.stepwise import Rule
 from .._gram.cache import Cache, digest
 from .._gram.gram import Device
 from .._gram.objective import Hsic
+from .._inference.search import Search
+from .._inference.tests import Tests
 from .._options import SolveOptions
 from .._solver.quadratic import Quadratic, best_weights
 from .._table.labels import listing, locate_all
@@ -56,7 +56,12 @@ class Problem:
             reasons = [f"{design.data.label(column)!r} {why}." for column, why in design.aside.items()][:3]
             reasons += ["The rest are in exclude."] if len(self.scored) else design.notes
             raise ValueError(" ".join(["No feature is left to choose from.", *reasons]))
-        self.family, self.rule = Family(design, self.columns, cache), Rule.of(options)
+        self.tests = Tests(design, self.columns, cache)
+        self.rule = self.tests.rule(options.level, options.fdr)
+
+    def search(self, pool: Array, most: float = np.inf) -> Search:
+        """Return the model's search among some columns, which starts with the kept ones."""
+        return Search(self.tests, self.rule, np.sort(pool), tuple(self.kept.tolist()), most)
 
     @cached_property
     def hsic(self) -> Hsic:

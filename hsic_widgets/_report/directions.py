@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._design.rows import numbered
-from .._evidence.family import Family
-from .._evidence.judgement import Evidence
-from .._evidence.residuals import INTERACTION, LATE, SPREAD
-from .._evidence.tester import TESTED_CLASSES
+from .._inference.evidence import Evidence
+from .._inference.fits import TESTED_CLASSES, covariate_number
+from .._inference.scores import INTERACTION, LATE, MAIN, SPREAD
+from .._inference.tests import Tests
 from .._table.columns import Columns
 from .._table.labels import plain
 from .._types import Array, Label
@@ -48,9 +48,9 @@ def _shown(columns: Columns, column: int, value: float) -> Label:
 
 
 class Directions:
-    def __init__(self, family: Family) -> None:
-        self._design, self._tester = family.design, family.first
-        target, weights, self._functions = self._tester.target, self._tester.rows.weights, list[_Function]()
+    def __init__(self, tests: Tests) -> None:
+        self._design, self._fits = tests.design, tests.first
+        target, weights, self._functions = self._fits.target, self._fits.rows.weights, list[_Function]()
         for column, as_classes in enumerate(target.classes):
             if not as_classes:
                 self._functions.append(_Function(column))
@@ -63,6 +63,12 @@ class Directions:
                 for k, value in enumerate(values)
             ]
 
+    def _name(self, member: int) -> Label:
+        covariates = self._design.covariates
+        if member < 0 and covariates is not None:
+            return covariates.label(covariate_number(member))
+        return self._design.data.label(member)
+
     def _place(self, function: _Function) -> str:
         """Name a class, or one of several targets."""
         target, level = self._design.target, function.level
@@ -73,8 +79,8 @@ class Directions:
 
     def _by_level(self, column: int, place: int) -> Direction:
         """Name the level of a category in which a function of the target is most clearly high."""
-        codes, function = self._tester.functions.codes(np.array([column]))[0], self._functions[place]
-        scores = np.bincount(codes, self._tester.response.functions[place]) / np.sqrt(
+        codes, function = self._fits.basis.codes(np.array([column]))[0], self._functions[place]
+        scores = np.bincount(codes, self._fits.response.functions[place]) / np.sqrt(
             np.maximum(np.bincount(codes), 1)
         )
         kept, best = self._design.coded.categories[column].kept, int(scores.argmax())
@@ -99,7 +105,7 @@ class Directions:
         if np.isnan(result["p"]):
             return Direction("not tested")
         if result["kind"] == INTERACTION:
-            partner = self._design.data.label(int(result["partner"]))
+            partner = self._name(int(result["partner"]))
             return Direction(f"with {'column ' * isinstance(partner, int)}{partner}", partner=partner)
         if result["kind"] in (SPREAD, LATE):
             return Direction("changes spread" if result["kind"] == SPREAD else "risk changes over time")
@@ -128,7 +134,7 @@ class Directions:
         beside = self.of(column, given)
         if beside.partner is not None or not alone["p"] <= evidence.rule.level:
             return beside
-        trends = alone["strongest"] == given["strongest"] == 1 and alone["kind"] == given["kind"] == -1
+        trends = alone["strongest"] == given["strongest"] == 1 and alone["kind"] == given["kind"] == MAIN
         if trends and alone["target"] == given["target"] and alone["rises"] != given["rises"]:
             return beside._replace(words=f"{beside.words}, given the others")
         return self.of(column, alone)

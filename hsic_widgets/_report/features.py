@@ -5,24 +5,18 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from .._evidence.audit import sample_notes
-from .._evidence.family import SMALLEST, likeliest
-from .._evidence.judgement import carried
-from .._evidence.scores import untested
+from .._inference.evidence import carried
+from .._inference.multiplicity import SMALLEST, benjamini_hochberg
+from .._inference.scores import untested
+from .._inference.tests import likeliest
 from .._methods.problem import Problem
 from .._results import Inquiry, Ranking, Selection
 from .._types import Array
 from .directions import Directions
 from .samples import plotted
+from .wording import on_samples
 
 ADDS = "adds to the picks"
-
-
-def benjamini_hochberg(p: Array) -> Array:
-    """Return q-values. An untested feature has none, and does not count."""
-    order, q = np.argsort(p, kind="stable")[: np.count_nonzero(p >= 0)], np.full(len(p), np.nan)
-    q[order] = np.minimum.accumulate((p[order] * len(order) / np.arange(1, len(order) + 1))[::-1])[::-1]
-    return q
 
 
 class _Tests(NamedTuple):
@@ -36,13 +30,11 @@ class _Tests(NamedTuple):
 
 def _test_all(problem: Problem, selection: Selection, picks: Array) -> _Tests:
     """A q-value depends on every feature, so an inquiry reads the same tests as the ranking does."""
-    family, columns = problem.family, np.union1d(problem.scored, picks)
+    tests, columns = problem.tests, np.union1d(problem.scored, picks)
     confirmed = picks[[pick.confirmed for pick in selection.picks]].tolist()
-    alone = family.scan(columns, [], family.close)
+    alone = tests.scan(columns, [], tests.close)
     alone["p"] = np.maximum(alone["p"], SMALLEST)
-    given, others = alone.copy(), ~np.isin(columns, confirmed)
-    if confirmed:
-        given[others] = family.scan(columns[others], confirmed)
+    given = tests.scan(columns, confirmed) if confirmed else alone
     return _Tests(columns, alone, benjamini_hochberg(alone["p"]), given)
 
 
@@ -60,7 +52,7 @@ def _statuses(problem: Problem, selection: Selection, picks: Array, tests: _Test
             f"carries the same as {'column ' * isinstance(name, int)}{name}" for name in names(confirmed)
         ]
         statuses[same] = np.array(phrases, dtype=object)[closest]
-    statuses[problem.rule.passes(problem.family.adjusted(given["p"]), len(confirmed) + 1)] = ADDS
+    statuses[problem.rule.passes(given["p"], len(confirmed) + 1)] = ADDS
     statuses[np.isnan(alone["p"])] = "cannot be tested in this design"
     statuses[np.isin(columns, problem.excluded)] = "excluded"
     for column, pick in zip(picks.tolist(), selection.picks, strict=True):
@@ -77,14 +69,14 @@ def _set_aside(problem: Problem, column: int) -> str:
 
 def ranking(problem: Problem, selection: Selection, picks: Array) -> Ranking:
     """`picks` are the selection's columns in this design."""
-    design, family, tests = problem.design, problem.family, _test_all(problem, selection, picks)
+    design, tests = problem.design, _test_all(problem, selection, picks)
     columns, alone = tests.columns, tests.alone
     frame = pd.DataFrame(
         {
             "relevance": problem.relevance[columns],
             "p_value": alone["p"],
             "q_value": tests.q_values,
-            "direction": Directions(family).words(columns, alone),
+            "direction": Directions(problem.tests).words(columns, alone),
             "selected": np.isin(columns, picks),
             "status": _statuses(problem, selection, picks, tests),
         },
@@ -98,12 +90,12 @@ def ranking(problem: Problem, selection: Selection, picks: Array) -> Ranking:
         frame = pd.concat([frame, aside])
     frame.index = design.data.labels[frame.index].rename("feature")
     return Ranking(
-        frame, selection, problem.rule.level, [*design.notes, *sample_notes(family, first_look=False)]
+        frame, selection, problem.rule.level, [*design.notes, *on_samples(problem.tests, first_look=False)]
     )
 
 
 def inquire(problem: Problem, selection: Selection, picks: Array, column: int) -> Inquiry:
-    design, family, columns = problem.design, problem.family, np.array([column])
+    design, columns = problem.design, np.array([column])
     if aside := column not in problem.scored and column not in picks:
         tests = _Tests(columns, untested(1), np.array([np.nan]), untested(1))
     else:
@@ -113,7 +105,7 @@ def inquire(problem: Problem, selection: Selection, picks: Array, column: int) -
     pick = selection.picks[picks.tolist().index(column)] if column in picks else None
     telling = tests.given if status == ADDS and tests.q_values[0] > problem.rule.level else tests.alone
     size = sum(one.confirmed for one in selection.picks) + 1
-    p_given = float(problem.rule.p_value(family.adjusted(tests.given["p"]), size)[0])
+    p_given = float(problem.rule.adjusted(tests.given["p"], size)[0])
     values, target_values, row_weights = plotted(design, columns)
     return Inquiry(
         label=design.data.label(column),
@@ -121,7 +113,7 @@ def inquire(problem: Problem, selection: Selection, picks: Array, column: int) -
         relevance=float(problem.relevance[column]),
         p_value=float(tests.alone["p"][0]),
         p_value_given=pick.p_value if pick else p_given,
-        direction=pick.direction if pick else Directions(family).of(column, telling[0]).words,
+        direction=pick.direction if pick else Directions(problem.tests).of(column, telling[0]).words,
         selected=pick is not None,
         status=_set_aside(problem, column) if aside else status,
         values=values,

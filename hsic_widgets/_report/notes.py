@@ -5,13 +5,12 @@ from collections.abc import Iterator
 import numpy as np
 
 from .._diagnostics.column_notes import aside_notes
-from .._evidence.audit import sample_notes
-from .._evidence.judgement import FEW_GROUPS, scarcity
-from .._methods.choice import Choice
+from .._inference import neighbours
+from .._methods.automatic import Decision
 from .._methods.problem import Problem
 from .._results import Pick
 from .._table.labels import listing
-from .substitutes import SHORTLIST_ROWS
+from . import wording
 
 LARGE_ERROR = 0.01
 
@@ -48,37 +47,13 @@ def _on_kernels(problem: Problem, error: float) -> Iterator[str]:
         yield f"HSIC values may be off by {error:.2g}. Try {' or '.join(remedies)}."
 
 
-def _on_evidence(problem: Problem, picks: list[Pick]) -> Iterator[str]:
-    groups = problem.design.rows.n_groups
-    yield from sample_notes(problem.family)
-    if groups is not None and groups < FEW_GROUPS:
-        yield (
-            f"With only {groups} groups, too few to compare, only a strong effect can be confirmed: above "
-            "all for a feature that is constant within each."
-        )
-    if not any(pick.confirmed for pick in picks):
-        among = " among these picks" if picks else ""
-        few = scarcity(problem.family)
-        yield f"Nothing beats chance{among}: " + (
-            f"with only {few}, even a strong effect can go unseen."
-            if few
-            else "unrelated features would score as high."
-        )
-    if contested := [pick for pick in picks if pick.rivals]:
-        first = contested[0]
-        yield (
-            f"The rows do not single out {listing([pick.label for pick in contested])}: a correlated feature "
-            f"(a rival) would fit about as well, as {listing(first.rivals[:1])} would in place of "
-            f"{listing([first.label])}. The p-value shows an effect, but not which of them has it."
-        )
-
-
-def notes(problem: Problem, choice: Choice, picks: list[Pick], error: float) -> Iterator[str]:
+def notes(problem: Problem, decision: Decision, picks: list[Pick], error: float) -> Iterator[str]:
     design = problem.design
     yield from design.notes
     yield from aside_notes(design, {*problem.kept.tolist(), *problem.excluded.tolist()})
-    if design.held is not None and design.n > SHORTLIST_ROWS:
-        yield f"Substitutes were shortlisted on {SHORTLIST_ROWS:,} rows, then compared on all."
+    if design.held is not None and design.n > neighbours.ROWS:
+        yield f"Substitutes and rivals were shortlisted on {neighbours.ROWS:,} rows, then compared on more."
     yield from _on_kernels(problem, error)
-    yield from choice.notes
-    yield from _on_evidence(problem, picks)
+    yield from decision.choice.notes
+    yield from wording.on_size(problem, decision)
+    yield from wording.on_evidence(problem, decision, picks)

@@ -6,10 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._evidence.judgement import Evidence, confirm, judge
-from .._evidence.readings import other_reading
-from .._evidence.rivals import rivals
-from .._gram.cache import digest
+from .._inference.evidence import Evidence, judge
+from .._inference.signals import rivals
 from .._methods.automatic import Decision
 from .._methods.catalogue import decide
 from .._methods.problem import Problem
@@ -18,11 +16,12 @@ from .._prediction.held_out import by_prediction
 from .._results import Pick, Selection
 from .._table.labels import At, index_of, matches
 from .._types import Array
+from . import wording
 from .directions import Directions
 from .notes import notes
 from .samples import plotted
 from .score import unit_weights
-from .substitutes import neighbours, substitutes
+from .substitutes import substitutes
 
 SHOWN = 3
 """With fewer automatic picks than this, runners-up fill the list."""
@@ -34,15 +33,9 @@ def solve(problem: Problem, sparsity: Sparsity) -> Decision:
 
 
 def evidence_for(problem: Problem, decision: Decision, columns: Array) -> Evidence:
-    """Judge some columns by the tests that settled the size, or else by tests among the picks."""
-    if decision.steps:
-        return judge(decision.steps, columns)
-    picks, kept = decision.choice.columns, problem.kept.tolist()
-    key = (picks.tobytes(), columns.tobytes(), tuple(kept), digest(problem.columns), problem.rule)
-    return problem.cache.get(
-        (problem.design.identity, "evidence", key),
-        lambda: judge(confirm(problem.family, problem.rule, picks, kept), columns),
-    )
+    """Judge some columns by the search that settled the size, or else by a search among the picks."""
+    search, confirmed = problem.search(decision.choice.columns), decision.choice.confirmed
+    return judge(search, search.confirmed() if confirmed is None else list(confirmed), columns)
 
 
 def _candidates(problem: Problem, chosen: Array, count: int) -> tuple[Array, Array]:
@@ -90,13 +83,16 @@ def _picks(
     problem: Problem, decision: Decision, evidence: Evidence, weights: Array, gains: Array, shares: Array
 ) -> list[Pick]:
     """Return a pick for each of the evidence's columns. One that was not chosen is a candidate."""
-    design, directions, columns = problem.design, Directions(problem.family), evidence.columns
+    design, directions, columns = problem.design, Directions(problem.tests), evidence.columns
     sources = dict.fromkeys(decision.choice.columns.tolist(), problem.options.method)
-    sources |= dict.fromkeys(decision.added, "audit") | dict.fromkeys(problem.kept.tolist(), "keep")
+    if problem.options.method == "scope" and decision.sizing:
+        sources |= dict.fromkeys(set(sources) - set(decision.sizing.proposed), "audit")
+    sources |= dict.fromkeys(problem.kept.tolist(), "keep")
     nearby, confirmed = (
-        neighbours(problem, columns),
+        problem.tests.neighbours(columns),
         [j for j in columns[evidence.confirmed].tolist() if j in sources],
     )
+    contested = rivals(problem.tests, confirmed)
     return [
         Pick(
             design.data.label(j),
@@ -111,7 +107,7 @@ def _picks(
             float(evidence.p_values[k]),
             float(shares[k]),
             *directions.of_pick(evidence, k),
-            tuple(design.names(rivals(problem.family, j, confirmed, nearby[k]))) if j in confirmed else (),
+            tuple(design.names(contested.get(j, ()))),
         )
         for k, j in enumerate(columns.tolist())
     ]
@@ -121,7 +117,7 @@ def report(problem: Problem, sparsity: Sparsity, options: TableOptions) -> Selec
     design, decision = problem.design, solve(problem, sparsity)
     choice = decision.choice
     evidence = evidence_for(problem, decision, choice.columns)
-    strength = evidence.shares if decision.steps else choice.gains
+    strength = evidence.shares if decision.sizing and decision.sizing.by == "model" else choice.gains
     order = np.lexsort([choice.columns, -problem.relevance[choice.columns], -strength])
     evidence = evidence.take(order)
     picks = _picks(problem, decision, evidence, choice.weights[order], choice.gains[order], evidence.shares)
@@ -134,9 +130,7 @@ def report(problem: Problem, sparsity: Sparsity, options: TableOptions) -> Selec
     coef[design.features.searchsorted(choice.columns)] = choice.weights
     error, suggested = problem.hsic.error(problem.columns), []
     if options.task == "auto":
-        suggested = other_reading(
-            problem.family, problem.rule, evidence.columns[evidence.confirmed].tolist(), problem.cache
-        )
+        suggested = list(wording.task_suggestions(problem, evidence.columns[evidence.confirmed].tolist()))
     values, target_values, row_weights = plotted(
         design, np.array([one.column for one in picks + candidates], np.intp)
     )
@@ -146,13 +140,13 @@ def report(problem: Problem, sparsity: Sparsity, options: TableOptions) -> Selec
         relevance=problem.relevance[design.features],
         labels=design.labels,
         candidates=tuple(candidates),
-        notes=[*(one.note for one in suggested), *notes(problem, choice, picks, error)],
+        notes=[*(one.note for one in suggested), *notes(problem, decision, picks, error)],
         settings=_settings(problem, sparsity, options),
         explained=problem.refit(choice.columns).gain if choice.explained is None else choice.explained,
         error=error,
         optimal=bool(choice.optimal),
         solver=choice.solver,
-        reason=decision.reason,
+        reason=wording.reason(problem, decision),
         tasks=design.target.tasks,
         n_rows=design.n,
         similarity=_similarity(problem, picks),

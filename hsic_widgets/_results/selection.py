@@ -13,6 +13,10 @@ from .._types import Array, Label
 from .shown import Shown
 
 
+def rule_in_words(level: float, fdr: float | None) -> str:
+    return f"level {level:g}" if fdr is None else f"a false discovery rate of {fdr:g}"
+
+
 class Substitute(NamedTuple):
     """An unselected feature close to a pick. `column` is its position in the input."""
 
@@ -159,8 +163,7 @@ class Selection(Shown):
 
     @property
     def summary(self) -> str:
-        fdr, level = self.settings.get("fdr"), self.settings.get("level", 0.05)
-        rule = f"level {level:g}" if fdr is None else f"a false discovery rate of {fdr:g}"
+        rule = rule_in_words(self.settings["level"], self.settings["fdr"])
         confirmed = f", {sum(pick.confirmed for pick in self.picks):,} confirmed at {rule}" * (
             not self.reason
         )

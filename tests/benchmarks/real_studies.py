@@ -6,6 +6,7 @@ from functools import cache, partial
 import numpy as np
 import pandas as pd
 from scipy.io import loadmat
+from scipy.special import ndtri
 from scipy.stats import rankdata
 from simulated_studies import confirmed, outcomes
 
@@ -13,6 +14,7 @@ import hsic_widgets as hw
 
 WIDE = ("colon", "TOX-171", "warpAR10P", "Prostate-GE", "arcene", "ORL", "PCMAC", "madelon")
 PLANTED = ("ames", "mice", "pbmc68k", "madelon", "TOX-171", "arcene", "ORL")
+ECHOED = (*PLANTED, "caravan", "pbcseq", "bikeshare")
 TARGETS = {
     "ames": "SalePrice",
     "caravan": "Purchase",
@@ -85,6 +87,35 @@ def planted(folder, name, rng):
     }
 
 
+def echoed(folder, name, shape, two_classes, rng):
+    """Real columns act in this shape, and explain two thirds of the variance. `echo` is their effect plus as
+    much noise again. One more real column has a plain effect of 6 standard errors, or 7 before a cut."""
+    X, varied = measurements(folder, name)
+    a, b, plain = rng.choice(varied, 3, replace=False)
+    u, v, w = rankdata(X[[a, b, plain]], axis=0).T / (len(X) + 1)
+    place, sources = rng.choice(u[(u > 0.2) & (u < 0.8)] if np.ptp(u) > 0.9 else [0.5]), {a}
+    if shape == "step":
+        effect = 1.0 * (u >= place if (u < place).any() else u > place)
+    elif shape == "peak":
+        effect = np.exp(-np.square((u - place) / 0.08))
+    elif shape == "product":
+        effect, sources = ndtri(u) * ndtri(v), {a, b}
+    else:
+        levels = pd.factorize(np.ceil(u * min(200, len(X) // 10)))[0]
+        effect, X = rng.normal(size=levels.max() + 1)[levels], X.copy(deep=False)
+        X[a] = pd.Categorical(levels)
+    effect = (effect - effect.mean()) / effect.std()
+    y = 2**0.5 * effect + (6 + two_classes) * w / w.std() / len(X) ** 0.5 + rng.normal(size=len(X))
+    X = pd.concat([X, pd.Series(effect + rng.normal(size=len(X)), X.index, name="echo")], axis=1)
+    found = confirmed(hw.select(X, y > np.median(y) if two_classes else y))
+    return {
+        "echo": "echo" in found,
+        "echo beside its source": {"echo", *sources} <= found,
+        "source": sources <= found,
+        "plain effect": plain in found,
+    }
+
+
 def faces(folder, rng):
     X, y, options = load(folder, "ORL")
     rows = rng.choice(400, 320, replace=False)
@@ -133,6 +164,14 @@ def studies(folder):
             for name in (*TARGETS, "flchain", "pbmc68k", *WIDE)
         },
         **{f"planted: {name}": partial(planted, folder, name) for name in PLANTED},
+        **{
+            f"echo: {name}, {shape}, {'classes' if two else 'number'}": partial(
+                echoed, folder, name, shape, two
+            )
+            for name in ECHOED
+            for shape in ("step", "peak", "product", "levels")
+            for two in (False, True)
+        },
         "case: forty faces": partial(faces, folder),
         "design: pbcseq with noise by patient": partial(patients, folder),
         "design: mice with a random label": partial(mice, folder),

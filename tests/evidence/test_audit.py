@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import hsic_widgets as hw
-from hsic_widgets._evidence import pairs
+from hsic_widgets._inference import interactions
 from hsic_widgets.datasets import additive, counterexample, non_additive, xor
 
 
@@ -83,7 +83,7 @@ def test_a_copy_of_a_member_is_not_tested():
     X[:, 0] = np.exp(X[:, truth[0]])
     audit = hw.Analysis(X, y).audit(truth)
     assert np.isnan(audit.scores[0])
-    assert "Not tested" in audit.notes[0]
+    assert "could not be tested" in audit.notes[0]
 
 
 def test_order_of_rows_and_columns_does_not_matter():
@@ -97,7 +97,7 @@ def test_it_says_what_it_could_not_see(monkeypatch):
     assert "little power" in hw.Analysis(*additive(100, 30)[:2]).audit([1]).notes[0]
     assert not hw.Analysis(*additive(500, 30)[:2]).audit([1]).low_power
     assert "sample of 262,144" in hw.Analysis(*additive(270_000, 7)[:2]).audit([]).notes[0]
-    monkeypatch.setattr(pairs, "BUDGET", 500 * 10**2)
+    monkeypatch.setattr(interactions, "BUDGET", 500 * 10**2)
     assert "covered the 10 of 30" in hw.Analysis(*xor(500, 30)[:2]).audit([]).notes[0]
 
 

@@ -56,7 +56,7 @@ def test_the_audit_adds_an_interaction_and_is_named_as_the_source():
     selection = hw.select(X, y)
     assert selection.support.tolist() == truth
     assert set(selection.to_frame().source) == {"audit"}
-    assert "the audit added" in selection.reason
+    assert "the model's own search added" in selection.reason
     assert not selection.optimal
 
 

@@ -15,9 +15,9 @@ from scipy.special import ndtri
 
 from ..._design.design import Design
 from ..._design.rows import numbered
-from ..._evidence.pairs import scan_pairs
 from ..._gram.cache import Cache, digest
 from ..._gram.objective import Hsic
+from ..._inference.interactions import scan_pairs
 from ..._options import LEVEL, SolveOptions
 from ..._table.labels import counted
 from ..._table.sources import ALL

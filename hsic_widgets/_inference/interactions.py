@@ -2,12 +2,21 @@
 
 import numpy as np
 
-from .._types import Array
+from .._types import Array, Functions, Positions
 from .._work import spans, spread
 
 BUDGET = 2e11
 """The most multiplications in one scan, twice over: 20,000 columns at 500 rows, or a few seconds."""
 STRIP = 256
+LEADING = 3
+"""With many classes or targets, at least so many residuals are searched for interactions."""
+CHEAP = 2e8
+"""More of them are searched while all of them cost at most this many multiplications: a few milliseconds."""
+
+
+def affordable(cost: float) -> int:
+    """Return how many residuals to search, if each costs this many multiplications."""
+    return max(LEADING, int(CHEAP / max(cost, 1)))
 
 
 def reach(n: int, residuals: int) -> int:
@@ -15,7 +24,9 @@ def reach(n: int, residuals: int) -> int:
     return int((BUDGET / n / max(1, residuals)) ** 0.5)
 
 
-def scan_pairs(functions: Array, owners: Array, residuals: Array, most: int) -> tuple[Array, Array]:
+def scan_pairs(
+    functions: Functions, owners: Positions, residuals: Functions, most: int
+) -> tuple[Positions, Array]:
     """Return the `most` likely pairs of standardised functions with different owners, and rough z-scores.
 
     One matrix product takes each product to have variance 1. That is far too little for rare twins, so the

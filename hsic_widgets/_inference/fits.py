@@ -1,0 +1,240 @@
+"""The additive model on one sample of a design's rows: its fit to any set of features, and the tests."""
+
+from collections.abc import Callable, Hashable, Sequence
+from functools import cached_property
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from .._design.adjustment import FEW_LEVELS, has_few_values, independent_values
+from .._design.design import Design
+from .._design.rows import numbered
+from .._gram.cache import Cache, digest
+from .._kernels import Kernel
+from .._table.sources import ALL
+from .._types import Array, Functions, Positions
+from .._work import spans, spread
+from .basis import (
+    BLOCK_CELLS,
+    COSINES,
+    FINE_COSINES,
+    Basis,
+    Block,
+    Terms,
+    category_terms,
+    covariate_terms,
+    standardised,
+    time_terms,
+)
+from .dictionary import grown
+from .interactions import affordable, reach, scan_pairs
+from .model import TIME, AdditiveFit, Response
+from .multiplicity import best_contrast
+from .scores import RESULT, NullModel, score, untested
+from .whitening import Contrast, contrasts
+
+T = TypeVar("T")
+TESTED_CLASSES = 128
+LISTED_PAIRS = 100
+KEPT_CELLS = 2**22
+"""The functions of a table with at most this many cells are kept from one scan to the next: 50 MB."""
+
+
+class Pairs(NamedTuple):
+    """Rows of two columns, likeliest first, and the p-value of each pair by itself."""
+
+    columns: Positions
+    p: Array
+
+
+def covariate_number(place: int) -> int:
+    """Turn a covariate's place into its number as a member, or the number back into the place."""
+    return TIME - 1 - place
+
+
+class Fits:
+    """Works on at most `most` rows. A fit depends only on its set of features, and is cached under that."""
+
+    def __init__(self, design: Design, most: int, cache: Cache) -> None:
+        self._design, self._cache, self.sample = design, cache, design.study(most)
+        self.rows, self.target = self.sample.rows, self.sample.target
+        self._is_whole = self.rows.n == design.n
+        self._table = (design.coded.key, self._is_whole or digest(self.sample.positions))
+        covariates = self.sample.covariates
+        adjusted = covariates and (tuple(covariates.unordered), digest(self._covariate_values))
+        self._key = ("fits", self._table, self.rows.key, self.target.key, adjusted)
+
+    def remember(self, question: Hashable, compute: Callable[[], T]) -> T:
+        return self._cache.get((self._key, question), compute)
+
+    def remember_of_table(self, question: Hashable, compute: Callable[[], T]) -> T:
+        """Cache what does not depend on the target."""
+        return self._cache.get((self._table, question), compute)
+
+    @cached_property
+    def basis(self) -> Basis:
+        design, positions, fetched = self._design, self.sample.positions, None
+        if design.is_remote:
+            fetched = self.remember_of_table(
+                "codes", lambda: design.coded.codes_at(design.data.positions, positions)
+            )
+        return Basis(design.coded, None if self._is_whole else positions, fetched)
+
+    @cached_property
+    def _covariate_values(self) -> Array:
+        if self.sample.covariates is None:
+            return np.empty((0, self.rows.n))
+        values = self.sample.covariates.source.read(ALL, ALL).T.astype(np.float64, order="C")
+        return np.where(np.isinf(values), np.nan, values)
+
+    @cached_property
+    def covariates(self) -> tuple[dict[int, Terms], list[Array]]:
+        """The covariates as members, and as strata: those with so many levels that means are subtracted."""
+
+        def compute() -> tuple[Terms | Array, ...]:
+            found: list[Terms | Array] = []
+            for place, values in enumerate(self._covariate_values):
+                codes, unordered = (
+                    numbered(values),
+                    self.sample.covariates and self.sample.covariates.unordered,
+                )
+                if place in (unordered or ()) or has_few_values(
+                    codes, independent_values(codes, self.rows.groups)
+                ):
+                    found.append(codes if codes.max() >= FEW_LEVELS else category_terms(codes))
+                else:
+                    found.append(covariate_terms(values))
+            return tuple(found)
+
+        found = self.remember("covariates", compute)
+        members = {covariate_number(k): one for k, one in enumerate(found) if isinstance(one, Terms)}
+        if self.rows.times is not None:
+            members[TIME] = time_terms(self.rows.times)
+        return members, [one for one in found if not isinstance(one, Terms)]
+
+    @cached_property
+    def contrasts(self) -> list[Contrast]:
+        return contrasts(self.rows, self.covariates[1])
+
+    @cached_property
+    def response(self) -> Response:
+        """Each target's normal score, its classes' indicators or its martingale residual."""
+
+        def compute() -> tuple[Functions, Array]:
+            factors = self.target.factors(Kernel("linear"), "rank", self.rows.weights, most=TESTED_CLASSES)
+            numeric = [task == "regression" for task in self.target.tasks]
+            functions = standardised(np.vstack(factors) * self.rows.n**0.5)
+            return functions, np.repeat(numeric, list(map(len, factors)))
+
+        risk_sets = self.target.risk_sets(self.rows.weights) if self.target.event else None
+        return Response(*self.remember("target", compute), risk_sets)
+
+    def terms(self, columns: Sequence[int]) -> dict[int, Terms]:
+        return {j: self.remember_of_table(("terms", j), lambda j=j: self.basis.terms(j)) for j in columns}  # type: ignore[misc]
+
+    def nulls(self, given: Sequence[int], without: Sequence[int] = ()) -> tuple[NullModel, ...]:
+        """Return the fit to the covariates and the `given` features in each contrast, less any `without`."""
+
+        def compute() -> tuple[NullModel, ...]:
+            members = self.covariates[0] | self.terms(sorted(given))
+            return tuple(
+                NullModel(grown(AdditiveFit.of(self.response, one, members))) for one in self.contrasts
+            )
+
+        nulls = self.remember(("fit", frozenset(given)), compute)
+        return tuple(NullModel(null.fit.without(without)) for null in nulls) if without else nulls
+
+    def fits(self, given: Sequence[int]) -> list[AdditiveFit]:
+        return [null.fit for null in self.nulls(given)]
+
+    def testable(self, given: Sequence[int], without: Sequence[int] = ()) -> list[NullModel]:
+        """Return the fits that leave anything of the target."""
+        return [null for null in self.nulls(given, without) if len(null.residuals.main)]
+
+    def over_blocks(
+        self, columns: Positions, count: int, work: Callable[[Functions, Block], Array], stage: str
+    ) -> Array:
+        """Apply `work` to the columns' functions, with `count` cosines, and join its rows in their order."""
+        basis, key = self.basis, digest(columns)
+        is_kept = count < FINE_COSINES and len(columns) * self.rows.n <= KEPT_CELLS
+        blocks = list(basis.blocks(columns, count))
+
+        def one(number: int) -> Array:
+            def compute() -> Functions:
+                return basis.tested(columns, blocks[number])
+
+            functions = self.remember_of_table((key, count, number), compute) if is_kept else compute()
+            return work(functions, blocks[number])
+
+        parts = spread(one, range(len(blocks)), stage)
+        results = np.empty((len(columns), *parts[0].shape[1:]), parts[0].dtype)
+        for block, part in zip(blocks, parts, strict=True):
+            results[block.places] = part
+        return results
+
+    def test(
+        self, columns: Positions, given: Sequence[int], fine: bool, without: Sequence[int] = ()
+    ) -> Array:
+        """Return a `RESULT` for each column. `fine` adds the test of finer cosines."""
+
+        def compute() -> Array:
+            nulls, count = self.testable(given, without), FINE_COSINES if fine else COSINES
+            return self.over_blocks(
+                columns,
+                count,
+                lambda functions, block: _best(functions, block.first, nulls),
+                "Testing features",
+            )
+
+        return self.remember(("test", digest(columns), frozenset(given), frozenset(without), fine), compute)
+
+    def reach(self, given: Sequence[int]) -> int:
+        """Return how many columns one scan of pairs can cover."""
+        counts = [min(affordable(np.inf), len(null.residuals.main)) for null in self.nulls(given)]
+        return reach(self.rows.n, sum(counts))
+
+    def pairs(
+        self, columns: Positions, given: Sequence[int], least: float, without: Sequence[int] = ()
+    ) -> Pairs:
+        """Test the product of each likely pair's ranks as one more function.
+
+        The scan's z-score must reach `least`, where the rows are independent and so that score means
+        anything.
+        """
+
+        def compute() -> Pairs:
+            if len(columns) < 2 or not (nulls := self.testable(given, without)):
+                return Pairs(np.empty((0, 2), dtype=np.intp), np.empty(0))
+            functions, owners = self.basis.paired(columns)
+            found, count = np.empty((0, 2), dtype=np.intp), affordable(self.rows.n * len(functions) ** 2)
+            for null in nulls:
+                contrast = null.fit.contrast
+                pulled = contrast.adjoint(null.residuals.main[:count])
+                pairs, z = scan_pairs(functions, owners, pulled, LISTED_PAIRS)
+                found = np.vstack([found, pairs[z >= least] if contrast.is_identity else pairs])
+
+            def work(part: slice) -> Array:
+                products = standardised(functions[found[part]].prod(axis=1, keepdims=True))
+                return _best(products, None, nulls, sides=False)["p"]
+
+            parts = spread(work, spans(len(found), BLOCK_CELLS // self.rows.n), "Testing pairs")
+            ends = owners[found]
+            p = np.nan_to_num(np.concatenate([[], *parts]), nan=1) * np.bincount(owners)[ends].prod(axis=1)
+            order = np.argsort(p, kind="stable")
+            ends = np.sort(columns[ends[order]], axis=1)
+            first = np.sort(np.unique(ends[:, 0] * len(self._design.data) + ends[:, 1], return_index=True)[1])
+            first = first[:LISTED_PAIRS]
+            return Pairs(ends[first], np.minimum(p[order][first], 1))
+
+        return self.remember(("pairs", digest(columns), frozenset(given), frozenset(without), least), compute)
+
+
+def _best(functions: Functions, first: int | None, nulls: Sequence[NullModel], sides: bool = True) -> Array:
+    """Test features in each contrast, and take each one's best."""
+    if len(nulls) < 2:
+        return score(functions, first, nulls[0], sides) if nulls else untested(len(functions))
+    results = np.array([score(functions, first, null, sides) for null in nulls], RESULT)
+    which, p = best_contrast(results["p"])
+    best = results[which, np.arange(len(functions))]
+    best["p"], best["p_own"] = p, best_contrast(results["p_own"])[1]
+    return best

@@ -1,0 +1,44 @@
+"""Cox's model, which says how many events to expect of each row once some features are given."""
+
+import numpy as np
+
+from .._design.survival import RiskSets
+from .._types import Array, Functions
+
+RIDGE = 0.1
+"""A wide prior on the log hazard of each standardised term. It keeps a level with no events finite."""
+STEPS = 30
+SETTLED = 0.01
+"""A Newton step that gains less than this in deviance leaves about its square to gain."""
+
+
+def information(sets: RiskSets, terms: Functions, risks: Array) -> Array:
+    """Return minus the second derivative of the partial log likelihood, with the prior's."""
+    means = sets.means(terms, risks)
+    second = (
+        terms * (sets.weights * sets.expected(risks)) @ terms.T
+        - means * sets.events[sets.events > 0] @ means.T
+    )
+    return second + RIDGE * np.eye(len(terms))
+
+
+def relative_risks(sets: RiskSets, terms: Functions, start: Array | None = None) -> Array:
+    """Maximise the partial likelihood of standardised terms by Newton's steps, from near `start`."""
+    terms, coefficients = terms.astype(np.float64), np.zeros(len(terms))
+    if start is not None:
+        coefficients = np.linalg.solve(terms @ terms.T + RIDGE * np.eye(len(terms)), terms @ np.log(start))
+
+    def at(coefficients: Array) -> tuple[Array, float]:
+        risks = np.exp(np.clip(coefficients @ terms, -30, 30))
+        return risks, sets.log_likelihood(risks) - RIDGE / 2 * float(coefficients @ coefficients)
+
+    risks, likelihood = at(coefficients)
+    for _ in range(STEPS if len(terms) else 0):
+        slope = terms @ (sets.weights * sets.residual(risks)) - RIDGE * coefficients
+        step = np.linalg.solve(information(sets, terms, risks), slope)
+        while (tried := at(coefficients + step))[1] < likelihood and step @ slope > SETTLED:
+            step /= 2  # A far step can overshoot.
+        coefficients, (risks, likelihood) = coefficients + step, tried
+        if step @ slope <= SETTLED:
+            break
+    return risks

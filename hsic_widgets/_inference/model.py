@@ -1,0 +1,245 @@
+"""The additive model in one contrast: a regression of the target on its members' terms.
+
+A member is a feature, named by its column; a series' `TIME`; or a covariate, named by a lower number.
+A term is a function of one member, or a product of two. Adding terms and removing members updates the fit.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from .._design.survival import RiskSets
+from .._types import Array, Functions, Positions
+from .basis import Terms
+from .hazards import relative_risks
+from .span import COLLINEAR, Span, sizes_of, unit, whitener
+from .whitening import Contrast
+
+NOBODY, TIME = -1, -2
+EXHAUSTED = 1e-5
+"""A target that keeps less of its variance than this has only rounding left."""
+
+
+class Response(NamedTuple):
+    """The target's standardised functions. `spread` marks those whose spread may be a finding too."""
+
+    functions: Functions
+    spread: Array
+    risk_sets: RiskSets | None = None
+
+
+class TermSet(NamedTuple):
+    """Terms, and the two members (or the same one twice) that each is a function of."""
+
+    functions: Functions
+    owners: Positions
+
+    @classmethod
+    def of(cls, functions: Functions, owner: int = NOBODY) -> "TermSet":
+        return cls(functions, np.full((len(functions), 2), owner))
+
+    @classmethod
+    def joined(cls, sets: Iterable["TermSet"]) -> "TermSet":
+        return cls(*map(np.concatenate, zip(*sets, strict=True)))
+
+    def take(self, which: Array) -> "TermSet":
+        return TermSet(self.functions[which], self.owners[which])
+
+
+@dataclass(frozen=True, eq=False)
+class AdditiveFit:
+    """`span` is that of the `terms` whose owners are all still `members`."""
+
+    response: Response
+    members: Mapping[int, Terms]
+    terms: tuple[TermSet, ...]
+    span: Span
+    earlier_risks: Array | None = None
+    """Where Cox's fit starts: the risks of the fit that this one was updated from."""
+
+    @classmethod
+    def of(cls, response: Response, contrast: Contrast, members: Mapping[int, Terms]) -> "AdditiveFit":
+        """Fit the members' starting terms. A series is fitted again, once its residuals show its memory."""
+        start = _starting(contrast, members, response.functions.shape[1])
+        fit = cls(response, members, (start,), Span.of(contrast, start.functions))
+        return (
+            fit
+            if contrast.places is None
+            else cls.of(response, contrast.prewhitened(fit.linearised.mapped), members)
+        )
+
+    @property
+    def contrast(self) -> Contrast:
+        return self.span.contrast
+
+    @property
+    def nbytes(self) -> int:
+        return 2 * self.span.sources.nbytes + self.span.axes.nbytes
+
+    @property
+    def added(self) -> int:
+        """The number of terms that have joined since the start."""
+        return sum(len(terms.owners) for terms in self.terms[1:])
+
+    def plus(self, terms: TermSet) -> "AdditiveFit":
+        return replace(
+            self, terms=(*self.terms, terms), span=self.span.plus(terms.functions), earlier_risks=self.risks
+        )
+
+    @cached_property
+    def _coordinates(self) -> tuple[Array, Array, Positions]:
+        """Each term's coordinates on the axes at norm 1, its dual's, and its owners."""
+        functions, owners = TermSet.joined(self.terms)
+        mapped = self.contrast(functions)
+        scales = np.sqrt(np.maximum(sizes_of(functions, mapped), 1e-30))[:, None]
+        own = (mapped @ self.span.axes.T / scales).astype(np.float64)
+        return own, np.linalg.solve(own.T @ own + 1e-9 * np.eye(own.shape[1]), own.T).T, owners
+
+    @cached_property
+    def _directions(self) -> dict[frozenset[int], Array]:
+        return {}
+
+    def directions_of(self, members: Iterable[int]) -> Array:
+        """Return coordinates of the orthonormal directions that only these members' terms span."""
+        if (key := frozenset(members)) not in self._directions:
+            self._directions[key] = self._own_directions(key)
+        return self._directions[key]
+
+    def _own_directions(self, members: frozenset[int]) -> Array:
+        own, duals, owners = self._coordinates
+        theirs = (owners[:, :, None] == list(members)).any(axis=(1, 2))
+        duals = duals[theirs]
+        directions = whitener(duals, np.vecdot(duals, duals), 1e-9).astype(np.float64) @ duals
+        shared = own[~theirs] @ directions.T  # A level that two categories have in common must stay.
+        overlaps, mixes = np.linalg.eigh(shared.T @ shared)
+        return np.linalg.qr(directions.T @ mixes[:, overlaps < COLLINEAR])[0].T.astype(np.float32)
+
+    def drop_scores(self, members: Sequence[int], gone: Sequence[int] = ()) -> Array:
+        """Return Wald's statistic of each member, given the others less those `gone`, as a z-score."""
+        residuals = self.linearised
+        noise = np.vecdot(residuals.mapped, residuals.mapped) + EXHAUSTED * residuals.total + 1e-30
+        loadings = residuals.loadings * np.sqrt(max(self.span.freedom, 1) / noise)[:, None]
+        removed, scores = self.directions_of(gone), []
+        for member in members:
+            own = self.directions_of([*gone, member])
+            freedom = max(1, (len(own) - len(removed)) * len(loadings))
+            added = np.square(loadings @ own.T).sum() - np.square(loadings @ removed.T).sum()
+            scores.append((added - freedom) / freedom**0.5)
+        return np.array(scores)
+
+    def without(self, members: Iterable[int]) -> "AdditiveFit":
+        """Remove some members from a fit that has had none removed."""
+        if not (gone := set(members)):
+            return self
+        staying = {member: terms for member, terms in self.members.items() if member not in gone}
+        return replace(
+            self, members=staying, span=self.span.minus(self.directions_of(gone)), earlier_risks=self.risks
+        )
+
+    @cached_property
+    def risks(self) -> Array | None:
+        """For a censored time, each row's relative risk in Cox's model on the same terms."""
+        if self.response.risk_sets is None:
+            return None
+        functions, owners = TermSet.joined(self.terms)
+        staying = np.isin(owners, list(self.members)).all(axis=1)
+        return relative_risks(self.response.risk_sets, functions[staying], self.earlier_risks)
+
+    @cached_property
+    def target(self) -> Functions:
+        """What is regressed: the target's functions or, for a censored time, its martingale residual."""
+        if self.response.risk_sets is None or self.risks is None:
+            return self.response.functions
+        return self.response.risk_sets.residual(self.risks)[None].astype(np.float32)
+
+    @cached_property
+    def deviance(self) -> float:
+        """Minus twice the log likelihood, less a constant: Cox's partial one, or a normal one."""
+        if self.response.risk_sets is not None and self.risks is not None:
+            return -2 * self.response.risk_sets.log_likelihood(self.risks)
+        residuals = Residuals(self.span, self.target)
+        size, total = self.contrast.freedom * self.contrast.kish, residuals.total / self.contrast.freedom
+        if self.span.freedom < 3 or not (alive := total > 0).any():
+            return 0.0
+        scaled = residuals.mapped[alive] / np.sqrt(self.span.freedom * total[alive, None], dtype=np.float64)
+        return size * float(np.linalg.slogdet(scaled @ scaled.T + EXHAUSTED * np.eye(len(scaled)))[1])
+
+    @cached_property
+    def linearised(self) -> "Residuals":
+        """The regression whose loadings are the members' effects. Cox's residual has them put back first."""
+        if self.risks is None:
+            return Residuals(self.span, self.target)
+        return Residuals(self.span, self.target + np.log(self.risks, dtype=np.float32) * self.target.var())
+
+
+def _starting(contrast: Contrast, members: Mapping[int, Terms], n: int) -> TermSet:
+    """Return the constant and the members' first terms.
+
+    A few means cannot afford them all. They get those that vary mostly between the means, and the dictionary
+    offers the rest.
+    """
+    sets = (TermSet.of(own.start, member) for member, own in members.items())
+    terms = TermSet.joined([TermSet.of(np.ones((1, n), np.float32)), *sets])
+    if not contrast.compares_means or len(terms.owners) <= contrast.freedom / 4:
+        return terms
+    return terms.take(np.square(contrast(terms.functions)).mean(axis=1) > 0.5)
+
+
+class Residuals:
+    """What a span leaves of a target: `mapped` by the contrast, and `by_row` of the table.
+
+    `main` is an orthonormal basis of them, and is empty if nothing is left to test. `total` is each mapped
+    function's sum of squares before the fit.
+    """
+
+    def __init__(self, span: Span, target: Functions) -> None:
+        self.span, self.target = span, target
+        own = span.contrast(target)
+        self.loadings, total = span.loadings(own), np.vecdot(own, own)
+        self.total = total * (total > 1e-9 * np.vecdot(target, target))
+        self.mapped = (own - self.loadings @ span.axes) * (self.total > 0)[:, None]
+
+    @cached_property
+    def by_row(self) -> Functions:
+        if self.span.contrast.is_identity:
+            return self.mapped
+        return self.target - self.loadings @ self.span.sources
+
+    @cached_property
+    def main(self) -> Functions:
+        if self.span.freedom < 3:
+            return self.mapped[:0]
+        return whitener(self.mapped, self.total, EXHAUSTED) @ self.mapped
+
+    @cached_property
+    def each(self) -> Functions:
+        return unit(self.mapped, EXHAUSTED * self.total)
+
+    @property
+    def unexplained(self) -> float:
+        return float(np.vdot(self.mapped, self.mapped) / max(self.total.sum(), 1e-300))
+
+    @cached_property
+    def size(self) -> float:
+        """The degrees of freedom of equally weighted rows that would be as precise."""
+        return self.span.freedom * float(self.span.contrast.efficiency(self.main).mean())
+
+    @cached_property
+    def carriers(self) -> float:
+        """How many rows carry the residual: few for a rare class, and a third of them for a normal one."""
+        squares = np.square(self.main).mean(axis=0)
+        return 1 / float(squares @ squares)
+
+    @property
+    def independent(self) -> float:
+        """About how many independent observations there are."""
+        units = self.span.contrast.by_unit
+        return min(self.size, 3 * self.carriers) if units is None else units.shape[0]
+
+    def beside(self, functions: Functions) -> Functions:
+        """Map other functions of the rows and remove the span. Each gets norm 1, or 0 if nothing is left."""
+        mapped = self.span.contrast(functions)
+        return unit(self.span.outside(mapped), COLLINEAR * sizes_of(functions, mapped))

@@ -1,0 +1,195 @@
+"""The sentences for what the model and its search found. Print, panel and report all show these."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from .._inference.audit import findings
+from .._inference.evidence import FEW_GROUPS, Scarcity, scarcity
+from .._inference.other_task import missed_by_task
+from .._inference.tests import SETTLED, Tests
+from .._methods.automatic import MOST, Decision
+from .._methods.problem import Problem
+from .._results import Pick, Suggestion
+from .._results.selection import rule_in_words
+from .._table.labels import counted, listing
+from .._types import Positions
+
+NAMED = 3
+SCARCE = {
+    "groups": ("group", ""),
+    "rows": ("row", ""),
+    "weighted rows": ("row", " in effect"),
+    "blocks": ("block", " of time"),
+    "cases": ("case", ""),
+    "events": ("event", ""),
+    "undecided rows": ("row", " in which the covariates leave the target open"),
+}
+
+
+def too_few(scarce: Scarcity) -> str:
+    noun, rest = SCARCE[scarce.of]
+    return counted(scarce.number, noun) + rest
+
+
+def on_coverage(tests: Tests, given: Sequence[int]) -> Iterator[str]:
+    """Say which rows and pairs a scan of all features left out."""
+    others = np.count_nonzero(~np.isin(tests.columns, given))
+    if tests.scanned_rows < tests.close_rows:
+        yield (
+            f"All features and pairs were scanned on a sample of {tests.scanned_rows:,} of the "
+            f"{tests.design.n:,} rows, and the likeliest features then tested on more."
+        )
+    if (covered := tests.broad.reach(given)) < others:
+        yield (
+            f"The pair scan covered the {covered:,} of {others:,} features that score highest alone, "
+            f"which is {covered * (covered - 1) / (others * (others - 1)):.2%} of the pairs."
+        )
+
+
+def on_samples(tests: Tests, first_look: bool = True) -> Iterator[str]:
+    """Say on which rows the p-values rest, unless that is all of them."""
+    first, rows, n = tests.first_rows, tests.close_rows, tests.design.n
+    used = (
+        f"all {n:,} rows"
+        if rows == n
+        else f"a sample of {rows:,} of the {n:,} rows, which keeps rare classes"
+    )
+    if first_look and first < rows:
+        yield f"P-values come from {used}; or from {first:,} rows, where those give one under {SETTLED:g}."
+    elif rows < n:
+        yield f"P-values come from {used}."
+
+
+def _untested(tests: Tests, columns: Positions, given: Sequence[int]) -> Positions:
+    """Return those that cannot be tested, unless that is for want of anything left to explain."""
+    if tests.determines(given):
+        return columns[:0]
+    return columns[np.isnan(tests.scan(columns, given)["p"]) & ~np.isin(columns, given)]
+
+
+def on_untested(tests: Tests, columns: Positions, given: Sequence[int]) -> Iterator[str]:
+    if len(untested := _untested(tests, columns, given)):
+        names = listing(tests.design.data.labels[untested], NAMED)
+        parts = {"the confirmed picks": len(given), "the covariates": tests.design.covariates}
+        causes = [name for name, part in parts.items() if part]
+        if tests.design.rows.units is not None or not causes:
+            causes.append("the groups or times of the design")
+        yield (
+            f"{counted(len(untested), 'feature')} could not be tested, being nearly determined by "
+            f"{' and '.join(causes)}: {names}. That is no evidence that they add nothing."
+        )
+
+
+def _what_is_left(problem: Problem, members: list[int], confirmed: list[int], is_exhaustive: bool) -> str:
+    tests, scarce = problem.tests, scarcity(problem.tests)
+    if tests.determines(members):
+        return f"{'together they' if members else 'the covariates'} leave nothing of the target to explain"
+    if found := findings(tests, members, tests.rule(problem.options.level)):
+        flags = f"the audit still flags {listing(found[0].labels)}{' and more' if found[1:] else ''}"
+        if not is_exhaustive:
+            return flags
+        if len(members) > len(confirmed):
+            return f"with the unconfirmed ones given too, {flags}"
+        return f"{flags}, but not all would stay confirmed with that added"
+    said = "the audit found nothing else" if members else "the audit found nothing"
+    if untested := len(_untested(tests, problem.columns, members)):
+        said += f" among those that it could test, but {untested:,} could not be tested"
+    return f"{said}, and with {too_few(scarce)} it has little power" if scarce else said
+
+
+def reason(problem: Problem, decision: Decision) -> str:
+    """Say which step chose what, and so why an automatic selection has its size."""
+    sizing, choice, names = decision.sizing, decision.choice, problem.design.names
+    if sizing is None:
+        return decision.reason
+    rule = rule_in_words(problem.options.level, problem.options.fdr)
+    if sizing.by == "objective":
+        return "Automatic size: the size at which joint HSIC is largest."
+    if sizing.by == "scope":
+        count = counted(len(choice.columns), "feature")
+        return f"Automatic size, taken from the default method, which selects {count} at {rule}."
+    confirmed, method = list(choice.confirmed or ()), problem.options.method
+    count = counted(len(confirmed), "feature") if confirmed else "no feature"
+    parts = [f"{len(problem.kept)} kept"] if len(problem.kept) else []
+    parts.append(f"{count} {'are' if confirmed[1:] else 'is'} confirmed by the additive model at {rule}")
+    if not sizing.searched_all:
+        parts[-1] += f", among {len(sizing.proposed)} that {method} offered"
+    elif method != "additive" and confirmed:
+        added = [j for j in confirmed if j not in (*sizing.proposed, *problem.kept)]
+        parts.append(
+            f"HSIC-SCOPE proposed {len(np.intersect1d(confirmed, sizing.proposed)) or 'none'} of them"
+        )
+        if added:
+            parts[-1] += f", and the model's own search added {listing(names(added), NAMED)}"
+    if sizing.dropped:
+        dropped = listing(names(sizing.dropped), NAMED)
+        parts.append(f"beside the picks, {dropped} showed little or could not be tested, and went")
+    if sizing.leads:
+        verbs, whose = (
+            ("beat chance alone and stay", "their")
+            if sizing.leads[1:]
+            else ("beats chance alone and stays", "its")
+        )
+        parts.append(
+            f"{len(sizing.leads)} more {verbs}, unconfirmed, since nothing shows that the others carry "
+            f"{whose} information"
+        )
+    is_exhaustive = sizing.searched_all and not sizing.is_capped
+    parts.append(_what_is_left(problem, sorted(choice.columns.tolist()), confirmed, is_exhaustive))
+    return f"Automatic size: {'; '.join(parts)}."
+
+
+def on_size(problem: Problem, decision: Decision) -> Iterator[str]:
+    """Say what an automatic size may have left out."""
+    sizing, tests, members = decision.sizing, problem.tests, decision.choice.columns.tolist()
+    if sizing and sizing.searched_all:
+        yield from on_coverage(tests, members)
+    if sizing and sizing.is_capped:
+        yield f"sparsity='auto' stops at {MOST} features, and more may matter. Give fdr, or a sparsity."
+    if sizing and sizing.by == "objective":
+        found = findings(tests, members, tests.rule(problem.options.level))
+        if missed := [one.labels[0] for one in found if len(one.labels) == 1]:
+            yield f"The audit finds information left in {listing(missed)}."
+
+
+def on_evidence(problem: Problem, decision: Decision, picks: Sequence[Pick]) -> Iterator[str]:
+    """Say how far a selection's p-values can be trusted."""
+    tests, groups, scarce = problem.tests, problem.design.rows.n_groups, scarcity(problem.tests)
+    confirmed = [pick.column for pick in picks if pick.confirmed]
+    searched_all = decision.sizing and decision.sizing.searched_all
+    yield from on_samples(tests)
+    yield from on_untested(
+        tests, problem.columns if searched_all else np.sort(decision.choice.columns), confirmed
+    )
+    if groups is not None and groups < FEW_GROUPS:
+        yield (
+            f"With only {groups} groups, too few to compare, only a strong effect can be confirmed: above "
+            "all for a feature that is constant within each."
+        )
+    if not confirmed:
+        why = (
+            f"with only {too_few(scarce)}, even a strong effect can go unseen"
+            if scarce
+            else "unrelated features would score as high"
+        )
+        yield f"Nothing beats chance{' among these picks' if picks else ''}: {why}."
+    if contested := [pick for pick in picks if pick.rivals]:
+        first = contested[0]
+        yield (
+            f"The rows do not single out {listing([pick.label for pick in contested])}: a correlated feature "
+            f"(a rival) would fit about as well, as {listing(first.rivals[:1])} would in place of "
+            f"{listing([first.label])}. The p-value shows an effect, but not which of them has it."
+        )
+
+
+def task_suggestions(problem: Problem, confirmed: Sequence[int]) -> Iterator[Suggestion]:
+    """Suggest the other task for whole numbers, if it finds features that this one misses."""
+    target = problem.design.target
+    if len(found := missed_by_task(problem.tests, problem.rule, confirmed)):
+        task, meaning = ("regression", "a quantity") if target.classes[0] else ("classification", "classes")
+        note = (
+            f"The target holds whole numbers, and was read for {target.task}. Read as {meaning}, it also "
+            f"depends on {listing(problem.design.names(found))}. If that is what it is, pass task={task!r}."
+        )
+        yield Suggestion("task", task, note)
