@@ -23,6 +23,7 @@ METHODS = {
         "HSIC Lasso (Yamada et al., 2014), which fits the target's kernel matrix with a non-negative sum of "
         "the features' kernel matrices under an l1 penalty"
     ),
+    "additive": "forward and backward selection in an additive model",
     "linear": "best-subset least squares on standardised values",
     "max_hsic": "searching for the subset whose joint kernel has the largest HSIC with the target",
     "max_hsic_weights": "maximising the HSIC between the target and one kernel on the weighted features",
@@ -193,13 +194,13 @@ def _method(selection: Selection) -> Iterable[str]:
         if method == "max_hsic_weights"
         else ""
     )
-    if method != "linear":
+    if method not in ("linear", "additive"):
         yield (
             "Dependence was measured with kernels, as in the Hilbert-Schmidt independence criterion (HSIC; "
             "Gretton et al., 2005)."
         )
     yield f"Features were selected by {METHODS[method]}{ball}."
-    if method == "linear":
+    if method in ("linear", "additive"):
         return
     yield SCALES[settings["scale"]]
     kernel_y = "linear" if selection.task == "survival" else settings["kernel_y"]

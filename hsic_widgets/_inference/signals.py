@@ -16,7 +16,7 @@ def rivals(tests: Tests, confirmed: Sequence[int]) -> dict[int, Positions]:
     """Return the features that fit about as well in each confirmed one's place, best first."""
     members, on, found = sorted(confirmed), tests.broad, {}
     columns = np.unique(np.concatenate([members, *tests.neighbours(members)])).astype(np.intp)
-    factors = log_bayes_factors(on, on.fits(members), members, columns) if members else np.empty(0)
+    factors = log_bayes_factors(on, on.fits(members), members, columns) if members else np.empty((0, 0))
     for member, row in zip(members, factors, strict=True):
         close = np.flatnonzero(
             (row > row[columns.searchsorted(member)] - np.log(DECISIVE)) & ~np.isin(columns, members)

@@ -62,16 +62,16 @@ def _proposals(problem: Problem, confirmed: list[int], possible: Positions) -> P
     Once it has left the confirmed features, it goes on only while it may still find a `possible` lead.
     """
     proposed, alone = problem.kept, problem.tests.scan(problem.columns, [])["p"]
+    explained = problem.refit(proposed).gain
     for size in range(len(proposed) + 1, len(proposed) + MOST + 1):
         columns = exchanged(problem, size)
-        new = ~np.isin(columns, np.union1d(proposed, problem.kept))
+        new = np.setdiff1d(columns, proposed)
         if len(columns) < size:
             break
+        before, explained = explained, problem.refit(columns).gain
         # The logarithm of a p-value grows in proportion to the relevance behind it.
-        added = np.sqrt(fitted(problem, columns, "").gains[new]) / problem.relevance[columns[new]]
-        if not problem.rule.passes(
-            alone[problem.columns.searchsorted(columns[new])] ** added.clip(0, 1), size
-        ).all():
+        added = (max(explained - before, 0) ** 0.5 / problem.relevance[new]).clip(0, 1)
+        if not problem.rule.passes(alone[problem.columns.searchsorted(new)] ** added, size).all():
             break
         proposed = columns
         if np.isin(possible, columns).all() and np.count_nonzero(np.isin(columns, confirmed)) < size / 2:
