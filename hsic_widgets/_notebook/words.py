@@ -90,7 +90,7 @@ def caption(look: Look, outcome: Outcome, result: Any) -> tuple[str, str]:
         return f"{name(result.label)}: {result.status}", evidence(result)
     if look.view == "marginals" and len(every := pages(outcome)) > 1:
         rows = every[look.page % len(every)]
-        return f"Rows {rows.start + 1} to {rows.stop} of the table's {len(outcome.rows):,}.", ""
+        return f"Features {rows.start + 1} to {rows.stop} of {len(outcome.rows):,}.", ""
     return result.summary if look.view in ("ranking", "evaluation") else "", ""
 
 

@@ -8,11 +8,12 @@ import numpy as np
 import pandas as pd
 
 from .._types import Array
-from ._placement import text_width
-from ._shorten import FEWEST_LETTERS, short_names
+from ._shorten import names_within, short_names
 
 NAMED_NUMBER = re.compile(r"(\D*?)(-?\d+(?:\.\d+)?)(\D*)")
 MOST_NAMED = 20
+NAME_LETTERS = 28, 6
+"""The most and the fewest that a name on the axis is cut to."""
 MOST_READ = 20_000
 """Reading the numbers in more names than this would hold up a slider."""
 
@@ -49,12 +50,9 @@ def _by_name(labels: pd.Index, width: float) -> FeatureAxis | None:
         return None
     left, right = position_limits(len(labels))
     slot, positions = width / (right - left), np.arange(len(labels), dtype=float).tolist()
-    for most in range(28, FEWEST_LETTERS - 1, -2):
-        texts = short_names(labels, most)
-        # A staggered name has two slots, less what would overhang the plot's edge.
-        if (widest := max(map(text_width, texts))) <= 1.8 * slot:
-            return FeatureAxis(positions, texts, is_staggered=widest > 0.9 * slot)
-    return None
+    room = 1.8 * slot  # A staggered name has two slots, less what would overhang the plot's edge.
+    texts, widest = names_within(labels, room, *NAME_LETTERS)
+    return FeatureAxis(positions, texts, is_staggered=widest > room / 2) if widest <= room else None
 
 
 def _values(labels: pd.Index) -> tuple[Array, str] | None:
@@ -64,7 +62,9 @@ def _values(labels: pd.Index) -> tuple[Array, str] | None:
     elif len(labels) <= MOST_READ and (first := NAMED_NUMBER.fullmatch(str(labels[0]))):
         before, _, after = first.groups()
         try:
-            values = np.array([float(str(one).removeprefix(before).removesuffix(after)) for one in labels])
+            values = np.array(
+                [float(str(one).removeprefix(before).removesuffix(after)) for one in labels.tolist()]
+            )
         except ValueError:
             return None
         title = f"column {short_names([f'{before}…{after}'])[0]}" if before or after else "column"

@@ -11,9 +11,12 @@ from .._results import Pick, Ranking
 from .._table.labels import counted, index_of, matches
 from . import _style as style
 from ._marks import BLUE, GREY, ORANGE, SMALLEST_P, excluded_among, kind, percent
-from ._names import drawable, name_ticks, names
+from ._names import drawable, name_ticks
+from ._shorten import FEWEST_LETTERS, names_within
 
 STATUS_LETTERS = 48
+NAMES_SHARE, TEXT_SHARE = 0.3, 0.62
+"""Of the figure's width: what the names may take, and what they and the statuses may."""
 
 
 @style.without_tex
@@ -57,16 +60,20 @@ def ranking(result: Ranking, *, most: int = 20, ax: Axes | None = None) -> Axes:
         entries.append((f"{passed:,} with q ≤ {result.level:g}", line))
 
     digits = len(str(ranks[-1] + 1))
-    texts = names(shown.index, style.name_length(ax))
+    inches = style.inches_across(ax)
+    room = NAMES_SHARE * 96 * inches
+    texts, widest = names_within(map(drawable, shown.index), room, style.name_length(ax), FEWEST_LETTERS)
     texts = [f"{text}  {rank + 1:\N{FIGURE SPACE}>{digits}}" for text, rank in zip(texts, ranks, strict=True)]
     name_ticks(ax.yaxis, texts, picked=picked)
     ax.tick_params(axis="y", pad=7)
     ax.set(xlim=(0, 1.04 * max(strengths.max(), 2)), ylim=(len(shown) - 0.3, -0.7))
-    if style.inches_across(ax) >= style.NARROW:
+    if inches >= style.NARROW:
         statuses = shown["status"].to_numpy(object, copy=True)
         statuses[picked] += np.array(list(map(_part_played, picks)), object)
         distinct = list(dict.fromkeys(statuses))
-        short = dict(zip(distinct, names(distinct, STATUS_LETTERS), strict=True))
+        room = TEXT_SHARE * 96 * inches - widest
+        cut, widest = names_within(map(drawable, distinct), room, STATUS_LETTERS, FEWEST_LETTERS)
+        short, inches = dict(zip(distinct, cut, strict=True)), inches - widest / 96
         side = ax.secondary_yaxis("right")
         side.spines["right"].set_visible(False)
         name_ticks(side.yaxis, [short[status] for status in statuses], size=style.FONT - 1.5)
@@ -76,7 +83,7 @@ def ranking(result: Ranking, *, most: int = 20, ax: Axes | None = None) -> Axes:
     ax.set_xlabel("p-value alone" + style.picks_left_out(result.selection), fontsize=style.FONT)
     left_out = f"\n({len(excluded):,} more excluded)" if excluded else ""
     ax.set_ylabel(f"rank among {counted(len(frame), 'feature')}{left_out}", fontsize=style.FONT)
-    style.key(ax, entries)
+    style.key(ax, entries, inches=inches)
     return ax
 
 

@@ -6,6 +6,7 @@ from itertools import takewhile
 
 from .._table.labels import plain
 from .._types import Label
+from ._placement import text_width
 
 FEWEST_LETTERS = 8
 """The least room for the part in which names differ: about one word."""
@@ -36,6 +37,17 @@ def short_names(labels: Iterable[Label], most: int = 28) -> list[str]:
             for number, row in enumerate(rows, 1):
                 names[row] += f" #{number}"
     return names
+
+
+def names_within(labels: Iterable[Label], pixels: float, most: int, fewest: int) -> tuple[list[str], float]:
+    """Cut names until they fit in `pixels` or have `fewest` letters. Return them, and the largest width."""
+    labels = list(labels)
+    while True:
+        names = short_names(labels, most)
+        widest = max(map(text_width, names), default=0)
+        if widest <= pixels or most <= fewest:
+            return names, widest
+        most = max(fewest, min(most - 1, int(max(map(len, names)) * pixels / widest)))
 
 
 def _alike(names: list[str]) -> list[list[int]]:

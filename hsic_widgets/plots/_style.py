@@ -165,15 +165,17 @@ def faint_grid(ax: Axes, axis: Any) -> None:
     ax.set_axisbelow(True)
 
 
-def key(ax: Axes, entries: Iterable[Entry], size: float = FONT - 0.5, **layout: Any) -> None:
-    """Put a legend above the axes, on as few lines as the figure's width allows."""
+def key(
+    ax: Axes, entries: Iterable[Entry], size: float = FONT - 0.5, inches: float = 0, **layout: Any
+) -> None:
+    """Put a legend above the axes, on as few lines as fit in `inches`: by default, the figure's width."""
     handles = [Line2D([], [], label=text, **{"linestyle": "none", **style}) for text, style in entries]
     if not handles:
         return
     for handle in handles:
         handle.set(markeredgecolor=handle.get_color(), markeredgewidth=1.2)
     needed = sum(size * (text_width(str(handle.get_label())) / FONT_SIZE + 3) for handle in handles) / 72
-    lines = int(needed // (0.8 * inches_across(ax))) + 1
+    lines = int(needed // (0.8 * (inches or inches_across(ax)))) + 1
     above: dict[str, Any] = {
         "loc": "lower right",
         "bbox_to_anchor": (1, 1),

@@ -191,7 +191,7 @@ def test_a_typed_sparsity_goes_past_the_sliders_end_and_marginals_turn_their_pag
     give(panel, "views", "marginals")
     for button, first, last in (("next", 4, 6), ("previous", 1, 3), ("previous", 40, 40)):
         click(panel, button)
-        assert text(panel, "caption") == f"Rows {first} to {last} of the table's 40."
+        assert text(panel, "caption") == f"Features {first} to {last} of 40."
         assert [ax.get_xlabel().split("\n")[0] for ax in panel.figure().axes] == names(panel)[
             first - 1 : last
         ]

@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,6 +10,7 @@ import hsic_widgets as hw
 from hsic_widgets import plots
 from hsic_widgets.plots._marks import BLUE, ORANGE
 from hsic_widgets.plots._pairs import smooth
+from hsic_widgets.plots._sheet import draw
 from tests.plots.drawing import marked, words
 
 NAMES = ["$a_$", "<b>x</b>", "größe"]
@@ -171,6 +174,24 @@ def test_an_excluded_feature_sets_no_axis_and_takes_no_rank(analysis):
     shown = words(plots.ranking(analysis.ranking(selection), ax=axes()))
     assert not any(text.startswith(strongest) for text in shown)
     assert any("1 more excluded" in text for text in shown)
+
+
+@pytest.mark.parametrize("width", [4.6, 6, 8.5])
+def test_a_ranking_with_long_names_keeps_its_legend_and_its_ticks_apart(width):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(400, 6))
+    X[:, 1] = X[:, 0] + 0.2 * rng.normal(size=400)
+    table = pd.DataFrame(X).add_prefix("MEAN WOMB MAMMOGRAM WIDTH AMONG WOMEN, MM, WAVE ")
+    analysis = hw.Analysis(table, 3 * X[:, 0] + X[:, 2] + 0.3 * rng.normal(size=400))
+    selection = analysis.select(4, keep=table.columns[2], solver="exchange")
+    ax = draw(plots.ranking, analysis.ranking(selection), width=width).axes[0]
+    ax.figure.draw_without_rendering()
+    assert 0 <= ax.get_legend().get_window_extent().x0 < ax.get_legend().get_window_extent().x1 <= 96 * width
+    ticks = [
+        one.get_window_extent() for one in ax.get_xticklabels() if one.get_position()[0] <= ax.get_xlim()[1]
+    ]
+    assert all(one.x1 + 2 < other.x0 for one, other in pairwise(ticks))
+    assert ax.bbox.width > 96 * width / 4
 
 
 def test_the_path_does_not_call_an_unconfirmed_pin_confirmed(analysis):
