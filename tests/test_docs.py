@@ -17,6 +17,10 @@ from packaging.utils import canonicalize_name
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 NOTEBOOKS = sorted(ROOT.glob("example_notebooks/*.ipynb"))
+HIDING = """\
+from importlib.machinery import PathFinder
+hidden, find = {}, PathFinder.find_spec
+PathFinder.find_spec = lambda name, *rest, **named: None if name in hidden else find(name, *rest, **named)"""
 
 
 def examples(page):
@@ -69,9 +73,7 @@ def as_after_make_lab(tmp_path_factory):
     }
     assert {"pytest", "polars"} <= hidden
     folder = tmp_path_factory.mktemp("site")
-    (folder / "sitecustomize.py").write_text(
-        f"import sys\nsys.modules.update(dict.fromkeys({hidden} - set(sys.modules)))"
-    )
+    (folder / "sitecustomize.py").write_text(HIDING.format(hidden))
     return os.pathsep.join([str(folder), str(ROOT)])
 
 
