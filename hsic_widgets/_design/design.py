@@ -8,10 +8,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from .._codes.digests import digest
 from .._codes.ranked import Ranked
 from .._codes.remote import RemoteSource
 from .._results import Suggestion
 from .._table.columns import Columns
+from .._table.labels import as_list
 from .._table.sources import ALL, BLOCK_CELLS, Dense, Index, Source, owned
 from .._types import Array, Label
 from .._work import spans
@@ -58,8 +60,6 @@ class Design:
     suggestions: tuple[Suggestion, ...] = ()
     cached: Callable[[Hashable, Callable[[], Any]], Any] = lambda key, compute: compute()
     """The `get` of the analysis's cache, which keeps the samples of a tall table."""
-    identity: Hashable = field(default_factory=object, init=False)
-    """Stands for this very design in the cache's keys, where a digest would cost a pass over the table."""
 
     @property
     def n(self) -> int:
@@ -69,6 +69,29 @@ class Design:
     def is_remote(self) -> bool:
         """Whether the table lies on a cluster, from which each look at its rows costs a trip."""
         return isinstance(self.data.source, RemoteSource)
+
+    @cached_property
+    def identity(self) -> Hashable:
+        """Stands for this design in the cache's keys. Equal exact designs share one.
+
+        A quantised table's raw values would cost too much to read again, so each has one of its own.
+        """
+        if self.held is not None:
+            return object()
+        tables = [one for one in (self.data, self.target.columns, self.covariates) if one is not None]
+        words = [(one.labels.tolist(), one.unordered) for one in tables], self.roles, self.aside, self.leaks
+        levels = [
+            (how.kind, how.origin, as_list(how.categories)) for one in tables for how in one.readings.values()
+        ]
+        text = repr((words, levels, self.rows.seed, self.rows.mean_weight)).encode(errors="replace")
+        values = self.covariates and digest(self.covariates.source.read(ALL, ALL))
+        return (
+            self.ranked.raw_key,
+            self.rows.key,
+            self.target.key,
+            values,
+            digest(np.frombuffer(text, np.uint8)),
+        )
 
     @property
     def nbytes(self) -> int:
@@ -149,7 +172,8 @@ class Design:
         if self.held is None and self.n <= most:
             return self
         rows, most = self.rows_in_memory, min(most, self.rows_in_memory.n)
-        return self.cached((self.identity, "sample", most), lambda: self.subset(rows.sample(most)))
+        key = self.identity, self.rows, "sample", most  # It reads this very table, not just an equal one.
+        return self.cached(key, lambda: self.subset(rows.sample(most)))
 
     def study(self, most: int) -> Sample:
         """Return at most `most` of all the rows. They may be many, so a part has no columns of `data`."""

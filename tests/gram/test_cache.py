@@ -90,13 +90,29 @@ def test_a_shared_cache_serves_equal_data_and_notices_an_edit(work):
 def test_the_linear_baseline_is_keyed_by_raw_values():
     first = hw.Analysis(X, y)
     first.select(3, method="linear")
-    held = [first.cache_info().bytes]
-    for data, target in ((X, y), (np.exp(X), y), (X, np.exp(y / 5))):  # The same ranks.
+    held = first.cache_info().bytes
+    hw.Analysis(X, y, reuse=first).select(3, method="linear")
+    assert first.cache_info().bytes == held
+    for data, target in ((np.exp(X), y), (X, np.exp(y / 5))):  # The same ranks.
         shared = hw.Analysis(data, target, reuse=first).select(3, method="linear")
         assert_same(shared, hw.select(data, target, 3, method="linear"))
-        held.append(first.cache_info().bytes)
-    same, *changed = np.diff(held)  # Equal data adds only its design's own coded target and evidence.
-    assert 2 * same < min(changed)
+
+
+def test_only_equal_designs_share_an_identity():
+    table = pd.DataFrame(X[:, :4]).add_prefix("x").assign(kind=np.where(X[:, 5] > 0, "a", "b"), y=y)
+    tables = [
+        table,
+        table.assign(x0=np.exp(table.x0)),
+        table.assign(y=2 * y),
+        table.rename(columns={"x0": "z"}),
+    ]
+    tables.append(table.replace({"kind": {"b": "c"}}))
+    studies = [{"covariates": "x0"}, {"covariates": X[:, 6]}, {"covariates": X[:, 7]}, {"order": True}]
+    studies += [{"random_state": 1}, {"scale": "standard"}, {"quantise": True}]
+    designs = [hw.Analysis(one, "y")._design for one in tables]
+    designs += [hw.Analysis(table, "y", **options)._design for options in studies]
+    assert len({design.identity for design in designs}) == len(designs)
+    assert hw.Analysis(table.copy(), "y")._design.identity == designs[0].identity
 
 
 def test_the_samples_of_a_tall_table_are_kept_inside_the_budget():
