@@ -14,7 +14,7 @@ def test_the_report_leads_as_the_screen_does_and_holds_all_that_was_on_it(shell,
     monkeypatch.setattr("hsic_widgets._notebook.views.EVALUATED_SIZES", 2)
     shell.user_ns["visits"] = hw.datasets.repeated_measures(groups=30, p=8, sizes=(8, 12)).data
     panel = opened(shell, "visits -t y -s 1 --view evaluation --solver exchange")
-    evaluation = text(panel, "caption")
+    evaluation = text(panel, "caption").partition("The button would")[0]
     give(panel, "toggle-options", True)
     click(panel, "null-check")
     null_check = text(panel, "alert")
