@@ -117,6 +117,15 @@ class TableOptions:
     order: Any = _columns("the column that orders the rows as a series, or True for the rows as they stand")
     sample_weight: Any = _columns("the column of sampling weights")
     event: Any = _columns("the column that is true where the event was seen; the target is then its time")
+    entry: Any = _columns("with event: the column of times at which the rows came under observation")
+    location: Any = _columns("one to three columns of coordinates; near rows are then not independent")
+    structure: bool = _option(
+        False,
+        "allow for what many columns share, such as ancestry or a hidden batch",
+        kind="switch",
+        choices=(False, True),
+    )
+    treatment: Any = _columns("a column with two levels; the picks are then what changes its effect")
     layer: str | None = _option(
         None, "the layer of an AnnData to read", check=_requiring("a name", lambda v: isinstance(v, str))
     )

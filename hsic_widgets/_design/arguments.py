@@ -1,6 +1,6 @@
 """The columns of the target or of an option: given as labels or values, and matched to the table's rows."""
 
-from collections.abc import Iterable, Sized
+from collections.abc import Iterable, Sequence, Sized
 from dataclasses import dataclass, replace
 from functools import partial
 from operator import is_not
@@ -13,7 +13,7 @@ import scipy.sparse
 from .._codes.remote import RemoteSource
 from .._options import TableOptions
 from .._table import sources
-from .._table.columns import Columns
+from .._table.columns import NUMBER, Columns
 from .._table.intake import library, native, read
 from .._table.labels import At, as_list, counted, index_of, locate_all, matches, plain
 from .._table.limits import MIN_ROWS
@@ -37,14 +37,30 @@ def read_table(
 
 def read_data(data: Any, options: TableOptions) -> Columns:
     """Read the table. Text that names groups stays text: as numbers, "7A" would be lost and "07" join "7"."""
+    arm = (
+        options.treatment[0]
+        if isinstance(options.treatment, list) and options.treatment
+        else options.treatment
+    )
+    if isinstance(data, pd.DataFrame) and arm is not None and _is_label(arm):
+        data = _in_category_order(data, matches(data.columns, arm))
     read_with = partial(read_table, data, "data", layer=options.layer, seed=options.random_state)
     columns, groups = read_with(options.categorical), options.groups
-    if groups is None or isinstance(groups, Values) or not _names_columns(columns, groups):
+    if groups is None or isinstance(groups, Values) or not names_columns(columns, groups):
         return columns
     named = [column for label in as_list(groups) for column in matches(columns.labels, label)]
     if not (ids := [column for column in named if columns.reading(column).kind == "text number"]):
         return columns
     return read_with(list(map(At, [*ids, *locate_all(columns.labels, options.categorical, "categorical")])))
+
+
+def _in_category_order(frame: pd.DataFrame, columns: Iterable[int]) -> pd.DataFrame:
+    """Order these columns if they are categories. Otherwise their levels would be read in sorted order."""
+    for column in columns:
+        if isinstance(frame.dtypes.iloc[column], pd.CategoricalDtype):
+            frame = frame.copy(deep=False)
+            frame.isetitem(column, frame.iloc[:, column].cat.as_ordered())
+    return frame
 
 
 def _read_dask(seed: int, data: Any, categorical: Any) -> Columns:
@@ -53,7 +69,11 @@ def _read_dask(seed: int, data: Any, categorical: Any) -> Columns:
     return read_dask(data, categorical, lambda n, size: Rows(n, seed).uniform_sample(size))
 
 
-def _names_columns(data: Columns, value: Any) -> bool:
+def _is_label(value: Any) -> bool:
+    return isinstance(value, tuple | At) or np.isscalar(value)
+
+
+def names_columns(data: Columns, value: Any) -> bool:
     """Tell labels from values. Labels do not repeat, and one entry a row is values unless each is a label."""
     if not isinstance(value, list | tuple | set | frozenset | pd.Index | np.ndarray):
         return np.isscalar(value) or not (isinstance(value, Iterable | Sized) or hasattr(value, "__array__"))
@@ -78,7 +98,10 @@ def _all_labels(data: Columns) -> pd.Index:
 
 def read_argument(data: Columns, value: Any, argument: str) -> tuple[Columns, Array]:
     """Read one argument's columns. Return them with the positions that they take up in `data`."""
-    if isinstance(value, Values) or not _names_columns(data, value):
+    if isinstance(value, list) and _is_mixed(value, data.source.shape[0]):
+        parts, taken = zip(*(read_argument(data, item, argument) for item in value), strict=True)
+        return _side_by_side(parts), np.concatenate(taken)
+    if isinstance(value, Values) or not names_columns(data, value):
         value = value.values if isinstance(value, Values) else value
         return _values(data, value, argument), np.empty(0, np.intp)
     labels = _all_labels(data)
@@ -104,6 +127,22 @@ def read_argument(data: Columns, value: Any, argument: str) -> tuple[Columns, Ar
     return _values(data, frame, argument), inside
 
 
+def _is_mixed(items: list[Any], rows: int) -> bool:
+    """Say whether a list holds the values of a column beside labels, or beside those of several."""
+    if not 1 < len(items) < rows:
+        return False
+    shapes = {() if _is_label(item) else np.shape(item) for item in items}
+    return len(shapes) > 1 and (rows,) in shapes
+
+
+def _side_by_side(parts: Sequence[Columns]) -> Columns:
+    values = np.hstack([part.source.read(sources.ALL, sources.ALL) for part in parts])
+    each = [(part.label(j), part.reading(j)) for part in parts for j in range(len(part))]
+    readings = {j: reading for j, (_, reading) in enumerate(each) if reading is not NUMBER}
+    labels, realigned = index_of([label for label, _ in each]), any(part.realigned for part in parts)
+    return Columns(sources.owned(values), labels, readings, realigned=realigned)
+
+
 def _values(data: Columns, value: Any, argument: str) -> Columns:
     rows = data.source.shape[0]
     distributed = isinstance(data.source, RemoteSource)
@@ -119,6 +158,8 @@ def _values(data: Columns, value: Any, argument: str) -> Columns:
         value = parts[0]
         if len(parts) > 1:
             value = pd.concat([pd.DataFrame(part).reset_index(drop=True) for part in parts], axis=1)
+    if argument == "treatment" and isinstance(value, pd.DataFrame):
+        value = _in_category_order(value, range(value.shape[1]))
     columns = read_table(value, argument)
     if argument == "groups" and any(how.kind == "text number" for how in columns.readings.values()):
         columns = read_table(value, argument, list(map(At, columns.readings)))

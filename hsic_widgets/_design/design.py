@@ -78,7 +78,9 @@ class Design:
         """
         if self.held is not None:
             return object()
-        tables = [one for one in (self.data, self.target.columns, self.covariates) if one is not None]
+        tables = [
+            one for one in (self.data, self.target.columns, self.target.treatment, self.covariates) if one
+        ]
         words = [(one.labels.tolist(), one.unordered) for one in tables], self.roles, self.aside, self.leaks
         levels = [
             (how.kind, how.origin, as_list(how.categories)) for one in tables for how in one.readings.values()
@@ -128,6 +130,10 @@ class Design:
             "order": rows.times,
             "sample_weight": rows.weights,
             "event": self.target.event,
+            "entry": self.target.entry,
+            "location": rows.places,
+            "structure": rows.structure or None,
+            "treatment": self.target.treatment,
         }
         return {name for name, part in parts.items() if part is not None}
 

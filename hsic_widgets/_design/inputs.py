@@ -1,6 +1,8 @@
-"""The columns that a study names, read and checked: target, covariates, event, groups, order, weights."""
+"""The columns that a study names, read and checked: the target, and each option of its design."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -49,14 +51,18 @@ def read_inputs(data: Columns, target: Any, options: TableOptions) -> Inputs:
             continue
         columns, taken = read_argument(data, _from_index(data, value) if name in _CHECKS else value, name)
         for column in taken.tolist():
-            if roles.setdefault(column, name) in ("target", "event") and roles[column] != name:
+            role = roles.setdefault(column, name)
+            if role != name and (role not in _SHARED or name == "treatment"):
                 label = data.label(column)
-                raise ValueError(f"{label!r} is both the {roles[column]} and in {name}. Remove it from one.")
+                both = f"the {name} and in {role}" if role in _SHARED else f"the {role} and in {name}"
+                raise ValueError(f"{label!r} is both {both}. Remove it from one.")
         arguments[name] = _CHECKS[name](columns) if name in _CHECKS else columns
     check_readable(arguments["target"], "target", options.task == "classification")
     if "covariates" in arguments:
         check_readable(arguments["covariates"], "covariate")
     _check_survival(arguments, options.task)
+    if "entry" in arguments:
+        arguments["entry"] = _on_the_clock(arguments["entry"], arguments["target"])
     if len(roles) == len(data):
         raise ValueError("data has no feature columns once the target and covariates are taken out.")
     arguments = {
@@ -87,9 +93,7 @@ def _survival_array(target: Any, options: TableOptions) -> dict[str, Values]:
 
 
 def _one_column(columns: Columns, name: str, wanted: str) -> Array:
-    if len(columns) != 1:
-        raise ValueError(f"{name} takes one column; got {listing(columns.labels)}.")
-    values = columns.source.read(ALL, ALL)[:, 0]
+    values = _single(name, columns).source.read(ALL, ALL)[:, 0]
     categories = columns.reading(0).categories
     if categories is None:
         return values
@@ -135,9 +139,48 @@ def _order(columns: Columns) -> Columns:
     return columns
 
 
+def _location(columns: Columns) -> Columns:
+    if len(columns) > 3:
+        raise ValueError(f"location takes one to three coordinates; got {listing(columns.labels)}.")
+    for column in columns.positions.tolist():
+        if columns.reading(column).kind not in ("number", "text number"):
+            raise ValueError(
+                f"location needs coordinates as numbers, but {columns.label(column)!r} is not read as "
+                "numbers. Pass the names of places as groups, and dates as order."
+            )
+    return columns
+
+
+def _single(name: str, columns: Columns) -> Columns:
+    if len(columns) != 1:
+        raise ValueError(f"{name} takes one column; got {listing(columns.labels)}.")
+    return columns
+
+
+def _on_the_clock(entry: Columns, time: Columns) -> Columns:
+    """Return the times of entry as the target's are held, and refuse any that comes after its exit."""
+    own, theirs = entry.reading(0), time.reading(0)
+    wanted = ("duration",) if theirs.kind == "duration" else ("number", "text number")
+    if own.kind not in wanted or theirs.kind == "ordered":
+        raise ValueError(
+            f"entry must be on the target's clock, so {entry.label(0)!r} and {time.label(0)!r} must both "
+            "hold numbers, or both durations. From dates, subtract each row's time 0, such as its birth."
+        )
+    entries = entry.source.read(ALL, ALL).astype(np.float64) + (own.origin - theirs.origin)
+    exits = time.source.read(ALL, ALL)
+    if late := int(np.sum((entries > exits) & np.isfinite(entries))):
+        raise ValueError(
+            f"entry {entry.label(0)!r} comes after the exit {time.label(0)!r} in {counted(late, 'row')}. The "
+            "target must be the time of exit on the same clock, not the time since entry."
+        )
+    return replace(entry, source=owned(entries), readings={0: replace(own, origin=theirs.origin)})
+
+
 def _check_survival(arguments: dict[str, Columns], task: str) -> None:
     time = arguments["target"]
     if "event" not in arguments:
+        if "entry" in arguments:
+            raise ValueError("entry needs event: it says when each row of a survival study became at risk.")
         if task == "survival":
             raise ValueError("task='survival' needs event: the column that is true where the event was seen.")
         return
@@ -160,4 +203,14 @@ def _check_survival(arguments: dict[str, Columns], task: str) -> None:
 
 
 _BOOLEANS = {"true": "1", "false": "0"}
-_CHECKS = {"event": _event, "groups": lambda columns: columns, "order": _order, "sample_weight": _weights}
+_CHECKS: dict[str, Callable[[Columns], Columns]] = {
+    "event": _event,
+    "groups": lambda columns: columns,
+    "order": _order,
+    "sample_weight": _weights,
+    "entry": partial(_single, "entry"),
+    "location": _location,
+    "treatment": partial(_single, "treatment"),
+}
+_SHARED = {"covariates", "groups", "order", "sample_weight", "entry", "location"}
+"""One column may serve several of these options."""

@@ -4,12 +4,14 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from .._codes.remote import RemoteSource
 from .._options import TableOptions
 from .._table.columns import Columns
 from .._table.labels import counted, listing
 from .._table.limits import MIN_ROWS
+from .._table.reading import Reading
 from .._table.sources import ALL, Source, owned
 from .._types import Array
 from .design import Design, hold
@@ -25,7 +27,7 @@ def without_gaps(inputs: Inputs, missing: str) -> tuple[Inputs, list[str]]:
     notes = []
     for name in [name for name in inputs.arguments if name != "covariates"]:
         named = inputs.arguments[name]
-        what = f"{'the ' if name in ('target', 'event') else ''}{name} {listing(named.labels)}"
+        what = f"{'the ' if name in ('target', 'event', 'treatment') else ''}{name} {listing(named.labels)}"
         inputs, dropped = _keep_rows(inputs, named.source.complete(named.positions), what)
         if dropped and name == "sample_weight":
             notes.append(f"Dropped {counted(dropped, 'row')} whose sample_weight is 0.")
@@ -53,28 +55,60 @@ def _fetched(named: Columns) -> Columns:
     return named.on(owned(named.source.read(ALL, ALL))) if isinstance(named.source, RemoteSource) else named
 
 
-def _rows(arguments: dict[str, Columns], seed: int) -> Rows:
-    named = {"sample_weight", "groups", "order"} & set(arguments)
+def _rows(arguments: dict[str, Columns], options: TableOptions) -> Rows:
+    named = {"sample_weight", "groups", "order", "location"} & set(arguments)
     given = {name: arguments[name].source.read(ALL, ALL).T for name in named}
-    groups, times = (numbered(*given[name]) if name in given else None for name in ("groups", "order"))
-    (weights,) = given.get("sample_weight", np.ones((1, 1)))
-    mean_weight = float(weights.max() * (weights / weights.max()).mean())
-    unequal = weights / mean_weight if np.ptp(weights) else None
-    rows = Rows(arguments["target"].source.shape[0], seed, unequal, groups, times, mean_weight=mean_weight)
-    for name, codes in (("groups", rows.groups), ("order", rows.times)):
-        if codes is not None and not codes.any():
+    for name in sorted(named - {"sample_weight"}):
+        if (given[name] == given[name][:, :1]).all():
             raise ValueError(
                 f"{name} has a single value in every row, so nothing can be compared. Check "
                 f"{listing(arguments[name].labels)}, or leave {name} out."
             )
-    return rows
+    groups, times = (numbered(*given[name]) if name in given else None for name in ("groups", "order"))
+    (weights,) = given.get("sample_weight", np.ones((1, 1)))
+    mean_weight = float(weights.max() * (weights / weights.max()).mean())
+    return Rows(
+        arguments["target"].source.shape[0],
+        options.random_state,
+        weights / mean_weight if np.ptp(weights) else None,
+        groups,
+        times,
+        mean_weight=mean_weight,
+        places=np.ascontiguousarray(given["location"].T, np.float64) if "location" in given else None,
+        structure=options.structure,
+    )
+
+
+def _with_treatment(target: Target, treatment: Columns) -> Target:
+    """Code the treatment as 0 and 1, so that any part of the rows knows which level is which."""
+    values, name = treatment.source.read(ALL, ALL), treatment.label(0)
+    levels = np.unique(values).astype(np.float64)
+    if len(levels) != 2:
+        shown = listing(pd.Index(treatment.reading(0).restore(levels)).astype(object), 4)
+        raise ValueError(
+            f"treatment needs exactly two levels, but {name!r} holds {shown}. Keep the rows of two arms, or "
+            "pool some."
+        )
+    if target.task == "survival":
+        raise ValueError("treatment needs a target of one number or two classes, not a censored time.")
+    if len(target.tasks) > 1:
+        raise ValueError(f"treatment needs one target; got {listing(target.labels)}. Take them in turn.")
+    if target.classes[0] and (classes := len(np.unique(target.values))) > 2:
+        raise ValueError(
+            f"treatment needs a target of one number or two classes, but {listing(target.labels)} has "
+            f"{classes:,} classes. Compare one with the rest or, if it is a quantity, pass task='regression'."
+        )
+    reading = Reading("ordered", categories=pd.Index(treatment.reading(0).restore(levels)).astype(object))
+    coded = Columns(owned((values == values.max()).astype(np.float64)), treatment.labels, {0: reading})
+    return replace(target, treatment=coded)
 
 
 def _target(arguments: dict[str, Columns], sample: Source, task: str) -> tuple[Target, list[str]]:
     """Return the target less any constant column, and a note of those."""
     columns = arguments["target"]
     if "event" in arguments:
-        target = Target(_fetched(columns), ("survival",), _fetched(arguments["event"]))
+        entry = _fetched(arguments["entry"]) if "entry" in arguments else None
+        target = Target(_fetched(columns), ("survival",), _fetched(arguments["event"]), entry)
         if not np.any(target.events):
             raise ValueError(
                 f"There are no events: {listing(arguments['event'].labels)} is false in every row, so "
@@ -110,10 +144,12 @@ def build(inputs: Inputs, options: TableOptions, earlier: Design | None = None) 
     quantise = should_quantise(data.source, options.quantise)
     if not quantise:  # A Dask table that is no larger than its sample would be comes here whole.
         data, arguments = _fetched(data), {name: _fetched(named) for name, named in arguments.items()}
-    rows, sample = _rows(arguments, options.random_state), arguments["target"].source
+    rows, sample = _rows(arguments, options), arguments["target"].source
     if quantise:
         sample = sample.take(rows.uniform_sample(held_size(data.source.shape)))
     target, notes = _target(arguments, sample, options.task)
+    if "treatment" in arguments:
+        target = _with_treatment(target, arguments["treatment"])
     rows = replace(rows, classes=_classes(target, sample))
     covariates = _fetched(arguments["covariates"]) if "covariates" in arguments else None
     held, uniform = hold(data.source, rows, target, covariates) if quantise else (None, None)

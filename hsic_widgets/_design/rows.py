@@ -8,10 +8,13 @@ from functools import cached_property, partial
 import numpy as np
 
 from .._types import Array
+from . import maps
 
 RARE_SHARE = 1 / 4
 """The part of a sample that is set aside for the classes equally. At four controls a case, more controls add
 little (Ury, Biometrics 31, 1975), so with two classes the rarer gets about as many rows as can be used."""
+HALVED_REGIONS = 16
+"""A half of a map is eight of these, which can be drawn in 12,870 ways."""
 
 
 def numbered(*columns: Array) -> Array:
@@ -23,12 +26,19 @@ def numbered(*columns: Array) -> Array:
     return codes
 
 
+def digest_of(text: str, *parts: Array | None) -> bytes:
+    return hashlib.sha256(
+        b"|".join([text.encode(), *(b"-" if one is None else one.tobytes() for one in parts)])
+    ).digest()
+
+
 @dataclass(frozen=True, eq=False)
 class Rows:
     """A table's rows. Each array has an entry for each row, or is None.
 
     `weights` have mean 1. `groups` number the independent groups, and `times` rank the rows of a series.
-    `classes` number the target's classes, which samples and splits keep.
+    `classes` number the target's classes, which samples and splits keep. `places` has a column for each
+    coordinate.
     """
 
     n: int
@@ -39,12 +49,14 @@ class Rows:
     classes: Array | None = None
     mean_weight: float = 1.0
     """The mean of the weights as they were given."""
+    places: Array | None = None
+    structure: bool = False
+    """Whether rows are related through what many of their columns share."""
 
     @cached_property
     def key(self) -> bytes:
         """A digest of what can change a statistic of these rows."""
-        parts = [b"-" if one is None else one.tobytes() for one in (self.weights, self.groups, self.times)]
-        return hashlib.sha256(b"|".join([str(self.n).encode(), *parts])).digest()
+        return digest_of(f"{self.n} {self.structure}", self.weights, self.groups, self.times, self.places)
 
     @property
     def n_groups(self) -> int | None:
@@ -74,6 +86,23 @@ class Rows:
         return numbered(earlier * int(2 * self.n**0.5) // self.n)
 
     @cached_property
+    def sites(self) -> tuple[Array, Array]:
+        """Number the distinct places, and return their coordinates too. A group lies at its rows' mean."""
+        assert self.places is not None
+        places = self.places
+        if self.groups is not None:  # Measured from a row of its own, so that equal places stay equal.
+            first = places[np.unique(self.groups, return_index=True)[1]]
+            sums = np.column_stack([np.bincount(self.groups, one) for one in (places - first[self.groups]).T])
+            places = (first + sums / np.bincount(self.groups)[:, None])[self.groups]
+        codes = numbered(*places.T)
+        return codes, places[np.unique(codes, return_index=True)[1]]
+
+    def regions(self, most: int) -> Array:
+        """Number at most `most` compact blocks of the map. None splits a place or a group."""
+        codes, points = self.sites
+        return maps.blocks(points, min(most, len(points)))[codes]
+
+    @cached_property
     def sequence(self) -> Array:
         """The rows group by group, each in order of time."""
         keys = [one for one in (self.times, self.groups) if one is not None]
@@ -84,7 +113,10 @@ class Rows:
         groups, times, classes = (
             None if one is None else numbered(one[rows]) for one in (self.groups, self.times, self.classes)
         )
-        return Rows(len(rows), self.seed, weights, groups, times, classes, self.mean_weight)
+        places = None if self.places is None else self.places[rows]
+        return replace(
+            self, n=len(rows), weights=weights, groups=groups, times=times, classes=classes, places=places
+        )
 
     def uniform_sample(self, size: int) -> Array:
         """Choose at most `size` rows with equal chances, in increasing order."""
@@ -123,8 +155,10 @@ class Rows:
         return shares if weights is None else shares * weights
 
     def _deal(self, rng: np.random.Generator) -> Array:
-        """Number the units, or else the rows, at random but class by class. Return each row's number."""
+        """Give each row the number of its region, its unit or itself: at random, but class by class."""
         units = np.arange(self.n) if self.units is None else self.units
+        if self.places is not None:
+            units = self.regions(HALVED_REGIONS)
         sizes = np.bincount(units)
         kinds = [] if self.classes is None else [np.bincount(units, self.classes) / sizes]
         return np.argsort(np.lexsort([rng.permutation(len(sizes)), *kinds]))[units]
@@ -138,8 +172,14 @@ class Rows:
             yield np.flatnonzero(np.append(rng.integers(0, 2, pairs), -1)[dealt // 2] == dealt % 2)
 
     def folds(self, count: int) -> list[tuple[Array, Array]]:
-        """Return training and test rows. No group is split, and a series is predicted from its past."""
-        if self.groups is None and self.times is not None:
+        """Return training and test rows. No group is split, and a series is predicted from its past.
+
+        A fold of a map is one region, since most rows of a small one would have neighbours to learn from.
+        """
+        if self.places is not None:
+            fold, what = self.regions(count), "distinct places"
+            most, trains = int(fold.max()) + 1, [fold != k for k in range(count)]
+        elif self.groups is None and self.times is not None:
             periods = int(self.times.max()) + 1
             fold, what = self.times * (count + 1) // periods - 1, "distinct times, beyond the first"
             most, trains = periods - 1, [fold < k for k in range(count)]
@@ -161,24 +201,50 @@ class Rows:
         """Yield rows to read the target from, which part it from the features and keep its dependence.
 
         Independent rows are permuted. A series is moved round a circle made of it and its mirror image, so
-        that it has no jump. Each group reads from another, stretched to its size and moved round such a
-        circle by its own amount: otherwise a course that all groups share, such as a rise over the visits,
-        would still tie the target to the features.
+        that it has no jump. Each group reads from another, and each place from the map's shifted copy.
         """
         rng, sequence = np.random.default_rng(self.seed), self.sequence
+        # Places that are seen at several times are series, as groups are.
+        by_place = self.places is not None and (self.times is None or 2 * len(self.sites[1]) <= self.n)
+        grouped = replace(self, groups=self.sites[0]) if by_place and self.groups is None else self
         for _ in range(count):
-            if self.groups is not None:
-                sizes, own = np.bincount(self.groups), self.groups[sequence]
-                ring = rng.permutation(len(sizes))
-                other = np.roll(ring, 1)[np.argsort(ring)][own]
-                along = places_within(own) / sizes[own] + rng.uniform(0, 2, len(sizes))[own]
-                places = _mirrored((along * sizes[other]).astype(np.intp), sizes[other])
-                moved = (np.cumsum(sizes) - sizes)[other] + places
+            if grouped.groups is not None:
+                yield grouped._from_other_groups(grouped.groups, rng)
             elif self.times is not None:
-                moved = _mirrored(np.arange(self.n) + rng.integers(self.n // 4, 7 * self.n // 4), self.n)
+                yield sequence[_circled(np.arange(self.n), self.n, rng)][np.argsort(sequence)]
             else:
-                moved = rng.permutation(self.n)
-            yield sequence[moved][np.argsort(sequence)]
+                yield rng.permutation(self.n)
+
+    def _from_other_groups(self, groups: Array, rng: np.random.Generator) -> Array:
+        """Let each group read from another, stretched to its size and moved round a circle.
+
+        With times, all move alike wherever the other has a row at the new time, so that a shock that they
+        share is still shared. Otherwise each moves by its own amount, which undoes any course they share.
+        """
+        sequence, sizes = self.sequence, np.bincount(groups)
+        own, ring = groups[sequence], rng.permutation(len(sizes))
+        if self.places is None:
+            other = np.roll(ring, 1)[np.argsort(ring)][own]
+        else:
+            codes, points = self.sites
+            firsts = sequence[np.cumsum(sizes) - sizes]
+            other = ring[maps.shifted(points[codes[firsts[ring]]], rng)][np.argsort(ring)][own]
+        along = places_within(own) / sizes[own] + rng.uniform(0, 2, len(sizes))[own]
+        moved = (np.cumsum(sizes) - sizes)[other] + _mirrored(
+            (along * sizes[other]).astype(np.intp), sizes[other]
+        )
+        if self.times is not None:
+            times, periods = self.times[sequence], int(self.times.max()) + 1
+            cells, wanted = own * periods + times, other * periods + _circled(times, periods, rng)
+            start, stop = cells.searchsorted(wanted), cells.searchsorted(wanted, "right")
+            within = np.arange(self.n) - cells.searchsorted(cells)
+            moved = np.where(stop > start, start + within % np.maximum(stop - start, 1), moved)
+        return sequence[moved][np.argsort(sequence)]
+
+
+def _circled(times: Array, length: int, rng: np.random.Generator) -> Array:
+    """Move all times by one random amount, of at least a quarter of the series."""
+    return _mirrored(times + rng.integers(length // 4, 7 * length // 4), length)
 
 
 def _mirrored(steps: Array, length: Array | int) -> Array:

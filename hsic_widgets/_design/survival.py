@@ -9,7 +9,8 @@ from .._types import Array
 class RiskSets:
     """Who is at risk at each of the distinct `times`. Tied events share a risk set, as in Breslow's estimate.
 
-    A row is at risk after its `entry`, up to and at its time. One that leaves as it enters is at risk then.
+    A row is at risk after its `entry`, up to and at its time. It is at risk at its entry too if it leaves
+    then, or if that is the first entry, so that an entry of 0 for all changes nothing.
     `event` marks the rows that ended in one, and `events` is their weight at each time.
     """
 
@@ -18,10 +19,10 @@ class RiskSets:
         self.weights = np.ones(len(time)) if weights is None else weights
         self.times, self._ranks = np.unique(time, return_inverse=True)
         self.events = np.bincount(self._ranks, self.weights * self.event)
-        # How many of the times each row missed by entering late.
-        self._missed = (
-            None if entry is None else np.minimum(self.times.searchsorted(entry, "right"), self._ranks)
-        )
+        self._missed = None  # How many of the times each row missed by entering late.
+        if entry is not None:
+            missed = np.minimum(self.times.searchsorted(entry, "right"), self._ranks)
+            self._missed = np.where(entry > entry.min(), missed, 0)
 
     def at_risk(self, risk: Array | float = 1.0) -> Array:
         """Return, at each time, the weighted sum of `risk` over the rows at risk."""

@@ -1,7 +1,6 @@
 """The target: numbers, classes or a censored time, as the centred factor that every consumer reads."""
 
-import hashlib
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -14,16 +13,23 @@ from .._table.columns import Columns
 from .._table.sources import ALL, owned
 from .._types import Array
 from .adjustment import mid_shares
+from .rows import digest_of
 from .survival import RiskSets
 
 
 @dataclass(frozen=True, eq=False)
 class Target:
-    """`tasks` has one for each of `columns`. For survival the one column is the time, beside its `event`."""
+    """`tasks` has one for each of `columns`. For survival the one column is the time, beside its `event`.
+
+    `entry` says when each row came under observation, on the clock of that time. `treatment` is 0 or 1, and
+    its reading names those two levels.
+    """
 
     columns: Columns
     tasks: tuple[str, ...]
     event: Columns | None = None
+    entry: Columns | None = None
+    treatment: Columns | None = None
 
     @property
     def labels(self) -> pd.Index:
@@ -48,17 +54,26 @@ class Target:
         return None if self.event is None else self.event.source.read(ALL, ALL)[:, 0] > 0
 
     @cached_property
+    def entries(self) -> Array | None:
+        return None if self.entry is None else self.entry.source.read(ALL, ALL)[:, 0]
+
+    @cached_property
+    def treated(self) -> Array | None:
+        """Whether each row has the treatment's second level."""
+        return None if self.treatment is None else self.treatment.source.read(ALL, ALL)[:, 0] > 0
+
+    @cached_property
     def key(self) -> bytes:
-        events = b"" if self.events is None else self.events.tobytes()
-        return hashlib.sha256(b"".join([repr(self.tasks).encode(), self.values.tobytes(), events])).digest()
+        return digest_of(repr(self.tasks), self.values, self.events, self.entries, self.treated)
 
     def take(self, rows: Array) -> "Target":
         """Return the target of these rows, in this process. A Dask table's rows must be increasing."""
-        return replace(self, columns=self.columns.take(rows), event=self.event and self.event.take(rows))
+        others = (one and one.take(rows) for one in (self.event, self.entry, self.treatment))
+        return Target(self.columns.take(rows), self.tasks, *others)
 
     def risk_sets(self, weights: Array | None) -> RiskSets:
         assert self.events is not None
-        return RiskSets(self.values[0], self.events, weights)
+        return RiskSets(self.values[0], self.events, weights, self.entries)
 
     def for_kernels(self, weights: Array | None) -> Columns:
         """Return the columns that a kernel sees: for a censored time, its martingale residual.

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy.spatial import KDTree
 
 from hsic_widgets._design.rows import Rows
 
@@ -62,3 +63,56 @@ def test_a_shuffled_series_has_no_jump():
         read = TIMES[moved][np.argsort(TIMES)]
         assert np.abs(np.diff(read)).max() == 1
         assert np.mean(read == np.arange(len(read))) < 0.05
+
+
+def on_a_map(kind):
+    rng = np.random.default_rng(0)
+    places = rng.random((600, 2))
+    if kind == "clusters":
+        return places[rng.integers(12, size=600)] + 0.03 * rng.normal(size=(600, 2))
+    return {"square": places, "line": places[:, :1], "sites": places[np.arange(600) % 150]}[kind]
+
+
+MAPS = pytest.mark.parametrize("kind", ["square", "clusters", "line", "sites"])
+
+
+@MAPS
+def test_held_out_places_lie_together_and_away_from_the_rest(kind):
+    rows = Rows(600, places=(places := on_a_map(kind)))
+    nearest = KDTree(places).query(places, 6)[1]
+    folds = rows.folds(5)
+    assert sorted(np.concatenate([test for _, test in folds])) == list(range(600))
+    for held in [*(test for _, test in folds), *rows.halves(5)]:
+        assert len(held) == pytest.approx(120, abs=1) or len(held) == pytest.approx(300, abs=20)
+        assert np.isin(nearest[held], held).mean() > 0.8
+        assert np.isin(places[:, 0], places[held, 0]).sum() == len(held)
+
+
+def test_a_map_splits_neither_a_group_nor_the_groups_of_one_place():
+    places = np.random.default_rng(0).random((10, 2))[GROUPS % 10]
+    for train, test in Rows(len(GROUPS), groups=GROUPS, places=places).folds(4):
+        assert set(GROUPS[train] % 10).isdisjoint(GROUPS[test] % 10)
+    for train, test in Rows(len(GROUPS), groups=GROUPS, places=TIMES[:, None] * 1.0).folds(4):
+        assert set(GROUPS[train]).isdisjoint(GROUPS[test])
+    with pytest.raises(ValueError, match="as many distinct places, and there are 10"):
+        Rows(len(GROUPS), places=places).folds(11)
+
+
+@MAPS
+def test_a_shuffled_map_is_still_smooth_and_lies_elsewhere(kind):
+    places = on_a_map(kind)
+    field, nearest = np.sin(9 * places).sum(axis=1), KDTree(places).query(places, 6)[1][:, -1]
+    for moved in Rows(600, places=places).shuffles(5):
+        assert np.corrcoef(field[moved], field[moved][nearest])[0, 1] > 0.5
+        assert np.median(np.linalg.norm(places[moved] - places, axis=1)) > 0.2
+        assert len(np.unique(places[moved], axis=0)) == len(np.unique(places, axis=0))
+
+
+@pytest.mark.parametrize("by", ["groups", "places"])
+def test_rows_of_one_time_read_from_one_time_so_that_a_shared_shock_survives(by):
+    firm, year = np.random.default_rng(0).permutation(np.indices((20, 12, 2)).reshape(3, -1).T).T[:2]
+    units = {"groups": firm, "places": np.column_stack([firm % 5, firm // 5]) * 1.0}
+    for moved in Rows(len(firm), times=year, **{by: units[by]}).shuffles(5):
+        assert len(set(zip(year, year[moved], strict=True))) == 12
+        assert len(set(zip(firm, firm[moved], strict=True))) == 20
+        assert np.mean(year == year[moved]) < 0.1

@@ -1,4 +1,6 @@
-"""What groups, order, sample_weight and event refuse or drop, in each kind of table."""
+"""What the options of a study's design refuse or drop, in each kind of table."""
+
+import pickle
 
 import dask.dataframe as dd
 import numpy as np
@@ -64,6 +66,9 @@ def test_rows_with_a_gap_or_no_weight_are_dropped(analyse, option):
         ("sample_weight", but(1.0, -1), "sample_weight is negative in 5 rows"),
         ("sample_weight", but(1.0, np.nan), "sample_weight is missing or infinite in 5 rows"),
         ("sample_weight", 0.0, "sample_weight is zero in every row"),
+        ("location", 7.0, "location has a single value"),
+        ("treatment", 7.0, "exactly two levels, but 'd' holds 7"),
+        ("treatment", ROW % 3 * 1.0, "exactly two levels, but 'd' holds 0.0, 1.0, 2.0"),
         ("event", 0.0, "There are no events"),
         ("event", but(1.0, 2), "'d' also holds 2"),
     ],
@@ -102,13 +107,25 @@ def test_an_array_in_the_form_of_scikit_survival(analyse):
         ({"order": np.where(ROW % 2, "May", "June")}, "order needs numbers, dates or an ordered category"),
         ({"event": np.where(ROW % 2, "dead", "alive")}, "event must be true or 1 .* holds 'alive', 'dead'"),
         ({"event": ROW % 2, "task": "regression"}, "task cannot be 'regression'"),
+        ({"location": np.where(ROW % 2, "Oslo", "Lima")}, "location needs coordinates as numbers"),
+        ({"location": pd.date_range("2020", periods=N)}, "location needs coordinates as numbers"),
+        ({"location": RNG.random((N, 4))}, "one to three coordinates"),
+        ({"structure": "yes"}, "structure must be one of False, True"),
+        ({"entry": 0 * ROW}, "entry needs event"),
+        ({"entry": TABLE.y + (ROW < 5), "event": ROW % 2}, "comes after the exit 'y' in 5 rows"),
+        ({"entry": pd.to_timedelta(0 * ROW, "D"), "event": ROW % 2}, "both hold numbers, or both durations"),
+        ({"treatment": ["a", "b"]}, "treatment takes one column"),
+        ({"treatment": "a", "covariates": "a"}, "'a' is both the treatment and in covariates"),
+        ({"treatment": ROW % 2, "event": ROW % 3 > 0}, "not a censored time"),
+        ({"treatment": ROW % 2, "target": ["y", "a"]}, "treatment needs one target"),
+        ({"treatment": ROW % 2, "target": ROW % 3}, "has 3 classes"),
         ({"task": "survival"}, "needs event"),
         ({"sample_weight": ["a", "b"]}, "sample_weight takes one column"),
     ],
 )
 def test_arguments_that_cannot_work_are_refused(options, message):
     with pytest.raises(ValueError, match=message):
-        hw.Analysis(TABLE, "y", **options)
+        hw.Analysis(TABLE, **{"target": "y"} | options)
 
 
 @pytest.mark.parametrize("given", ["label", "dask", "values", "index"])
@@ -120,3 +137,68 @@ def test_ids_that_are_mostly_numbers_stay_text(given):
     )
     selection = hw.select(table, "y", 1, groups=ids if given == "values" else "who")
     assert (selection.n_rows, selection.n_groups) == (N, 30)
+
+
+STUDIES = {
+    "entry": ({"entry": "start", "event": "seen"}, lambda part: part.target.entries, "start"),
+    "location": ({"location": ["start", "seen"]}, lambda part: part.rows.places[:, 0], "start"),
+    "treatment": ({"treatment": "arm", "covariates": "seen"}, lambda part: part.target.treated, "arm"),
+}
+
+
+@pytest.mark.parametrize("form", ["exact", "quantised", "dask"])
+@pytest.mark.parametrize("option", STUDIES)
+def test_an_option_follows_its_rows_everywhere(option, form):
+    options, read, column = STUDIES[option]
+    table = TABLE.assign(start=TABLE.y * (ROW % 7) / 7, seen=SOUND["event"], arm=1.0 * (ROW % 5 > 1))
+    table[column] = but(table[column], np.nan)
+    data = dd.from_pandas(table, 2) if form == "dask" else table
+    analysis = hw.Analysis(data, "y", quantise=form != "exact", structure=True, **options)
+    note(analysis, "Dropped 5 rows", option)
+    assert {column, "seen"}.isdisjoint(analysis.features)
+    design, values = pickle.loads(pickle.dumps(analysis))._design, table[column].to_numpy()[5:]
+    assert design.options >= {option, "structure"}
+    held, study = design.in_memory.positions, design.study(500)
+    for part, positions in [
+        (design, np.arange(N - 5)),
+        (study, study.positions),
+        (design.subset(np.arange(3, 60)), held[3:60]),
+        (design.sample(300), held[design.rows_in_memory.sample(300)]),
+    ]:
+        np.testing.assert_array_equal(read(part), values[positions])
+        assert part.rows.structure
+
+
+def test_each_option_changes_the_keys_of_the_cache():
+    seen, low = {"event": SOUND["event"]}, TABLE.y / 2
+    studies = [{}, {"structure": True}, {"location": ROW}, {"location": -ROW}, {"treatment": ROW % 2}]
+    studies += [{"treatment": ROW % 3 > 0}, seen, seen | {"entry": low}, seen | {"entry": low / 2}]
+    designs = [hw.Analysis(TABLE, "y", **options)._design for options in studies]
+    assert len({(design.rows.key, design.target.key) for design in designs}) == len(studies)
+
+
+@pytest.mark.parametrize("by_label", [True, False])
+@pytest.mark.parametrize(
+    ("arms", "treated"),
+    [
+        (np.array([True, False]), True),
+        (np.array([20, 5]), 20),
+        (np.array(["drug", "placebo"]), "placebo"),
+        (pd.Categorical(["drug", "placebo"], ["placebo", "unused", "drug"]), "drug"),
+    ],
+)
+def test_the_treated_level_is_the_second_in_sorted_or_category_order(arms, treated, by_label):
+    table = TABLE.assign(arm=arms[ROW % 2])
+    before = table.dtypes
+    target = hw.Analysis(table, "y", treatment="arm" if by_label else table.arm)._design.target
+    np.testing.assert_array_equal(target.treated, table.arm == treated)
+    assert target.treatment.reading(0).categories[1] == treated
+    assert target.take(np.flatnonzero(table.arm == treated)).treated.all()
+    assert table.dtypes.equals(before)
+
+
+def test_durations_enter_on_the_clock_of_the_target():
+    days = {"y": 1000 + ROW % 50, "start": 400 + ROW % 600}
+    table = TABLE.assign(**{name: pd.to_timedelta(values, "D") for name, values in days.items()})
+    target = hw.Analysis(table, "y", event=SOUND["event"], entry="start")._design.target
+    np.testing.assert_allclose((target.values[0] - target.entries) / 86400, days["y"] - days["start"])
