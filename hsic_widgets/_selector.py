@@ -24,7 +24,7 @@ from ._table.intake import column_labels, library, native
 from ._table.labels import as_list
 from ._types import Array
 
-NAMING_COLUMNS = ("covariates", "groups", "order", "sample_weight", "event")
+NAMING_COLUMNS = ("covariates", "groups", "order", "sample_weight", "event", "entry", "location", "treatment")
 
 
 def _table(X: Any) -> Any:
@@ -114,9 +114,11 @@ class HSICSelector(SelectorMixin, BaseEstimator):
         As in `Analysis.select`. Both gammas are 0.7 unless given.
     level, fdr : float
         The error rate behind `confirmed` and "auto", as in `Analysis.select`.
+    structure : bool, default False
+        As in `Analysis`.
     scale, task, categorical, layer, missing, quantise, cache_bytes, n_jobs, device, progress, random_state
         As in `Analysis`. There is no progress bar unless asked for.
-    covariates, groups, order, sample_weight, event : labels, optional
+    covariates, groups, order, sample_weight, event, entry, location, treatment : labels, optional
         As in `Analysis`, but they name columns of `X`, so that they are split along with it. Those columns
         are never selected. `order` may be True. `fit` takes values for `groups` and `sample_weight`.
 
@@ -172,6 +174,10 @@ class HSICSelector(SelectorMixin, BaseEstimator):
         sample_weight: Any = None,
         event: Any = None,
         layer: str | None = None,
+        entry: Any = None,
+        location: Any = None,
+        structure: bool = False,
+        treatment: Any = None,
     ) -> None:
         self.sparsity = sparsity
         self.gamma_x = gamma_x
@@ -204,6 +210,10 @@ class HSICSelector(SelectorMixin, BaseEstimator):
         self.sample_weight = sample_weight
         self.event = event
         self.layer = layer
+        self.entry = entry
+        self.location = location
+        self.structure = structure
+        self.treatment = treatment
 
     def _analyse(self, X: Any, y: Any, options: dict[str, Any], **by_row: Any) -> Analysis:
         if y is None:
