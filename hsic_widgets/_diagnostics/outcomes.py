@@ -37,6 +37,14 @@ def shares_below(codes: Array) -> Array:
     return ((np.cumsum(counts) - counts / 2) / len(codes))[codes]
 
 
+def ranks_of(block: Array) -> Array:
+    return np.array([shares_below(codes_of(row)) for row in block]).reshape(block.shape)
+
+
+def spaced(columns: Array, most: int) -> Array:
+    return columns[np.arange(min(most, len(columns))) * max(len(columns), most) // most]
+
+
 @dataclass(frozen=True, eq=False)
 class Outcome:
     """One column of the target, or the event. `name` is what a note calls it."""

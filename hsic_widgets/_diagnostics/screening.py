@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -15,22 +16,26 @@ from .._design.sample import Sample
 from .._options import TableOptions
 from .._table.columns import Columns
 from .._table.labels import plain
-from .._table.sources import ALL
+from .._table.sources import ALL, Dense
 from .._types import Array
 from .column_notes import column_notes
 from .dependence import Dependence
 from .leaks import find_leaks
-from .outcomes import LEAST_ROWS
+from .outcomes import LEAST_ROWS, spaced
+from .patterns import even_notes, past_notes, sum_notes
 from .repeats import repeat_notes
+from .residuals import PROBED
 from .study_notes import reading_notes, study_notes
 from .suspects import find_suspects, totals_row
+
+STRETCH = 2048
 
 
 def checked_design(
     inputs: Inputs, options: TableOptions, cached: Callable[..., Any], earlier: Design | None = None
 ) -> Design:
     """Build the design, and check it. What is set aside comes first, so that its gaps drop no rows."""
-    data, target = inputs.data, inputs.arguments["target"]
+    data = inputs.data
     notes = [*inputs.notes, *reading_notes(*inputs.arguments.values())]
     if _looks_shifted(data):
         notes.append(
@@ -39,16 +44,17 @@ def checked_design(
         )
         if len(data) - 1 in inputs.roles:
             raise ValueError(notes[-1])
-    inputs, dropped = without_gaps(inputs, options.missing)
-    design = build(inputs, options, earlier)
-    design = screen(design, data, target.pick(np.flatnonzero(target.labels.isin(design.target.labels))))
-    design, gaps = settle_missing(design, inputs, options)
+    complete, dropped = without_gaps(inputs, options.missing)
+    design = screen(build(complete, options, earlier), inputs, options)
+    design, gaps = settle_missing(design, complete, options)
     notes += [*dropped, *column_notes(design), *design.notes, *gaps, *repeat_notes(design)]
     return replace(design, notes=tuple(notes), cached=cached)
 
 
-def screen(design: Design, data: Columns, target: Columns) -> Design:
-    """Add all that a sample of the rows shows. `data` and `target` still have any rows that were dropped."""
+def screen(design: Design, inputs: Inputs, options: TableOptions) -> Design:
+    """Add all that a sample of the rows shows. `inputs` still has any rows that were dropped."""
+    data, target = inputs.data, inputs.arguments["target"]
+    target = target.pick(np.flatnonzero(target.labels.isin(design.target.labels)))
     unusable = {j: how.note for j, how in data.readings.items() if how.kind in ("id", "unreadable")}
     aside = {j: why for j, why in unusable.items() if j not in design.roles}
     design = replace(design, aside=aside)
@@ -62,33 +68,34 @@ def screen(design: Design, data: Columns, target: Columns) -> Design:
     if numbers:
         design = replace(design, aside=aside | {j: found.aside[j] for j in numbers})
 
-    groups, suggestion = sample.rows.groups, None
-    if groups is None and len(design.usable):
-        dependence = Dependence(design, sample, data, _kept(design, sample, data, target))
-        grouping = dependence.grouping()
-        if grouping and grouping.named:
-            suggestion, groups = grouping.suggestion, grouping.codes
-        elif design.rows.times is None:  # In a series, the rows of any month or season are alike.
-            series = dependence.series()
-            suggestion = grouping.suggestion if grouping and (not series or series.value is True) else series
-    suggestions = (suggestion,) if suggestion else ()
+    if not len(design.usable):
+        return replace(design, notes=(*design.notes, *notes, *study_notes(design, sample)))
 
+    probed = spaced(design.usable, PROBED)
+    stretch = cache(partial(_stretch, design, probed))
+    dependence = Dependence(design, sample, stretch, probed, inputs)
+    suggestions = dependence.suggestions(options)
+    clocks = [one.value for one in suggestions if one.option == "order"]
     leaks = {j: why for j, why in found.leaks.items() if j not in design.aside and j not in data.readings}
-    if suggestion and suggestion.option == "order":
-        leaks = {j: why for j, why in leaks.items() if data.label(j) != suggestion.value}
-    leaks |= find_leaks(sample, design.usable, np.isin(data.positions, data.unordered), groups)
-    notes += [*study_notes(design, sample), *(one.note for one in suggestions)]
+    leaks = {j: why for j, why in leaks.items() if data.label(j) not in clocks}
+    leaks |= find_leaks(
+        sample, design.usable, np.isin(data.positions, data.unordered), dependence.rows.groups
+    )
+    notes += [
+        *study_notes(design, sample),
+        *past_notes(design),
+        *sum_notes(design, sample),
+        *even_notes(design),
+    ]
+    notes += [one.note for one in suggestions]
     return replace(design, leaks=leaks, notes=(*design.notes, *notes), suggestions=suggestions)
 
 
-def _kept(design: Design, sample: Sample, data: Columns, target: Columns) -> Array | None:
-    """Return where the sample's rows stand in the table as it was given, if its index is of use."""
-    if design.n == data.source.shape[0]:
-        return sample.positions
-    if data.index is None:
-        return None
-    kept = np.flatnonzero(target.source.complete(target.positions))
-    return kept[sample.positions] if len(kept) == design.n else None
+def _stretch(design: Design, columns: Array) -> Sample:
+    """Return the middle rows of some columns. A random sample would part each row from its neighbours."""
+    at = np.arange(min(STRETCH, design.n)) + max(design.n - STRETCH, 0) // 2
+    data = Dense(lambda rows, part: design.data.source.read(at[rows], columns[part]), (len(at), len(columns)))
+    return Sample(at, data, design.rows.take(at), design.target.take(at), design.covariates_at(at))
 
 
 def _totals(design: Design, data: Columns, target: Columns) -> list[str]:

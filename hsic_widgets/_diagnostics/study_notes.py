@@ -14,7 +14,8 @@ from .._table.columns import Columns
 from .._table.inference import BLANKS, FEW_LEVELS
 from .._table.labels import listing
 from .._table.sources import ALL
-from .dependence import CHANCE, is_named_as_id, likeness
+from .candidates import is_named_as_id
+from .dependence import CHANCE, likeness
 from .outcomes import LEAST_ROWS, Outcome, are_whole, outcomes
 
 MISSING_CODE = re.compile(r"-?(?:9+[6-8]?|8{2,}|7{2,})(?:\.9+)?|-1")

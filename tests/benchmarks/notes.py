@@ -5,6 +5,8 @@ python -m tests.benchmarks.notes [--draws N] [--data FOLDER]
 
 import argparse
 import time
+from collections import Counter
+from functools import partial
 from pathlib import Path
 from unittest import mock
 
@@ -25,6 +27,15 @@ TARGETS = {
     "flchain": {"target": "time", "event": "event"},
     "bikeshare": {"target": "bikers"},
 }
+SEPARATE = {
+    "ames": "SalePrice",
+    "caravan": "Purchase",
+    "churn": "churn",
+    "flchain": "time",
+    "hyper": "bp",
+    "indomethacin": "outcome",
+    "meats": "fat",
+}
 
 
 def rates(draws):
@@ -41,6 +52,56 @@ def rates(draws):
         row(name, option, lambda rng, draw=draw, option=option: option in cases.suggested(draw(rng)))
     for name, draw in cases.INDEPENDENT.items():
         row(name, "independent", lambda rng, draw=draw: bool(cases.suggested(draw(rng))))
+    for name, (option, stated, draw) in cases.LEFT_UNSAID.items():
+        row(
+            f"{name}, given {' and '.join(stated) or 'nothing'}",
+            option,
+            partial(is_cured, option, stated, draw),
+        )
+    for name, (stated, draw) in cases.WELL_STATED.items():
+        row(f"{name}, given {' and '.join(stated)}", "nothing", partial(advice, stated, draw))
+
+
+def advice(stated, draw, rng):
+    return bool(cases.suggested(draw(rng), {"target": "y", **stated}))
+
+
+def is_cured(option, stated, draw, rng):
+    """Say whether just this option is suggested, and none once it is taken."""
+    data, options = draw(rng), {"target": "y", **stated}
+    found = cases.suggested(data, options)
+    return list(found) == [option] and not cases.suggested(data, options | found)
+
+
+def independent(folder, draws):
+    """Draw 100 to 2,000 rows of separate people or things, in random order or sorted by a column."""
+    print("\n| Table | Draws with a suggestion: own target | planted target | What |\n|---|---|---|---|")
+    tables = {name: (pd.read_csv(folder / f"{name}.csv"), target) for name, target in SEPARATE.items()}
+    for name in ("colon", "TOX-171", "arcene", "madelon"):
+        arrays = loadmat(folder / f"{name}.mat")
+        tables[name] = pd.DataFrame(arrays["X"]).add_prefix("x").assign(y=arrays["Y"].ravel()), "y"
+    for name, (table, target) in tables.items():
+        own, planted = [], []
+        for rng in map(np.random.default_rng, range(draws)):
+            data = table.sample(
+                min(len(table), int(100 * 20 ** rng.random())), random_state=rng, ignore_index=True
+            )
+            numbers = data.drop(columns=target).select_dtypes("number")
+            acting = (
+                numbers.iloc[:, rng.choice(numbers.shape[1], 3, replace=False)].rank(pct=True).fillna(0.5)
+            )
+            data["planted"] = 2 * acting.sum(axis=1) + rng.normal(size=len(data))
+            if rng.random() < 0.5:
+                data = data.sort_values(acting.columns[0], ignore_index=True)
+            own.append(cases.suggested(data.drop(columns="planted"), {"target": target}))
+            planted.append(cases.suggested(data, {"target": "planted"}))
+        what = Counter(
+            f"{option}={value if np.isscalar(value) else '...'}"
+            for one in own + planted
+            for option, value in one.items()
+        )
+        shares = " | ".join(f"{np.mean(list(map(bool, one))):.0%}" for one in (own, planted))
+        print(f"| {name} | {shares} | {', '.join(name for name, _ in what.most_common(3))} |", flush=True)
 
 
 def real(folder):
@@ -93,4 +154,5 @@ if __name__ == "__main__":
     rates(arguments.draws)
     if arguments.data:
         real(arguments.data)
+        independent(arguments.data, arguments.draws)
     cost()

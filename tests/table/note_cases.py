@@ -5,6 +5,7 @@ The tests draw each a few times, and the benchmark of notes draws them often eno
 
 import numpy as np
 import pandas as pd
+from scipy.ndimage import gaussian_filter
 
 import hsic_widgets as hw
 from hsic_widgets import datasets
@@ -207,6 +208,95 @@ DEPENDENT = {
 }
 
 
+def sharing(rng, *factors, p=12):
+    """Noise in which each column, the target too, has an effect of its own at each level of each factor."""
+    table = noise(rng, len(factors[0]), p + 1)
+    table += sum(rng.normal(size=(codes.max() + 1, p + 1))[codes] for codes in factors)
+    return table.rename(columns={f"x{p}": "y"})
+
+
+def raters(rng, code=words):
+    rater, wine = np.tile(np.indices((25, 16)).reshape(2, -1), 2)
+    return sharing(rng, rater, wine).assign(rater=code(rater), wine=code(wine), age=rng.normal(size=800))
+
+
+def firms(rng, shocks=True):
+    firm, year = np.indices((40, 12)).reshape(2, -1)
+    return sharing(rng, firm, *[year] if shocks else []).assign(firm=words(firm), year=1990 + year)
+
+
+def pupils(rng):
+    room = np.arange(900) // 6
+    return sharing(rng, room, room // 5).assign(room=room, school=words(room // 5))
+
+
+def seasonal(rng, n, step, season, **options):
+    """Series with a memory, and each with a pattern of its own over `season(dates)`."""
+    dates = pd.Series(pd.date_range("2001", periods=n, freq=step))
+    table = days(rng, n=n, **{"memory": 0.5} | options).drop(columns="day")
+    return (table + sharing(rng, np.asarray(season(dates), int))).assign(day=dates)
+
+
+def mapped(rng, smooth=True, names=("lon", "lat"), n=400):
+    """Smooth, unrelated maps or else independent rows, each of whose columns slopes over the map."""
+    east, north = rng.integers(100, size=(2, n))
+    fields = gaussian_filter(rng.normal(size=(100, 100, 13)), (8, 8, 0))[east, north]
+    slopes = np.column_stack([east, north, (east - 50) ** 2 / 50]) @ rng.normal(size=(3, 13))
+    table = 0.5 * noise(rng, n, 13) + (fields / fields.std() if smooth else slopes / 30)
+    return table.rename(columns={"x12": "y"}).assign(**dict(zip(names, (east / 9, north / 9), strict=True)))
+
+
+LEFT_UNSAID = {
+    "crossed groups": ("covariates", {"groups": ["rater", "wine"]}, raters),
+    "crossed numbers, beside a covariate": (
+        "covariates",
+        {"groups": ["rater", "wine"], "covariates": "age"},
+        lambda r: raters(r, np.asarray),
+    ),
+    "firms with yearly shocks": ("order", {"groups": "firm"}, firms),
+    "classes in schools": ("groups", {"groups": "room"}, pupils),
+    "months": ("covariates", {"order": "day"}, lambda r: seasonal(r, 240, "MS", lambda d: d.dt.month)),
+    "weekdays": ("covariates", {"order": "day"}, lambda r: seasonal(r, 300, "D", lambda d: d.dt.dayofweek)),
+    "weeks of the year": (
+        "covariates",
+        {"order": "day"},
+        lambda r: seasonal(r, 470, "W", lambda d: d.dt.isocalendar().week),
+    ),
+    "a cycle of 17 rows": (
+        "covariates",
+        {"order": True},
+        lambda r: seasonal(r, 300, "D", lambda d: d.index % 17).drop(columns="day"),
+    ),
+    "hours, some of them absent": (
+        "covariates",
+        {"order": True},
+        lambda r: (
+            seasonal(r, 600, "h", lambda d: d.dt.hour)
+            .assign(day=lambda t: t.day.dt.hour)
+            .rename(columns={"day": "h"})[r.random(600) < 0.95]
+        ),
+    ),
+    "maps": ("location", {}, mapped),
+    "maps, in metres east and north": ("location", {}, lambda r: mapped(r, names=("utm_x", "utm_y"))),
+}
+"""The option to suggest, the design that is stated, and the table."""
+WELL_STATED = {
+    "firms": ({"groups": "firm"}, lambda r: firms(r, shocks=False)),
+    "firms with yearly shocks, by year": ({"groups": "firm", "order": "year"}, firms),
+    "schools": ({"groups": "school"}, pupils),
+    "AR(1) 0.9": ({"order": "day"}, days),
+    "random walks": ({"order": "day"}, lambda r: days(r, memory=1)),
+    "a season in the target alone": (
+        {"order": "day"},
+        lambda r: days(r).assign(y=lambda t: t.y + 3 * (t.day.dt.dayofweek > 4)),
+    ),
+    "maps with districts": (
+        {"location": ["lon", "lat"]},
+        lambda r: mapped(r).assign(district=lambda t: words(t.lon // 2 * 10 + t.lat // 2)),
+    ),
+}
+
+
 def related(rng, n=400, p=12):
     """Independent rows whose columns all go together, and closely with the target."""
     common = rng.normal(size=(n, 1))
@@ -219,6 +309,11 @@ def with_effect(rng, levels, code, name="a", smooth=False):
     effect = np.sin(6 * level / levels) if smooth else rng.normal(size=levels)[level]
     table = noise(rng, 600) + smooth * effect[:, None]
     return table.assign(**{name: code(level)}, x0=table.x0 + effect, y=2 * effect + rng.normal(size=600))
+
+
+def schooling(rng):
+    years = rng.integers(6, 21, 2000)
+    return (noise(rng, 2000, 13) + years[:, None]).rename(columns={"x12": "y"}).assign(years=years)
 
 
 def in_classes(rng):
@@ -246,6 +341,8 @@ INDEPENDENT = {
     "an age that moves every column": lambda r: with_effect(r, 60, np.asarray, "age", smooth=True),
     "a year that moves every column": lambda r: with_effect(r, 60, np.asarray, "year", smooth=True),
     "subjects who are not alike": lambda r: subjects(r, correlation=0, effect=1),
+    "years of schooling": schooling,
+    "coordinates with a smooth effect": lambda r: mapped(r, smooth=False),
     "100 columns of whole numbers": lambda r: (5 * related(r, p=100)).round(),
 }
 

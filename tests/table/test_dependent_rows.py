@@ -1,4 +1,4 @@
-"""The note that asks for `groups` or `order`."""
+"""The note that asks for what the stated design leaves out."""
 
 import anndata
 import dask.dataframe as dd
@@ -8,7 +8,19 @@ import pytest
 
 import hsic_widgets as hw
 from tests.table.base_case import note
-from tests.table.note_cases import DEPENDENT, INDEPENDENT, days, subjects, suggested, visits
+from tests.table.note_cases import (
+    DEPENDENT,
+    INDEPENDENT,
+    LEFT_UNSAID,
+    WELL_STATED,
+    days,
+    mapped,
+    raters,
+    seasonal,
+    subjects,
+    suggested,
+    visits,
+)
 
 
 def rng(seed=0):
@@ -28,6 +40,89 @@ def test_the_option_is_named_and_taking_it_ends_the_note(name):
 @pytest.mark.parametrize("name", INDEPENDENT)
 def test_independent_rows_get_no_suggestion(name):
     assert [suggested(INDEPENDENT[name](rng(seed))) for seed in range(3)] == [{}] * 3
+
+
+@pytest.mark.parametrize("name", LEFT_UNSAID)
+@pytest.mark.parametrize("gaps", [False, True])
+def test_what_a_design_leaves_is_named_and_taking_it_ends_the_note(name, gaps):
+    option, stated, draw = LEFT_UNSAID[name]
+    data, options = draw(rng()), {"target": "y", **stated}
+    data = data.assign(y=data.y.mask(gaps & (np.arange(len(data)) % 41 == 7)))
+    found = suggested(data, options)
+    assert list(found) == [option]
+    assert suggested(data, options | found) == {}
+
+
+@pytest.mark.parametrize("name", WELL_STATED)
+def test_a_design_that_leaves_nothing_gets_no_suggestion(name):
+    stated, draw = WELL_STATED[name]
+    assert [suggested(draw(rng(seed)), {"target": "y", **stated}) for seed in range(3)] == [{}] * 3
+
+
+def test_the_suggested_factors_stop_noise_from_being_confirmed():
+    counts, stated = np.zeros(2), {"groups": ["rater", "wine"]}
+    for data in map(raters, map(rng, range(5))):
+        before = hw.select(data, "y", exclude="age", **stated)
+        after = hw.select(data, "y", **stated | {one.option: one.value for one in before.suggestions})
+        counts += len(before.features), len(after.features)
+    assert counts[0] >= 15  # Of 60, where the level allows 0.25.
+    assert counts[1] <= 2
+
+
+@pytest.mark.parametrize("given", ["label", "labels", "values", "frame", "mixed"])
+def test_suggested_covariates_keep_those_that_were_given(given):
+    df = seasonal(rng(), 300, "D", lambda dates: dates.dt.dayofweek)
+    covariates, labels, features = {
+        "label": ("x1", ["x1"], 11),
+        "labels": (["x1", "x2"], ["x1", "x2"], 10),
+        "values": (df.x1, ["x1"], 12),
+        "frame": (df[["x1", "x2"]], ["x1", "x2"], 12),
+        "mixed": (["x1", df.x2], ["x1", "x2"], 11),
+    }[given]
+    (suggestion,) = hw.Analysis(df, "y", order="day", covariates=covariates).suggestions
+    after = hw.Analysis(df, "y", order="day", covariates=suggestion.value)
+    assert after._design.covariates.labels.tolist() == [*labels, "the day of the week of 'day'"]
+    assert (after.shape[1], after.suggestions) == (features, ())
+
+
+@pytest.mark.parametrize("name", ["crossed numbers, beside a covariate", "months", "weeks of the year"])
+def test_the_code_in_the_note_gives_the_suggested_covariates(name):
+    _, stated, draw = LEFT_UNSAID[name]
+    (suggestion,) = hw.Analysis(df := draw(rng()), "y", **stated).suggestions
+    written = eval(suggestion.note.partition("covariates=")[2].removesuffix("."), {"df": df})
+    assert [list(one) for one in written] == [list(one) for one in suggestion.value]
+
+
+def test_all_that_is_unsaid_is_suggested_at_once():
+    assert set(suggested(raters(rng()))) == {"groups", "covariates"}
+    data = days(rng(), n=600, memory=0.7).set_index("day")
+    data += 2 * rng().normal(size=(7, 13))[data.index.dayofweek]
+    assert set(suggested(data)) == {"order", "covariates"}
+
+
+def test_a_factor_that_sets_the_target_becomes_the_groups_and_no_covariate():
+    data = raters(rng(), np.asarray).assign(y=lambda t: t.rater % 2)
+    assert suggested(data, {"target": "y", "groups": ["rater", "wine"]}) == {"groups": "rater"}
+
+
+def test_coordinates_may_be_annotations_or_have_gaps():
+    data = mapped(rng()).assign(lon=lambda t: t.lon.mask(t.index < 9))
+    cells = anndata.AnnData(data.filter(like="x").to_numpy(), data[["y", "lat", "lon"]].rename(index=str))
+    assert suggested(data) == suggested(cells) == {"location": ["lon", "lat"]}
+
+
+@pytest.mark.parametrize("form", ["quantised", "dask"])
+def test_the_season_of_a_tall_table(form):
+    data = seasonal(rng(), 20_000, "h", lambda dates: dates.dt.hour, p=12).assign(
+        y=lambda t: t.y.mask(t.index < 3)
+    )
+    data, options = (
+        dd.from_pandas(data, 2) if form == "dask" else data,
+        {"target": "y", "order": "day", "quantise": True},
+    )
+    found = suggested(data, options)
+    assert [one.name for one in found["covariates"]] == ["the hour of 'day'"]
+    assert suggested(data, options | found) == {}
 
 
 @pytest.mark.parametrize("where", ["column", "index", "end"])
