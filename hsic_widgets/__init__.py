@@ -17,6 +17,8 @@ from ._gram.cache import CacheInfo
 from ._one_call import hsic, select
 from ._results import (
     Audit,
+    Effect,
+    Effects,
     Evaluation,
     Finding,
     GammaPath,
@@ -29,6 +31,7 @@ from ._results import (
     Stability,
     Substitute,
     Suggestion,
+    TreatmentEffect,
 )
 from ._table.labels import At
 
@@ -43,6 +46,8 @@ __all__ = [
     "At",
     "Audit",
     "CacheInfo",
+    "Effect",
+    "Effects",
     "Evaluation",
     "Finding",
     "GammaPath",
@@ -57,6 +62,7 @@ __all__ = [
     "Stability",
     "Substitute",
     "Suggestion",
+    "TreatmentEffect",
     "datasets",
     "explore",
     "hsic",

@@ -21,6 +21,7 @@ from ._gram.cache import Cache, CacheInfo
 from ._gram.gram import Device, require_jax
 from ._inference.resampling import null_check, stability
 from ._inference.tests import Tests
+from ._inference.treatment import as_asked
 from ._methods.problem import Problem, feature_columns
 from ._options import (
     GAMMA,
@@ -36,11 +37,13 @@ from ._options import (
 )
 from ._prediction.held_out import evaluate, methods_in
 from ._report.audit import audit
+from ._report.effects import effects
 from ._report.features import inquire, ranking
 from ._report.report import evidence_for, report, solve
 from ._report.score import options_of, score
 from ._results import (
     Audit,
+    Effects,
     Evaluation,
     GammaPath,
     Inquiry,
@@ -100,6 +103,14 @@ class Analysis:
         Sampling weights. Their scale does not matter, and 0 drops the row.
     event : label or values, optional
         True where the event was seen, which makes the target a censored time.
+    entry : label or values, optional
+        With `event`: when each row came under observation, on the target's clock.
+    location : one to three labels, or values, optional
+        Coordinates. Rows that lie near each other are not independent.
+    structure : bool, default False
+        Allow for what many columns share, such as ancestry or a hidden batch.
+    treatment : label or values, optional
+        Two levels. The question becomes which columns change this treatment's effect on the target.
     layer : str, optional
         The layer of an AnnData to read.
     missing : {"keep", "drop", "raise"}, default "keep"
@@ -156,6 +167,9 @@ class Analysis:
 
     def _problem(self, options: SolveOptions) -> Problem:
         return Problem(self._design, options, self._cache, self._device)
+
+    def _asked(self) -> Design:
+        return as_asked(self._design, self._design.usable, self._cache)
 
     def _given(self, features: Any) -> Array:
         if isinstance(features, Selection):
@@ -288,7 +302,7 @@ class Analysis:
                 gamma: self.select(sparsity, **{**options, "gamma_x": gamma, "gamma_y": gamma})
                 for gamma in track(values, "Gammas", len(values))
             }
-        return GammaPath(selections, self.notes)
+        return GammaPath(selections, self._open_notes(self._problem(solve_options(options))))
 
     def score(self, selection: Selection) -> float:
         """Return the share of the target kernel that `selection`, with its weights fixed, explains here.
@@ -296,7 +310,9 @@ class Analysis:
         On the rows that it was made from this is `selection.explained`. On held-out rows it can be negative.
         """
         with self._job():
-            return score(self._design, _checked(selection), self._given(selection), self._cache, self._device)
+            return score(
+                self._asked(), _checked(selection), self._given(selection), self._cache, self._device
+            )
 
     def joint_hsic(self, features: Any, **options: Any) -> float:
         """Return tr(K H L H) / n^2 for one kernel on all of `features`. It warns if it samples rows.
@@ -308,7 +324,7 @@ class Analysis:
         check_names(options, KERNEL_OPTIONS)
         with self._job():
             value, notes = joint_hsic(
-                self._design, self._given(features), solve_options(options), self._cache
+                self._asked(), self._given(features), solve_options(options), self._cache
             )
         for note in notes:
             warnings.warn(note, stacklevel=2)
@@ -333,7 +349,11 @@ class Analysis:
             np.union1d(self._design.usable, given), locate_all(self.labels, exclude, "exclude")
         )
         with self._job():
-            return audit(Tests(self._design, columns, self._cache), given.tolist(), level)
+            return audit(
+                Tests(as_asked(self._design, columns, self._cache), columns, self._cache),
+                given.tolist(),
+                level,
+            )
 
     def ranking(self, selection: Selection | None = None, **options: Any) -> Ranking:
         """Test every feature alone, and say why each is in or out of a selection.
@@ -347,6 +367,11 @@ class Analysis:
         with self._job():
             selection = self.select(**options) if selection is None else _checked(selection)
             return ranking(self._problem(options_of(selection)), selection, self._given(selection))
+
+    def effects(self, selection: Selection) -> Effects:
+        """Return each pick's effect on each target, with its curve. `plots.effects` draws the result."""
+        with self._job():
+            return effects(self._problem(options_of(_checked(selection))), selection, self._given(selection))
 
     def inquire(self, feature: Any, selection: Selection) -> Inquiry:
         """Return one feature's evidence, and why it is in or out. `plots.feature` draws the result."""

@@ -39,7 +39,13 @@ def positive(name: str, value: Any, below: float = math.inf) -> float:
     return float(value)
 
 
+class NoSize(int):
+    """The 0 that an evaluation suggests when no size will do. As a sparsity it means "auto"."""
+
+
 def check_sparsity(value: Any) -> Sparsity:
+    if isinstance(value, NoSize):
+        return "auto"
     if isinstance(value, str) and value in ("auto", "cv"):
         return "auto" if value == "auto" else "cv"
     return whole("sparsity", value, 1, "'auto', 'cv' or ")

@@ -100,6 +100,10 @@ def _without_values(settings: dict[str, Any]) -> dict[str, Any]:
     return {name: None if isinstance(value, Values) else value for name, value in settings.items()}
 
 
+def _parts(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
+
+
 class HSICSelector(SelectorMixin, BaseEstimator):
     """Select the few columns that matter, even non-linearly.
 
@@ -317,7 +321,7 @@ class HSICSelector(SelectorMixin, BaseEstimator):
                 settings=_without_values(selection.settings),
                 # A suggestion may hold a value for each row. Its note says how to make them again.
                 suggestions=tuple(
-                    one._replace(value=None) if not pd.api.types.is_hashable(one.value) else one
+                    one if all(map(pd.api.types.is_hashable, _parts(one.value))) else one._replace(value=None)
                     for one in selection.suggestions
                 ),
                 row_weights=None,

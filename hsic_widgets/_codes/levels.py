@@ -24,6 +24,12 @@ class Levels:
         """Count the levels, apart from missing."""
         return len(self.kept) + bool(self.pooled)
 
+    def values(self, numbers: Array) -> Array:
+        """Undo `number`. The pooled level becomes infinity, and the one after the last, NaN."""
+        return np.append(self.kept, [np.inf, np.nan] if self.pooled else np.nan)[
+            np.minimum(numbers, len(self))
+        ]
+
     def number(self, values: Array) -> Array:
         """Return each value's level as a float, with NaN where it is missing."""
         level = np.searchsorted(self.kept, values)

@@ -97,7 +97,9 @@ class Design:
 
     @property
     def nbytes(self) -> int:
-        """About what a design from `sample` costs to keep: its codes, and any dense values."""
+        """About what a design costs to keep beside the one that it came from."""
+        if self.target.average_effect:
+            return 16 * self.n
         return self.ranked.codes.nbytes * (5 if isinstance(self.data.source, Dense) else 1)
 
     @cached_property
@@ -143,6 +145,14 @@ class Design:
         other = replace(self, target=replace(self.target, tasks=tasks), held=held)
         vars(other)["identity"] = (self.identity, tasks)
         return other
+
+    def with_target(self, target: Target) -> "Design":
+        """Return the same rows with another target, whose samples favour no class."""
+        rows, held = replace(self.rows, classes=None), self.held
+        held = held and replace(
+            held, rows=replace(held.rows, classes=None), target=target.take(held.positions)
+        )
+        return replace(self, target=target, rows=rows, held=held)
 
     def names(self, columns: Any) -> list[Label]:
         return [self.data.label(column) for column in columns]

@@ -1,6 +1,8 @@
 """From inputs to a design: settle the rows, the task and the encoding, and note each decision."""
 
 from dataclasses import replace
+from functools import reduce
+from operator import or_
 from typing import Any
 
 import numpy as np
@@ -28,7 +30,11 @@ def without_gaps(inputs: Inputs, missing: str) -> tuple[Inputs, list[str]]:
     for name in [name for name in inputs.arguments if name != "covariates"]:
         named = inputs.arguments[name]
         what = f"{'the ' if name in ('target', 'event', 'treatment') else ''}{name} {listing(named.labels)}"
-        inputs, dropped = _keep_rows(inputs, named.source.complete(named.positions), what)
+        if name == "target" and missing == "keep":  # A row counts for whichever of several targets it has.
+            present = reduce(or_, map(named.source.complete, named.positions[:, None]))
+        else:
+            present = named.source.complete(named.positions)
+        inputs, dropped = _keep_rows(inputs, present, what)
         if dropped and name == "sample_weight":
             notes.append(f"Dropped {counted(dropped, 'row')} whose sample_weight is 0.")
         elif dropped and missing == "raise":

@@ -26,6 +26,11 @@ def numbered(*columns: Array) -> Array:
     return codes
 
 
+def are_shared(times: Array, groups: Array) -> bool:
+    """Say whether a time has three groups or more, on average."""
+    return bool(numbered(groups, times).max() + 1 >= 3 * (times.max() + 1))
+
+
 def digest_of(text: str, *parts: Array | None) -> bytes:
     return hashlib.sha256(
         b"|".join([text.encode(), *(b"-" if one is None else one.tobytes() for one in parts)])
@@ -84,6 +89,11 @@ class Rows:
             return self.groups
         earlier = np.append(0, np.cumsum(np.bincount(self.times)))[self.times]
         return numbered(earlier * int(2 * self.n**0.5) // self.n)
+
+    @cached_property
+    def share_times(self) -> bool:
+        """Whether the groups share their times, and so any shock at one."""
+        return self.groups is not None and self.times is not None and are_shared(self.times, self.groups)
 
     @cached_property
     def sites(self) -> tuple[Array, Array]:

@@ -23,6 +23,18 @@ class RiskSets:
         if entry is not None:
             missed = np.minimum(self.times.searchsorted(entry, "right"), self._ranks)
             self._missed = np.where(entry > entry.min(), missed, 0)
+        # How late each time is among the events, on (-1/2, 1/2).
+        self._lateness = (np.cumsum(self.events) - self.events / 2) / max(self.events.sum(), 1e-300) - 0.5
+
+    def within(self, strata: Array) -> "RiskSets":
+        """Return the risk sets of each stratum apart, by giving each its own stretch of the clock."""
+        if not strata.any():
+            return self
+        count = len(self.times)
+        entry = strata * count + (0 if self._missed is None else self._missed) - 0.5
+        sets = RiskSets(strata * count + self._ranks, self.event, self.weights, entry)
+        sets._lateness = self._lateness[sets.times % count]
+        return sets
 
     def at_risk(self, risk: Array | float = 1.0) -> Array:
         """Return, at each time, the weighted sum of `risk` over the rows at risk."""
@@ -66,5 +78,11 @@ class RiskSets:
 
     def late_residual(self, risk: Array | float = 1.0) -> Array:
         """Return the residual with early events counted against late ones, which sees crossing hazards."""
-        lateness = (np.cumsum(self.events) - self.events / 2) / max(self.events.sum(), 1e-300) - 0.5
-        return self.event * lateness[self._ranks] - self.expected(risk, lateness)
+        return self.event * self._lateness[self._ranks] - self.expected(risk, self._lateness)
+
+    def score_residuals(self, functions: Array, risk: Array) -> Array:
+        """Return each row's part in the slope of the partial likelihood along each function."""
+        means = np.zeros((len(functions), len(self.times)))
+        means[:, self.events > 0] = self.means(functions, risk)
+        expected = np.array([self.expected(risk, one) for one in means])
+        return functions * self.residual(risk) - self.event * means[:, self._ranks] + expected

@@ -1,6 +1,6 @@
 """The target: numbers, classes or a censored time, as the centred factor that every consumer reads."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -9,6 +9,7 @@ from scipy.special import ndtri
 
 from .._codes.ranked import standardise
 from .._kernels import MAX_RANK, Kernel, factorise
+from .._results.numbers import TreatmentEffect
 from .._table.columns import Columns
 from .._table.sources import ALL, owned
 from .._types import Array
@@ -22,7 +23,8 @@ class Target:
     """`tasks` has one for each of `columns`. For survival the one column is the time, beside its `event`.
 
     `entry` says when each row came under observation, on the clock of that time. `treatment` is 0 or 1, and
-    its reading names those two levels.
+    its reading names those two levels. A target that scores a treatment's effect has its `average_effect`,
+    and the columns that the treatment was `assigned_by`.
     """
 
     columns: Columns
@@ -30,6 +32,13 @@ class Target:
     event: Columns | None = None
     entry: Columns | None = None
     treatment: Columns | None = None
+    average_effect: TreatmentEffect | None = None
+    assigned_by: tuple[int, ...] = ()
+
+    @property
+    def is_score(self) -> bool:
+        """Whether kernels see a residual, of which only the mean is of interest."""
+        return self.event is not None or self.average_effect is not None
 
     @property
     def labels(self) -> pd.Index:
@@ -44,9 +53,23 @@ class Target:
         return tuple(task == "classification" for task in self.tasks)
 
     @cached_property
-    def values(self) -> Array:
-        """Each column's numbers as a row, in this process."""
+    def _as_given(self) -> Array:
         return self.columns.source.read(ALL, ALL).T.astype(np.float64)
+
+    @cached_property
+    def gaps(self) -> Array | None:
+        """Where each of several columns is missing, if any is."""
+        gaps = None if len(self.tasks) == 1 else ~np.isfinite(self._as_given)
+        return gaps if gaps is not None and gaps.any() else None
+
+    @cached_property
+    def values(self) -> Array:
+        """Each column's numbers as a row, in this process. A gap holds the column's middle value."""
+        if self.gaps is None:
+            return self._as_given
+        known = np.sort(np.where(self.gaps, np.nan, self._as_given), axis=1)
+        middles = np.take_along_axis(known, np.count_nonzero(~self.gaps, axis=1)[:, None] // 2, 1)
+        return np.where(self.gaps, np.nan_to_num(middles), self._as_given)
 
     @cached_property
     def events(self) -> Array | None:
@@ -64,12 +87,14 @@ class Target:
 
     @cached_property
     def key(self) -> bytes:
-        return digest_of(repr(self.tasks), self.values, self.events, self.entries, self.treated)
+        return digest_of(
+            repr((self.tasks, self.is_score)), self._as_given, self.events, self.entries, self.treated
+        )
 
     def take(self, rows: Array) -> "Target":
         """Return the target of these rows, in this process. A Dask table's rows must be increasing."""
-        others = (one and one.take(rows) for one in (self.event, self.entry, self.treatment))
-        return Target(self.columns.take(rows), self.tasks, *others)
+        event, entry, treatment = (one and one.take(rows) for one in (self.event, self.entry, self.treatment))
+        return replace(self, columns=self.columns.take(rows), event=event, entry=entry, treatment=treatment)
 
     def risk_sets(self, weights: Array | None) -> RiskSets:
         assert self.events is not None
@@ -81,7 +106,7 @@ class Target:
         That takes a linear kernel. Any other sees the residual's spread, which censoring alone can change.
         """
         if self.event is None:
-            return self.columns
+            return self.columns if self.gaps is None else replace(self.columns, source=owned(self.values.T))
         return Columns(owned(self.risk_sets(weights).residual()[:, None]), self.labels)
 
     def classes_of(self, column: int, weights: Array | None, most: int) -> Array:
@@ -104,16 +129,19 @@ class Target:
         """
         if self.event is not None:
             return [self.risk_sets(weights).residual()[None]]
-        each = np.ones(self.values.shape[1]) if weights is None else weights
-        factors = []
+        factors, scale = [], "standard" if self.is_score else scale
         for column, (values, as_classes) in enumerate(zip(self.values, classes or self.classes, strict=True)):
+            seen = slice(None) if self.gaps is None or self.gaps[column].all() else ~self.gaps[column]
+            own = None if weights is None else weights[seen]
+            each = np.ones(len(values[seen])) if own is None else own
             if as_classes:
-                members = values == self.classes_of(column, weights, most)[:, None]
+                members = values[seen] == self.classes_of(column, weights, most)[:, None]
                 sizes = (members @ each)[:, None]
-                factors.append((members - sizes / each.sum()) / np.sqrt(sizes))
+                factor = (members - sizes / each.sum()) / np.sqrt(sizes)
             else:
-                points = _scaled(values, scale, weights)[None]
-                factors.append(factorise(kernel, points, each[None], most)[0][0].T)
+                factor = factorise(kernel, _scaled(values[seen], scale, own)[None], each[None], most)[0][0].T
+            factors.append(np.zeros((len(factor), len(values)), factor.dtype))
+            factors[-1][:, seen] = factor
         return factors
 
 

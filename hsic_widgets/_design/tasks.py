@@ -23,7 +23,7 @@ def infer_task(target: Columns, sample: Source, column: int, task: str) -> str |
     name, reading, distinct = repr(target.label(column)), target.reading(column), np.unique(values)
     if len(distinct) <= MAX_INFERRED_CLASSES and sample.shape != target.source.shape:
         distinct = target.source.tally(column).index.to_numpy()
-    if len(distinct) < 2:
+    if len(distinct := distinct[np.isfinite(distinct)]) < 2:
         return None
     few = len(distinct) <= min(MAX_INFERRED_CLASSES, max(2, len(values) // 2))
     counted = few and reading.kind in ("number", "text number") and bool(np.all(distinct % 1 == 0))

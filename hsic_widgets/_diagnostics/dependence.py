@@ -14,7 +14,7 @@ from scipy.special import fdtrc
 
 from .._design.design import Design
 from .._design.inputs import Inputs
-from .._design.rows import Rows, numbered
+from .._design.rows import Rows, are_shared, numbered
 from .._design.sample import Sample
 from .._options import TableOptions
 from .._results import Suggestion
@@ -22,7 +22,7 @@ from .._table.inference import FEW_LEVELS
 from .._types import Array
 from .candidates import Candidate, Candidates
 from .outcomes import codes_of, ranks_of
-from .residuals import NEIGHBOURS, Residuals, are_shared, centred, means, nearby
+from .residuals import NEIGHBOURS, Residuals, centred, means, nearby
 
 CHANCE = 0.002
 """The level of each test of the target. With a few dozen columns tried, independent rows rarely pass one."""

@@ -15,14 +15,8 @@ PROBED = 24
 """Bounds the cost: the features, and the targets, that are looked at."""
 NEIGHBOURS = 8
 """The nearest places, with which each one is compared."""
-SHARED_TIMES = 3
-"""Groups share their times, so that a shock at one is removed, if a time has this many on average."""
 REGIONS = 64
 """The blocks of a map that count as its units, as blocks of time do in a series."""
-
-
-def are_shared(times: Array, groups: Array) -> bool:
-    return bool(numbered(groups, times).max() + 1 >= SHARED_TIMES * (times.max() + 1))
 
 
 def means(scores: Array, codes: Array) -> Array:
@@ -107,8 +101,7 @@ class Residuals:
     @cached_property
     def _between(self) -> Array:
         """The same, less the shocks that groups share."""
-        groups, times = self.rows.groups, self.rows.times
-        if groups is None or times is None or not are_shared(times, groups):
+        if (times := self.rows.times) is None or not self.rows.share_times:
             return self._apart
         return centred(self._apart, times)
 

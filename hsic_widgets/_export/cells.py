@@ -1,7 +1,8 @@
 """A pick as text. The panel's table, its saved copy and the report all write these same cells."""
 
 from .._results import Pick
-from ..plots._marks import kind, p_text, percent
+from .._results.numbers import p_text
+from ..plots._marks import kind, percent
 from ..plots._shorten import one_line
 
 NUMERIC = ("share", "p-value")

@@ -10,8 +10,9 @@ from importlib.resources import files
 from typing import NamedTuple
 
 from .._results import Audit, Ranking, Selection
+from .._results.numbers import p_text
 from .._table.labels import counted
-from ..plots._marks import by_share, p_text
+from ..plots._marks import by_share
 from ..plots._shorten import one_line
 from .cells import NUMERIC, cells
 from .paragraph import listed, methods_paragraph

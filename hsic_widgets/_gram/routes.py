@@ -43,10 +43,11 @@ class Route(NamedTuple):
 
 def target_kernel(design: Design, options: SolveOptions) -> tuple[Kernel, tuple[bool, ...]]:
     """Return the kernel of ordered targets, and which targets are classes."""
-    if design.target.event:
+    if design.target.is_score:
         if options.kernel_y not in ("auto", "linear"):
+            cause = "censoring" if design.target.event else "a change of spread"
             raise ValueError(
-                f"kernel_y={options.kernel_y!r} would mistake censoring for an effect. Use kernel_y='auto'."
+                f"kernel_y={options.kernel_y!r} would mistake {cause} for an effect. Use kernel_y='auto'."
             )
         return Kernel("linear", balanced=True), (False,)
     classes = (
@@ -99,12 +100,13 @@ def _has_small_factors(design: Design, kernel: Kernel, cache: Cache) -> bool:
 
 def _coded_target(design: Design, classes: tuple[bool, ...]) -> tuple[Coded, object]:
     """Encode the target as the features are. Its codes follow, for the cache to weigh."""
-    censored = design.target.event is not None
+    is_score = design.target.is_score
     source, sample = design.target.for_kernels(design.rows.weights).source, None
     if design.held is not None:
         uniform = design.rows.uniform_sample(design.held.rows.n)
-        sample = source.take(uniform) if censored else design.target_at(uniform).columns.source
-    scale, unordered = None if censored else design.coded.scale, np.flatnonzero(classes).tolist()
+        is_derived = is_score or design.target.gaps is not None
+        sample = source.take(uniform) if is_derived else design.target_at(uniform).columns.source
+    scale, unordered = None if is_score else design.coded.scale, np.flatnonzero(classes).tolist()
     coded = encode(beside(design.data.source, source), unordered, scale, design.rows, sample)
     return coded, coded.codes
 

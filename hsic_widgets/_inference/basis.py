@@ -22,6 +22,8 @@ COSINES = 3
 FINE_COSINES = 8
 """The likeliest features are also tested up to this cosine, which resolves four waves."""
 DICTIONARY_COSINES = 12
+PRIOR_SHAPE = np.array([1, 0.4, 0.25, 0.06, 0.03])
+"""The prior variance of each cosine's coefficient, relative to the first: smooth curves are likelier."""
 TREND_COSINES = 8
 """Swings of up to four cycles over a whole series. An autoregression cannot tell how large those run."""
 ROWS_PER_SWING = 20

@@ -144,7 +144,7 @@ class _Dictionary:
             is_step = owner == other and ((function == function.min()) | (function == function.max())).all()
             if is_step and owner in self._values and owner not in self._stepped:
                 self._stepped.add(owner)
-                self._factors.functions[np.flatnonzero(self._factors.owners[:, 0] == owner)[-1]] = function
+                self._factors.functions[np.flatnonzero(self._factors.owners[:, 0] == owner)[-1:]] = function
 
     def levels(self, pulled: Functions, size: float) -> list[TermSet]:
         """Return all the levels of each member with few values whose means differ beyond its terms."""

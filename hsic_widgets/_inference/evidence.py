@@ -6,7 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from .._types import Array, Positions
+from .model import NOBODY
 from .multiplicity import Rule
+from .scores import MAIN
 from .search import Search
 from .tests import Tests
 
@@ -44,6 +46,16 @@ class Evidence(NamedTuple):
         effects = effects if effects.any() else np.ones(len(effects))
         return effects / effects.sum()
 
+    @property
+    def telling(self) -> Array:
+        """The results that describe each. For one that is unconfirmed, a side test may have won by chance,
+        so its kind is that of its test alone, if it passes that."""
+        results, doubtful = self.given.copy(), ~self.confirmed
+        real = self.rule.passes(self.alone["p"])
+        for name, neutral in (("kind", MAIN), ("partner", NOBODY), ("by_gaps", False)):
+            results[name][doubtful] = np.where(real, self.alone[name], neutral)[doubtful]
+        return results
+
     def take(self, places: Positions) -> "Evidence":
         return Evidence(
             self.columns[places], self.alone[places], self.given[places], self.p_values[places], self.rule
@@ -68,9 +80,9 @@ def judge(search: Search, confirmed: Sequence[int], columns: Positions) -> Evide
     return Evidence(columns, alone, given, p_values, rule)
 
 
-def carried(alone: Array, given: Array) -> Array:
+def carried(alone: Array, given: Array, part: float = CARRIED) -> Array:
     """Mark the features shown to add little. A test that lacks power has a wide bound, and shows nothing."""
-    return np.isnan(given["p"]) | (given["bound"] * given["unexplained"] < CARRIED * alone["effect"])
+    return np.isnan(given["p"]) | (given["bound"] * given["unexplained"] < part * alone["effect"])
 
 
 def needless(tests: Tests, alone: Array, given: Array) -> Array:

@@ -1,10 +1,12 @@
 """The additive model on one sample of a design's rows: its fit to any set of features, and the tests."""
 
 from collections.abc import Callable, Hashable, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple, TypeVar
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from .._design.adjustment import FEW_LEVELS, has_few_values, independent_values
 from .._design.design import Design
@@ -30,8 +32,9 @@ from .dictionary import grown
 from .interactions import affordable, reach, scan_pairs
 from .model import TIME, AdditiveFit, Response
 from .multiplicity import best_contrast
-from .scores import RESULT, NullModel, score, untested
-from .whitening import Contrast, contrasts
+from .random_effects import place_kernels, shared_kernel
+from .scores import NullModel, score, untested
+from .whitening import Contrast, contrasts, independent_units, sums
 
 T = TypeVar("T")
 TESTED_CLASSES = 128
@@ -62,7 +65,8 @@ class Fits:
         self._table = (design.coded.key, self._is_whole or digest(self.sample.positions))
         covariates = self.sample.covariates
         adjusted = covariates and (tuple(covariates.unordered), digest(self._covariate_values))
-        self._key = ("fits", self._table, self.rows.key, self.target.key, adjusted)
+        self._study = (self._table, self.rows.key, adjusted, self.rows.structure and digest(design.usable))
+        self._key = ("fits", self._study, self.target.key)
 
     def remember(self, question: Hashable, compute: Callable[[], T]) -> T:
         return self._cache.get((self._key, question), compute)
@@ -114,17 +118,46 @@ class Fits:
 
     @cached_property
     def contrasts(self) -> list[Contrast]:
-        return contrasts(self.rows, self.covariates[1])
+        def compute() -> tuple[Contrast, ...]:
+            kernels = [] if self.rows.places is None else [place_kernels(self.rows)]
+            if self.rows.structure:
+                kernels.append((self.shared_kernel,))
+            return tuple(
+                replace(one, kernels=tuple(kernels)) for one in contrasts(self.rows, self.covariates[1])
+            )
+
+        return list(self._cache.get(("contrasts", self._study), compute))
+
+    @cached_property
+    def weights(self) -> Array | None:
+        """How much of the table each row stands for."""
+        return self._design.rows.weights_of(self.sample.positions)
+
+    @cached_property
+    def by_unit(self) -> csr_array | None:
+        """Sums the rows by independent unit."""
+        units = independent_units(self.rows)
+        return None if units is None else sums(units)
+
+    @property
+    def shared_kernel(self) -> Functions:
+        """What the usable columns share, whether or not they are excluded."""
+        usable = self._design.usable
+        return self.remember_of_table(("shared", digest(usable)), lambda: shared_kernel(self.basis, usable))
 
     @cached_property
     def response(self) -> Response:
         """Each target's normal score, its classes' indicators or its martingale residual."""
 
-        def compute() -> tuple[Functions, Array]:
+        def compute() -> tuple[Functions, Array, Array | None]:
             factors = self.target.factors(Kernel("linear"), "rank", self.rows.weights, most=TESTED_CLASSES)
-            numeric = [task == "regression" for task in self.target.tasks]
+            # A treatment's score, and a target with gaps, vary in spread for reasons that are no finding.
+            spread = np.equal(self.target.tasks, "regression") & (not self.target.average_effect)
+            if self.target.gaps is not None:
+                spread &= ~self.target.gaps.any(axis=1)
             functions = standardised(np.vstack(factors) * self.rows.n**0.5)
-            return functions, np.repeat(numeric, list(map(len, factors)))
+            owners = np.repeat(np.arange(len(factors)), list(map(len, factors)))
+            return functions, spread[owners], None if self.target.gaps is None else self.target.gaps[owners]
 
         risk_sets = self.target.risk_sets(self.rows.weights) if self.target.event else None
         return Response(*self.remember("target", compute), risk_sets)
@@ -178,7 +211,7 @@ class Fits:
         """Return a `RESULT` for each column. `fine` adds the test of finer cosines."""
 
         def compute() -> Array:
-            nulls, count = self.testable(given, without), FINE_COSINES if fine else COSINES
+            nulls, count = self.nulls(given, without), FINE_COSINES if fine else COSINES
             return self.over_blocks(
                 columns,
                 count,
@@ -231,10 +264,16 @@ class Fits:
 
 def _best(functions: Functions, first: int | None, nulls: Sequence[NullModel], sides: bool = True) -> Array:
     """Test features in each contrast, and take each one's best."""
-    if len(nulls) < 2:
-        return score(functions, first, nulls[0], sides) if nulls else untested(len(functions))
-    results = np.array([score(functions, first, null, sides) for null in nulls], RESULT)
+    results = np.array(
+        [
+            score(functions, first, null, sides) if len(null.residuals.main) else untested(len(functions))
+            for null in nulls
+        ]
+        or [untested(len(functions))]
+    )
     which, p = best_contrast(results["p"])
     best = results[which, np.arange(len(functions))]
-    best["p"], best["p_own"] = p, best_contrast(results["p_own"])[1]
+    best["p"], best["contrast"] = p, which
+    for name in ("p_own", "p_observed"):
+        best[name] = best_contrast(results[name])[1]
     return best

@@ -14,7 +14,8 @@ import numpy as np
 from .._design.survival import RiskSets
 from .._types import Array, Functions, Positions
 from .basis import Terms
-from .hazards import relative_risks
+from .hazards import cox, strata
+from .random_effects import with_random_effect
 from .span import COLLINEAR, Span, sizes_of, unit, whitener
 from .whitening import Contrast
 
@@ -24,10 +25,12 @@ EXHAUSTED = 1e-5
 
 
 class Response(NamedTuple):
-    """The target's standardised functions. `spread` marks those whose spread may be a finding too."""
+    """The target's standardised functions. `spread` marks those whose spread may be a finding too, and
+    `gaps` the rows at which each is unknown."""
 
     functions: Functions
     spread: Array
+    gaps: Array | None = None
     risk_sets: RiskSets | None = None
 
 
@@ -62,14 +65,21 @@ class AdditiveFit:
 
     @classmethod
     def of(cls, response: Response, contrast: Contrast, members: Mapping[int, Terms]) -> "AdditiveFit":
-        """Fit the members' starting terms. A series is fitted again, once its residuals show its memory."""
+        """Fit the members' starting terms, and again as the residuals show each dependence among the rows."""
         start = _starting(contrast, members, response.functions.shape[1])
         fit = cls(response, members, (start,), Span.of(contrast, start.functions))
-        return (
-            fit
-            if contrast.places is None
-            else cls.of(response, contrast.prewhitened(fit.linearised.mapped), members)
-        )
+        if contrast.places is not None:
+            fit = fit.under(contrast.prewhitened(fit.linearised.mapped))
+        while fit.contrast.kernels:
+            fit = fit.under(with_random_effect(fit.span, fit.linearised.main))
+        return fit
+
+    def under(self, contrast: Contrast) -> "AdditiveFit":
+        """Return the fit of the same terms in another contrast."""
+        if contrast is self.contrast:
+            return self
+        span = Span.of(contrast, TermSet.joined(self.terms).functions)
+        return replace(self, span=span, earlier_risks=self.risks)
 
     @property
     def contrast(self) -> Contrast:
@@ -139,21 +149,45 @@ class AdditiveFit:
             self, members=staying, span=self.span.minus(self.directions_of(gone)), earlier_risks=self.risks
         )
 
+    @property
+    def _staying(self) -> Functions:
+        functions, owners = TermSet.joined(self.terms)
+        return functions[np.isin(owners, list(self.members)).all(axis=1)]
+
     @cached_property
     def risks(self) -> Array | None:
         """For a censored time, each row's relative risk in Cox's model on the same terms."""
-        if self.response.risk_sets is None:
-            return None
-        functions, owners = TermSet.joined(self.terms)
-        staying = np.isin(owners, list(self.members)).all(axis=1)
-        return relative_risks(self.response.risk_sets, functions[staying], self.earlier_risks)
+        sets = self.response.risk_sets
+        return None if sets is None else cox(sets, self._staying, self.earlier_risks)[1]
+
+    @cached_property
+    def risk_sets(self) -> RiskSets | None:
+        """Who is compared with whom. A member whose hazards are not proportional parts them into strata."""
+        sets, partners = (
+            self.response.risk_sets,
+            [one for own in self.members.values() for one in own.partners],
+        )
+        if sets is None or self.risks is None or not partners:
+            return sets
+        return sets.within(strata(sets, self.risks, np.array(partners)))
 
     @cached_property
     def target(self) -> Functions:
-        """What is regressed: the target's functions or, for a censored time, its martingale residual."""
-        if self.response.risk_sets is None or self.risks is None:
+        """What is regressed: the target's functions or, for a censored time, its martingale residual.
+
+        A gap is filled by the fit to the other rows, which leaves it no residual.
+        """
+        if self.risk_sets is not None and self.risks is not None:
+            return self.risk_sets.residual(self.risks)[None].astype(np.float32)
+        if self.response.gaps is None:
             return self.response.functions
-        return self.response.risk_sets.residual(self.risks)[None].astype(np.float32)
+        filled, staying = self.response.functions.copy(), self._staying
+        terms = np.vstack([np.ones(staying.shape[1]), staying])
+        gram = terms @ terms.T + np.eye(len(terms))
+        for function, gaps in zip(filled, self.response.gaps, strict=True):
+            absent = terms[:, gaps]
+            function[gaps] = np.linalg.solve(gram - absent @ absent.T, terms @ (function * ~gaps)) @ absent
+        return filled
 
     @cached_property
     def deviance(self) -> float:
@@ -161,11 +195,12 @@ class AdditiveFit:
         if self.response.risk_sets is not None and self.risks is not None:
             return -2 * self.response.risk_sets.log_likelihood(self.risks)
         residuals = Residuals(self.span, self.target)
-        size, total = self.contrast.freedom * self.contrast.kish, residuals.total / self.contrast.freedom
-        if self.span.freedom < 3 or not (alive := total > 0).any():
+        size = self.contrast.freedom * self.contrast.kish
+        if self.span.freedom < 3:
             return 0.0
-        scaled = residuals.mapped[alive] / np.sqrt(self.span.freedom * total[alive, None], dtype=np.float64)
-        return size * float(np.linalg.slogdet(scaled @ scaled.T + EXHAUSTED * np.eye(len(scaled)))[1])
+        scaled = residuals.mapped[residuals.total > 0].astype(np.float64) / self.span.freedom**0.5
+        log_det = np.linalg.slogdet(scaled @ scaled.T + EXHAUSTED * np.eye(len(scaled)))[1]
+        return float(size * log_det + len(residuals.main) * self.contrast.log_det)
 
     @cached_property
     def linearised(self) -> "Residuals":

@@ -32,14 +32,16 @@ def null_check(design: Design, confirm: Callable[[Design], Array], draws: int, l
     if not confirmed:
         raise ValueError("No shuffle left the target more than one value. Its cases are too few to check.")
     how = "Each draw shuffled the target among the rows"
-    if rows.groups is not None:
+    if rows.places is not None:
+        how = "Each draw moved the target across the map"
+    elif rows.groups is not None:
         how = "Each draw gave every group the target of another, read from a random row onward"
     elif rows.times is not None:
         how = "Each draw shifted the target in time"
     notes = [f"{how}, together with the covariates." if design.covariates else f"{how}."]
-    if rows.units is None:
-        notes.append("That takes the rows to be independent, so it cannot show a need for groups or order.")
-    elif rows.groups is None:
+    if rows.units is None and rows.places is None:
+        notes.append("That takes the rows to be independent, so it cannot show a need to relate them.")
+    elif rows.groups is None and rows.times is not None:
         notes.append("A regular cycle survives a shift, so a column such as the hour may still be confirmed.")
     if sample.n < design.n:
         notes.append(f"It used a sample of {sample.n:,} of the {design.n:,} rows.")
@@ -71,11 +73,11 @@ def stability(
     pool = f"a sample of {design.rows_in_memory.n:,} of " if design.rows_in_memory.n < design.n else ""
     frequency = pd.Series(counts[design.features] / resamples, design.labels, name="frequency")
     order, rows = np.argsort(-frequency.to_numpy(), kind="stable"), design.rows_in_memory
-    held = (
-        f"{half:,} rows"
-        if rows.units is None
-        else f"half of the {'blocks of time' if rows.groups is None else 'groups'}"
-    )
+    held = f"{half:,} rows"
+    if rows.places is not None:
+        held = "half of the map's regions"
+    elif rows.units is not None:
+        held = f"half of the {'blocks of time' if rows.groups is None else 'groups'}"
     return Stability(
         frequency=frequency.iloc[order],
         selection=selection,

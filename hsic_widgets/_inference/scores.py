@@ -11,13 +11,16 @@ from .dictionary import linked
 from .interactions import affordable
 from .model import NOBODY, AdditiveFit, Residuals
 from .pvalues import beta_tail, permutation_tail, sandwich_tail
-from .span import times, unit
+from .span import times, unit, whitener
 
 MAIN, SPREAD, ONE_CLASS, LATE, INTERACTION = range(5)
 RESULT = np.dtype(
     [
         ("p", "f8"),  # For this feature alone; NaN if it could not be tested.
         ("p_own", "f8"),  # The same without the tests of its interactions.
+        ("p_observed", "f8"),  # For a feature with gaps, the main test of its values given those; else NaN.
+        ("by_gaps", "?"),  # Whether it is mostly its gaps that the target follows.
+        ("contrast", "i1"),  # The place of the contrast that gave the p-value.
         ("settled", "?"),  # Whether a first look at a tall table was enough.
         ("effect", "f4"),  # The share of the target's variance that it explains, less chance.
         ("bound", "f4"),  # An upper confidence bound on the share of what is left that it explains.
@@ -45,7 +48,8 @@ best."""
 
 def untested(count: int) -> Array:
     results = np.zeros(count, RESULT)
-    results["p"], results["p_own"], results["partner"] = np.nan, np.nan, NOBODY
+    results["p"] = results["p_own"] = results["p_observed"] = np.nan
+    results["partner"] = NOBODY
     return results
 
 
@@ -62,7 +66,8 @@ class NullModel:
 
     def __init__(self, fit: AdditiveFit) -> None:
         self.fit, self.residuals = fit, linked(fit)
-        self.exchangeable = fit.contrast.is_identity and not fit.members and fit.risks is None
+        is_plain = fit.risks is None and fit.response.gaps is None
+        self.exchangeable = is_plain and fit.contrast.is_identity and not fit.members
 
     @property
     def nbytes(self) -> int:
@@ -73,8 +78,8 @@ class NullModel:
         """The residual's size, each class's own residual, and late events against early ones."""
         fit, by_row = self.fit, self.residuals.by_row
         parts = [(np.abs(by_row[fit.response.spread]), SPREAD)]
-        if fit.response.risk_sets is not None and fit.risks is not None:
-            parts.append((fit.response.risk_sets.late_residual(fit.risks)[None], LATE))
+        if fit.risk_sets is not None and fit.risks is not None:
+            parts.append((fit.risk_sets.late_residual(fit.risks)[None], LATE))
         if len(self.residuals.main) > 1:
             parts.append((by_row, ONE_CLASS))
         functions = self.residuals.beside(np.vstack([one for one, _ in parts], dtype=np.float32))
@@ -90,6 +95,14 @@ class NullModel:
         products = (np.vstack([by_row[:0], *partners])[:, None] * by_row).reshape(-1, by_row.shape[1])
         owners = np.repeat(list(members), [len(one) * len(by_row) for one in partners]).astype(np.intp)
         return Sides(unit(self.fit.contrast(products)), np.full(len(owners), INTERACTION), owners)
+
+    def side(self, kind: int, partner: int) -> Functions:
+        """Return an orthonormal basis of the functions of one kind of side test."""
+        sides = self.interactions if kind == INTERACTION else self.others
+        own = self.residuals.span.outside(
+            sides.functions[(sides.kinds == kind) & (sides.partners == partner)]
+        )
+        return whitener(own, np.ones(len(own))) @ own
 
 
 def _whiteners(grams: Array, least: Array) -> tuple[Array, Array]:
@@ -154,22 +167,28 @@ def score(functions: Functions, first: int | None, null: NullModel, sides: bool 
     fine, widths = slice(coarse.stop, None), tested.alive[:, coarse].sum(axis=1)
     main, own_sides = tested.correlations(residuals.main), len(null.others.kinds) + 1  # And finer cosines.
 
-    def against_main(part: slice, share: float, best: Array | float) -> tuple[Array, Array]:
+    def against_main(
+        part: slice, share: float, best: Array | float, exchangeable: bool
+    ) -> tuple[Array, Array]:
         """Return p-values divided by the test's `share` of the level. They matter only below the `best`."""
         trace, widths = _squares(main[:, part]).sum(axis=1), tested.alive[:, part].sum(axis=1)
         p = np.where(widths > 0, beta_tail(trace, widths, count, residuals.size), 1)
         if len(near := np.flatnonzero(p < np.minimum(best, GUARDED) * share)):
-            p[near] = np.maximum(p[near], tested.p_values(part, near, residuals.main, null.exchangeable))
+            p[near] = np.maximum(p[near], tested.p_values(part, near, residuals.main, exchangeable))
         return p / share, trace
 
-    p, trace = against_main(coarse, 1 - SIDE_SHARE * (1 + bool(null.fit.members)), 1)
+    p, trace = against_main(coarse, 1 - SIDE_SHARE * (1 + bool(null.fit.members)), 1, null.exchangeable)
     effect = np.maximum(trace / count - widths / freedom, 0)
+    if first:  # Where the gaps follow the target, the rows with values are not exchangeable with the rest.
+        observed = against_main(slice(first, coarse.stop), 1, 1, False)[0]
+        results["p_observed"] = np.where(tested.alive[:, first], observed, np.nan)
+        results["by_gaps"] = _squares(main[:, 0]) > trace / 2
     results["bound"] = np.square(np.sqrt(effect) + ONE_SIDED / (count * residuals.independent) ** 0.5)
     squares = tested.grams.diagonal(axis1=1, axis2=2)
     scales = (squares > tested.least) / np.sqrt(np.maximum(squares, 1e-30))
     plain = times(tested.functions, residuals.each) * scales[:, :, None]
     if tested.alive[:, fine].any():
-        finer, trace = against_main(fine, SIDE_SHARE / own_sides, p)
+        finer, trace = against_main(fine, SIDE_SHARE / own_sides, p, null.exchangeable)
         plain[p <= finer, fine] = 0
         effect, p = effect + trace / count * (finer < p), np.minimum(p, finer)
     main_effect = effect
@@ -178,7 +197,8 @@ def score(functions: Functions, first: int | None, null: NullModel, sides: bool 
         if not len(side.kinds):
             continue
         share = SIDE_SHARE / (own_sides if side is null.others else len(side.kinds))
-        traces = _squares(tested.correlations(side.functions)[:, coarse])
+        correlations = tested.correlations(side.functions)[:, coarse]
+        traces = _squares(correlations)
         sizes = freedom * residuals.span.contrast.efficiency(side.functions)
         best = (traces * sizes).argmax(axis=1)
         trace = traces[np.arange(len(best)), best]
@@ -192,6 +212,10 @@ def score(functions: Functions, first: int | None, null: NullModel, sides: bool 
         more = (trace - widths / freedom) / count
         wins = (other < np.clip(p, 1e-300, 1)) & (more > 2 * main_effect) & (side.kinds[best] != ONE_CLASS)
         results["kind"][wins], results["partner"][wins] = side.kinds[best[wins]], side.partners[best[wins]]
+        if first:
+            results["by_gaps"][wins] = (np.square(correlations[np.arange(len(best)), 0, best]) > trace / 2)[
+                wins
+            ]
         effect, p = np.where(wins, main_effect + more, effect), np.minimum(p, np.where(other < 1, other, p))
     # Where the fit determines a feature's trend, what little its higher cosines keep is no test of it.
     is_tested = tested.alive[:, : None if first is None else first + 1].any(axis=1)

@@ -26,6 +26,9 @@ from .replacements import log_bayes_factors
 from .scores import INTERACTION, MAIN
 from .tests import Tests, likeliest
 
+MOST = 30
+"""Without `fdr`, no automatic selection holds more than this beside the kept features: more are hard to
+read."""
 RETRIED = 8
 """If the features that pass cannot all join, so many are tried one by one."""
 SWAPPED = 24
@@ -119,7 +122,8 @@ class Search:
         if not len(near):
             return {}
         columns = np.append(free, np.unique(near))
-        factors = log_bayes_factors(on, on.fits(members), free, columns)
+        results = np.array([self.tests.of_member(member, members) for member in free])
+        factors = log_bayes_factors(on, on.fits(members), free, columns, results)
         own, factors = np.nan_to_num(factors.diagonal(), neginf=np.inf), factors[:, len(free) :]
         gains, best = factors.max(axis=1) - own, columns[len(free) + factors.argmax(axis=1)]
         return {free[k]: int(best[k]) for k in np.argsort(-gains, kind="stable") if gains[k] > LEAST_FALL}

@@ -21,8 +21,8 @@ from .._types import Array, Functions
 
 LAGS = (1, 2, 4, 8, 16, 32)
 """The orders of autoregression that are tried. The last covers a day of hours or a month of days."""
-SHARED_TIMES = 3
-"""Groups share their times, and so any shock at one, if a time has this many groups on average."""
+REGIONS = 256
+"""A map's kernel misses what is finer than its regions, so those are its units of variance."""
 LARGE_UNIT = 2
 """No unit counts for more than this many of the median size. A sandwich learns nothing from one large one."""
 
@@ -42,6 +42,8 @@ class Less(NamedTuple):
 
 
 Step: TypeAlias = Less | csr_array
+Spectrum: TypeAlias = tuple[Functions, Array]
+"""A mapped kernel's orthonormal axes, and their variances."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,10 +60,20 @@ class Contrast:
     units: Array | None = None
     places: Array | None = None
     compares_means: bool = False
+    kernels: tuple[tuple[Functions, ...], ...] = ()
+    """The random effects that are yet to be fitted, each with its choice of kernels."""
+    shrinkage: tuple[tuple[Functions, Functions], ...] = ()
+    """Each fitted one's axes, and what a function loses for its product with each. These come last."""
+    log_det: float = 0.0
+    """Of the covariance that they undo."""
+
+    @property
+    def nbytes(self) -> int:
+        return 2 * sum(kernel.nbytes for choice in self.kernels for kernel in choice) + 64 * int(self.freedom)
 
     @property
     def is_identity(self) -> bool:
-        return not self.steps and self.weights is None
+        return not self.steps and not self.shrinkage and self.weights is None
 
     @cached_property
     def _roots(self) -> Array | None:
@@ -70,7 +82,7 @@ class Contrast:
     @cached_property
     def by_unit(self) -> csr_array | None:
         """Sums the map's rows by unit."""
-        return None if self.units is None else _sums(self.units)
+        return None if self.units is None else sums(self.units)
 
     @cached_property
     def kish(self) -> float:
@@ -89,14 +101,34 @@ class Contrast:
             for step in self.steps:
                 columns = step @ columns
             functions = np.ascontiguousarray(columns.T).reshape(*functions.shape[:-1], len(columns))
-        return functions if self._roots is None else functions * self._roots
+        functions = functions if self._roots is None else functions * self._roots
+        for axes, shrunk in self.shrinkage:
+            flat = functions.reshape(-1, axes.shape[1])
+            functions = (flat - flat @ axes.T @ shrunk).reshape(functions.shape)
+        return functions
 
     def adjoint(self, functions: Functions) -> Functions:
         """Return the functions of the table's rows that have the same products with any mapped function."""
+        for axes, shrunk in reversed(self.shrinkage):
+            functions = functions - functions @ axes.T @ shrunk
         columns = (functions if self._roots is None else functions * self._roots).T
         for step in reversed(self.steps):
             columns = step.T @ columns
         return np.ascontiguousarray(columns.T)
+
+    def spectrum(self, kernel: Functions) -> Spectrum:
+        """Map a kernel, scaled to a variance of 1 in the average row."""
+        mapped = self(kernel)
+        variances, mixes = np.linalg.eigh((mapped @ mapped.T).astype(np.float64))
+        total = max(float(np.vdot(kernel, kernel)), 1e-30)
+        kept = variances > 1e-5 * variances.max(initial=0) + 1e-9 * total
+        axes = (mixes[:, kept] / np.sqrt(variances[kept])).T.astype(np.float32) @ mapped
+        return axes, variances[kept] * kernel.shape[1] / total
+
+    @cached_property
+    def spectra(self) -> list[Spectrum]:
+        """Those of the next random effect's kernels."""
+        return list(map(self.spectrum, self.kernels[0]))
 
     def prewhitened(self, residuals: Functions) -> "Contrast":
         """Return a series' contrast with the autoregression that best whitens these residuals, by AIC."""
@@ -131,7 +163,7 @@ class Contrast:
         )
 
 
-def _sums(codes: Array) -> csr_array:
+def sums(codes: Array) -> csr_array:
     return csr_array((np.ones(len(codes), dtype=np.float32), (codes, np.arange(len(codes)))))
 
 
@@ -141,7 +173,7 @@ def _means(codes: Array, weights: Array) -> csr_array:
 
 
 def _centring(codes: Array, weights: Array) -> Less:
-    return Less(csr_array(_sums(codes).T), _means(codes, weights))
+    return Less(csr_array(sums(codes).T), _means(codes, weights))
 
 
 def _relative(weights: Array) -> Array | None:
@@ -159,15 +191,20 @@ def _spent(cells: Array, strata: list[Array]) -> float:
     """Count the degrees of freedom that centring by strata takes from the means of some cells."""
     sizes, spent = np.bincount(cells), 0.0
     for codes in strata:
-        table = (_sums(cells) @ _sums(codes).T).tocoo()
+        table = (sums(cells) @ sums(codes).T).tocoo()
         spent += float(np.sum(table.data**2 / sizes[table.row] / np.bincount(codes)[table.col])) - 1
     return spent
+
+
+def independent_units(rows: Rows) -> Array | None:
+    """Number the groups, the blocks of a series or else the regions of a map, unless each row is one."""
+    return rows.regions(REGIONS) if rows.units is None and rows.places is not None else rows.units
 
 
 def contrasts(rows: Rows, strata: list[Array]) -> list[Contrast]:
     """Return the design's contrasts. Each removes the means of the `strata`: covariates of many levels."""
     weights = np.ones(rows.n) if rows.weights is None else rows.weights
-    groups, times, units = rows.groups, rows.times, rows.units
+    groups, times, units = rows.groups, rows.times, independent_units(rows)
 
     def within(*factors: Array) -> Contrast:
         """Compare rows less the means of each factor. Crossed ones are centred twice, to settle."""
@@ -183,15 +220,14 @@ def contrasts(rows: Rows, strata: list[Array]) -> list[Contrast]:
         freedom = int(cells.max()) + 1 - _spent(cells, factors)
         return Contrast(freedom, steps, scaled, compares_means=2 * cells.max() < rows.n)
 
-    if units is None:
+    if units is None or rows.units is None:
         return [within(*strata)]
     found, by_group = [], [] if groups is None else [groups]
-    if groups is not None and times is not None:
+    if times is not None and rows.share_times:
         periods = int(times.max()) + 1
-        if numbered(groups, times).max() + 1 >= SHARED_TIMES * periods:
-            blocks = numbered(np.arange(periods) * int(2 * periods**0.5) // periods)
-            found.append(replace(of_means(times, [*strata, groups]), units=blocks, places=np.arange(periods)))
-            strata = [*strata, times]
+        blocks = numbered(np.arange(periods) * int(2 * periods**0.5) // periods)
+        found.append(replace(of_means(times, [*strata, *by_group]), units=blocks, places=np.arange(periods)))
+        strata = [*strata, times]
     if groups is not None:
         found.append(of_means(groups, strata))
     if times is None:

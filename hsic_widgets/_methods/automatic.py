@@ -6,17 +6,14 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from .._inference.evidence import needless
-from .._inference.search import Search
+from .._inference.search import MOST, Search
+from .._inference.signals import signals
 from .._inference.tests import likeliest
 from .._solver.search import search
 from .._types import Positions
 from .choice import Choice
 from .problem import Problem
 from .scope import exchanged, fitted
-
-MOST = 30
-"""Without `fdr`, no automatic selection holds more than this beside the kept features: more are hard to
-read."""
 
 
 class Sizing(NamedTuple):
@@ -47,10 +44,15 @@ def full_search(problem: Problem) -> Search:
 
 
 def _leads(problem: Problem, confirmed: list[int], columns: Positions) -> tuple[Positions, Positions]:
-    """Part the unconfirmed columns that beat chance alone: those that may add something, and the rest."""
+    """Part the unconfirmed columns that beat chance alone: those that may add something, and the rest.
+
+    A located feature's rival is neither: it belongs to that feature's signal.
+    """
     alone, given = (problem.tests.scan(columns, members) for members in ([], confirmed))
     order = likeliest(given)
-    order = order[~np.isin(columns[order], [*confirmed, *problem.kept])]
+    found = signals(problem.tests, confirmed).values()
+    rivals = [rival for signal in found if signal.located for rival in signal.rivals]
+    order = order[~np.isin(columns[order], [*confirmed, *problem.kept, *rivals])]
     order = order[problem.rule.passes(alone["p"][order], len(confirmed))]
     goes = needless(problem.tests, alone[order], given[order])
     return columns[order[~goes]], columns[order[goes]]

@@ -16,7 +16,9 @@ from .linear import linear
 from .problem import Problem
 from .scope import lasso, scope
 
-EVERY_DESIGN = frozenset({"groups", "order", "sample_weight", "event"})
+EVERY_DESIGN = frozenset(
+    {"groups", "order", "sample_weight", "event", "entry", "location", "structure", "treatment"}
+)
 
 
 class Method(NamedTuple):
@@ -59,7 +61,7 @@ def at_size(problem: Problem, sparsity: int) -> Choice:
 _MAXIMISER = Method(
     choose_jointly,
     partial(automatic.own_size, choose_jointly),
-    frozenset({"sample_weight", "event"}),
+    frozenset({"sample_weight", "event", "entry"}),
     fills=False,
 )
 METHODS = {
@@ -77,7 +79,7 @@ METHODS = {
 
 def method_of(problem: Problem) -> Method:
     """Look the method up, and refuse a design that it would ignore."""
-    name, needs = problem.options.method, problem.design.options
+    name, needs = problem.options.method, problem.stated.options
     if lacking := sorted(needs - METHODS[name].honours):
         able = [repr(other) for other, method in METHODS.items() if needs <= method.honours]
         raise ValueError(

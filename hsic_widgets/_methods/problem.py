@@ -12,6 +12,7 @@ from .._gram.gram import Device
 from .._gram.objective import Hsic
 from .._inference.search import Search
 from .._inference.tests import Tests
+from .._inference.treatment import as_asked
 from .._options import SolveOptions
 from .._solver.quadratic import Quadratic, best_weights
 from .._table.labels import listing, locate_all
@@ -38,7 +39,10 @@ class Refit(NamedTuple):
 
 
 class Problem:
-    """`scored` are the columns whose relevance is known, and `columns` those of them not excluded."""
+    """`scored` are the columns whose relevance is known, and `columns` those of them not excluded.
+
+    With a treatment, `design` has its effect as the target, and `stated` is the design that the user gave.
+    """
 
     def __init__(self, design: Design, options: SolveOptions, cache: Cache, device: Device) -> None:
         self.design, self.options, self.cache, self.device = design, options, cache, device
@@ -56,7 +60,8 @@ class Problem:
             reasons = [f"{design.data.label(column)!r} {why}." for column, why in design.aside.items()][:3]
             reasons += ["The rest are in exclude."] if len(self.scored) else design.notes
             raise ValueError(" ".join(["No feature is left to choose from.", *reasons]))
-        self.tests = Tests(design, self.columns, cache)
+        self.stated, self.design = design, as_asked(design, self.columns, cache)
+        self.tests = Tests(self.design, self.columns, cache)
         self.rule = self.tests.rule(options.level, options.fdr)
 
     def search(self, pool: Array, most: float = np.inf) -> Search:

@@ -7,9 +7,10 @@ from typing import Any
 from pandas.api.types import is_hashable
 
 from .._results import Inquiry, Selection, Suggestion
+from .._results.numbers import p_text
 from .._table.labels import At, counted, plain
 from .._types import Label
-from ..plots._marks import by_share, p_text
+from ..plots._marks import by_share
 from ..plots._shorten import one_line
 from .code import Sources
 from .views import Look, Outcome, pages

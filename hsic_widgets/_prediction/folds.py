@@ -51,6 +51,11 @@ class Folds:
     """A problem's splits, and what is needed to score any method on them."""
 
     def __init__(self, problem: Problem, cv: Any, estimator: Any, scoring: Any) -> None:
+        if problem.stated.target.treatment:
+            raise ValueError(
+                "A treatment's modifiers cannot be scored on held-out rows, since no row is seen in "
+                "both arms. Use stability, or leave out treatment to evaluate the outcome's predictors."
+            )
         design = problem.design
         self.problem, self.sample = problem, design.sample()
         self.scorer = Scorer(design, estimator, scoring)

@@ -127,7 +127,7 @@ def evaluate(
     check_size(problem, most, "max_sparsity")
     for method in methods:  # Refuse before any work is done.
         method_of(
-            Problem(problem.design, replace(problem.options, method=method), problem.cache, problem.device)
+            Problem(problem.stated, replace(problem.options, method=method), problem.cache, problem.device)
         )
     folds = Folds(problem, cv, estimator, scoring)
     curves = {method: folds.curve(method, _sizes(problem, most)) for method in methods}

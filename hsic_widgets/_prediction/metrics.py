@@ -6,6 +6,11 @@ from .._types import Array
 from .._work import spans
 
 
+def entries(y: Array) -> Array | None:
+    """Return when the rows of a censored outcome entered, if they did so late."""
+    return y["entry"] if "entry" in (y.dtype.names or ()) else None
+
+
 def r_squared(y: Array, predicted: Array, weights: Array) -> float:
     if y.min() == y.max():
         return np.nan
@@ -28,16 +33,19 @@ def balanced_accuracy(y: Array, predicted: Array, weights: Array) -> float:
     return float(np.mean(np.bincount(codes, weights * (y == predicted)) / np.bincount(codes, weights)))
 
 
-def concordance(time: Array, event: Array, risk: Array, weights: Array) -> float:
+def concordance(time: Array, event: Array, risk: Array, weights: Array, entry: Array | None = None) -> float:
     """Return Harrell's C: the share of comparable pairs in which the earlier event had the higher risk.
 
-    A row censored at the time of an event outlived it. Equal risks count half.
+    A row censored at the time of an event outlived it, and one whose `entry` came later is not compared with
+    it. Equal risks count half.
     """
     agreeing = pairs = 0.0
     events = np.flatnonzero(event)
     for part in spans(len(events), 2**16 // len(time)):
         rows = events[part, None]
         later = ((time > time[rows]) | ((time == time[rows]) & ~event)) * weights
+        if entry is not None:
+            later *= (entry < time[rows]) | (entry == entry.min())
         pairs += weights[events[part]] @ later.sum(axis=1)
         agreeing += weights[events[part]] @ np.vecdot(later, (1 + np.sign(risk[rows] - risk)) / 2)
     return float(agreeing / pairs) if pairs else np.nan

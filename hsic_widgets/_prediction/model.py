@@ -33,7 +33,9 @@ class Model:
             if self._balanced:
                 weights = weights / np.bincount(codes, weights)[codes]
         elif self._task == "survival":  # Cox's model with its baseline hazard held at that of equal risks.
-            expected = RiskSets(y["time"], y["event"], weights).expected().clip(1 / len(y))
+            expected = (
+                RiskSets(y["time"], y["event"], weights, metrics.entries(y)).expected().clip(1 / len(y))
+            )
             response, weights = (y["event"] / expected)[:, None], weights * expected
         else:
             response = y[:, None]
@@ -65,5 +67,5 @@ class Model:
         if self._task == "classification":
             return float(np.average(predicted == y, weights=weights))
         if self._task == "survival":
-            return metrics.concordance(y["time"], y["event"], predicted, weights)
+            return metrics.concordance(y["time"], y["event"], predicted, weights, metrics.entries(y))
         return metrics.r_squared(y, predicted, weights)

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.lib.recfunctions import repack_fields
 
 from .._design.design import Design
 from .._design.rows import numbered
@@ -23,7 +24,10 @@ def _outcome(design: Design, column: int) -> Array:
     """Return one target as scikit-learn or scikit-survival takes it, with the user's names for classes."""
     target, values = design.target, design.target.values[column]
     if target.event:
-        return pd.DataFrame({"event": target.events, "time": values}).to_records(index=False).view(np.ndarray)
+        fields = {"event": target.events, "time": values} | (
+            {"entry": target.entries} if target.entry else {}
+        )
+        return pd.DataFrame(fields).to_records(index=False).view(np.ndarray)
     if not target.classes[column]:
         return values
     reading = target.columns.reading(column)
@@ -31,6 +35,11 @@ def _outcome(design: Design, column: int) -> Array:
         return np.asarray(reading.restore(values))
     is_whole = (values == values.round()).all() and np.abs(values).max() < 2**53
     return values.astype(np.int64) if is_whole else numbered(values)
+
+
+def _for_others(y: Array) -> Array:
+    """scikit-survival's models and scorers take no time of entry."""
+    return y if metrics.entries(y) is None else repack_fields(y[["event", "time"]])
 
 
 def _metric_name(task: str, y: Array) -> str:
@@ -53,7 +62,7 @@ def _usual_score(metric: str, model: Any, X: Array, y: Array, weights: Array) ->
             from .estimator import predicts_time
 
             predicted = -predicted if predicts_time(model) else predicted
-        return metrics.concordance(y["time"], y["event"], predicted, weights)
+        return metrics.concordance(y["time"], y["event"], predicted, weights, metrics.entries(y))
     return (metrics.r_squared if metric == "R²" else metrics.balanced_accuracy)(y, predicted, weights)
 
 
@@ -81,6 +90,8 @@ class Scorer:
                 self.notes.append(
                     f"{self.model} takes no sample_weight, so only selection and scores are weighted."
                 )
+        if design.target.entry and (estimator is not None or scoring is not None):
+            self.notes.append("Your estimator or scorer is not told of entry, so late entry can bias it.")
         if scoring is not None:
             from sklearn.metrics import get_scorer
 
@@ -108,14 +119,16 @@ class Scorer:
             X = predictors(values, unordered, *split, fill=False)
             if np.isnan(X.train).any() or np.isnan(X.test).any():
                 y, groups = self._outcomes[0][split[0]], self._groups(split[0])
-                self._takes_gaps = self._estimator.takes_gaps(X, y, groups)
+                self._takes_gaps = self._estimator.takes_gaps(X, _for_others(y), groups)
         return predictors(values, unordered, *split, fill=not self._takes_gaps)
 
     def _fit(self, target: int, X: Predictors, train: Array, boosted: bool) -> Any:
         y, weights = self._outcomes[target][train], self._weights(train)
         if self._estimator and len(X.owners):
             rows = ALL if self._estimator.takes_weights else self._sampling.is_typical[train]
-            return self._estimator.fit(X.train[rows], y[rows], weights, self._groups(train[rows]))
+            return self._estimator.fit(
+                X.train[rows], _for_others(y[rows]), weights, self._groups(train[rows])
+            )
         # With no column, kernel ridge is a constant.
         kind = Boosting if boosted and len(X.owners) else KernelRidge
         balanced = self._scorer is None and self._metrics[target] == "balanced accuracy"
@@ -134,6 +147,8 @@ class Scorer:
             each = np.ones(len(test)) if weights is None else weights
             return _usual_score(self._metrics[target], model, X, y, each)
 
+        y = _for_others(y)
+
         def weighted(rows: Array, weights: Array) -> float:
             return float(scorer(model, X[rows], y[rows], sample_weight=weights))
 
@@ -149,19 +164,28 @@ class Scorer:
         except (AttributeError, TypeError, ValueError) as error:
             raise ValueError(f"scoring={self.metric!r} does not suit this model: {error}") from error
 
+    def _seen(self, target: int, rows: Array) -> Array | slice:
+        gaps = self._design.target.gaps
+        return ALL if gaps is None else ~gaps[target, rows]
+
     def __call__(self, columns: Array, split: Split, boosted: bool = False) -> float:
         """Return the test rows' score, with the covariates beside these columns."""
         (train, test), X = split, self._predictors(columns, split, boosted)
-        scores = [
-            self._score(target, self._fit(target, X, train, boosted), X.test, test)
-            for target in range(len(self._outcomes))
-        ]
+        scores = []
+        for target in range(len(self._outcomes)):
+            learnt, held = self._seen(target, train), self._seen(target, test)
+            model = self._fit(target, X._replace(train=X.train[learnt]), train[learnt], boosted)
+            scores.append(self._score(target, model, X.test[held], test[held]))
         return float(np.mean(scores))
 
     def can_use(self, split: Split) -> bool:
         """Say whether every target varies in the training rows, and the test rows define a score."""
-        train = split[0]
-        for metric, y in zip(self._metrics, self._outcomes, strict=True):
-            if len(np.unique(y[train])) < 2 or (metric == "concordance" and not y["event"][train].any()):
+        for target, (metric, y) in enumerate(zip(self._metrics, self._outcomes, strict=True)):
+            train, test = (rows[self._seen(target, rows)] for rows in split)
+            if (
+                not len(test)
+                or len(np.unique(y[train])) < 2
+                or (metric == "concordance" and not y["event"][train].any())
+            ):
                 return False
         return bool(np.isfinite(self(np.empty(0, np.intp), split)))

@@ -59,6 +59,10 @@ def splits(design: Design, sample: Design, cv: Any) -> tuple[list[Split], list[s
             faults.append("puts rows of one group on both sides of a split")
     elif times is not None and any(times[train].max() >= times[test].min() for train, test in found):
         faults.append("trains on rows that come after its test rows")
+    if sample.rows.places is not None:
+        regions = sample.rows.regions(8 * len(found))
+        if any(np.isin(regions[test], regions[train]).mean() > 0.9 for train, test in found):
+            faults.append("tests on places that lie among its training rows")
     return found, [
         f"cv {fault}, so the scores may be far too high. A number of folds would not." for fault in faults
     ]

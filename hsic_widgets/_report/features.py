@@ -8,6 +8,7 @@ import pandas as pd
 from .._inference.evidence import carried
 from .._inference.multiplicity import SMALLEST, benjamini_hochberg
 from .._inference.scores import untested
+from .._inference.signals import signals
 from .._inference.tests import likeliest
 from .._methods.problem import Problem
 from .._results import Inquiry, Ranking, Selection
@@ -17,6 +18,8 @@ from .samples import plotted
 from .wording import on_samples
 
 ADDS = "adds to the picks"
+SAME = 0.25
+"""One pick carries the same as a feature if it is shown to leave under this part of that feature's effect."""
 
 
 class _Tests(NamedTuple):
@@ -38,50 +41,76 @@ def _test_all(problem: Problem, selection: Selection, picks: Array) -> _Tests:
     return _Tests(columns, alone, benjamini_hochberg(alone["p"]), given)
 
 
+def _reasons_left_out(problem: Problem, confirmed: list[int], tests: _Tests, which: Array) -> Array:
+    """Say why features that add little are out. A pick is named only if it alone accounts for one."""
+    columns, alone = tests.columns[which], tests.alone[which]
+    reasons = np.full(len(columns), "not picked: adds little once the picks are known", dtype=object)
+    closest = np.array(confirmed)[problem.hsic.redundancy(confirmed, columns).argmax(axis=0)]
+    for pick in np.unique(closest).tolist():
+        own = np.flatnonzero(closest == pick)
+        same = carried(alone[own], problem.tests.scan(columns[own], [pick]), SAME)
+        reasons[own[same]] = f"carries the same as {_called(problem, pick)}"
+    return reasons
+
+
+def _called(problem: Problem, column: int) -> str:
+    label = problem.design.data.label(column)
+    return f"column {label}" if isinstance(label, int) else f"{label}"
+
+
 def _statuses(problem: Problem, selection: Selection, picks: Array, tests: _Tests) -> Array:
     """Say why each tested column is in or out."""
     columns, alone, q_values, given = tests
-    real = q_values <= problem.rule.level
-    names, statuses = problem.design.names, np.full(len(columns), "no evidence", dtype=object)
-    confirmed = picks[[pick.confirmed for pick in selection.picks]]
-    statuses[real] = "matters alone; unclear given the picks" if len(confirmed) else "matters alone"
-    same = np.flatnonzero(real & carried(alone, given) & ~np.isin(columns, picks))
-    if len(same) and len(confirmed):
-        closest = problem.hsic.redundancy(confirmed.tolist(), columns[same]).argmax(axis=0)
-        phrases = [
-            f"carries the same as {'column ' * isinstance(name, int)}{name}" for name in names(confirmed)
-        ]
-        statuses[same] = np.array(phrases, dtype=object)[closest]
-    statuses[problem.rule.passes(given["p"], len(confirmed) + 1)] = ADDS
+    real, statuses = q_values <= problem.rule.level, np.full(len(columns), "no evidence", dtype=object)
+    confirmed = picks[[pick.confirmed for pick in selection.picks]].tolist()
+    statuses[real] = "matters alone; unclear given the picks" if confirmed else "matters alone"
+    little = np.flatnonzero(real & carried(alone, given) & ~np.isin(columns, picks))
+    if len(little) and confirmed:
+        statuses[little] = _reasons_left_out(problem, confirmed, tests, little)
+    if not problem.tests.determines(confirmed):
+        statuses[np.isnan(given["p"])] = "cannot be tested beside the picks"
+    for member, signal in signals(problem.tests, confirmed).items():
+        if signal.located:
+            statuses[np.isin(columns, signal.rivals)] = f"a rival of {_called(problem, member)}"
+    # The audit is given all the picks, so whatever it flags must add to them here too.
+    beside_all = problem.tests.scan(problem.columns, picks.tolist())["p"]
+    flagged = problem.columns[problem.tests.rule(problem.options.level).passes(beside_all)]
+    statuses[problem.rule.passes(given["p"], len(confirmed) + 1) | np.isin(columns, flagged)] = ADDS
     statuses[np.isnan(alone["p"])] = "cannot be tested in this design"
     statuses[np.isin(columns, problem.excluded)] = "excluded"
     for column, pick in zip(picks.tolist(), selection.picks, strict=True):
-        statuses[columns == column] = ("kept" if pick.source == "keep" else "selected") + ", unconfirmed" * (
-            not pick.confirmed
-        )
+        role = "kept" if pick.source == "keep" else "selected"
+        statuses[columns == column] = role if pick.confirmed else f"{role}, unconfirmed"
     return statuses
 
 
 def _set_aside(problem: Problem, column: int) -> str:
-    why = problem.design.aside.get(column) if problem.design.coded.varies[column] else "is constant"
-    return f"set aside: it {why}"
+    coded = problem.design.coded
+    if coded.varies[column]:
+        return f"set aside: it {problem.design.aside.get(column)}"
+    return "set aside: it is constant" if coded.observed[column] else "set aside: it is all missing"
 
 
 def ranking(problem: Problem, selection: Selection, picks: Array) -> Ranking:
     """`picks` are the selection's columns in this design."""
     design, tests = problem.design, _test_all(problem, selection, picks)
     columns, alone = tests.columns, tests.alone
+    directions = Directions(problem.tests).words(columns, alone)
+    directions[columns.searchsorted(picks)] = [pick.direction for pick in selection.picks]
     frame = pd.DataFrame(
         {
             "relevance": problem.relevance[columns],
             "p_value": alone["p"],
             "q_value": tests.q_values,
-            "direction": Directions(problem.tests).words(columns, alone),
+            "direction": directions,
             "selected": np.isin(columns, picks),
             "status": _statuses(problem, selection, picks, tests),
         },
         columns,
-    ).iloc[likeliest(alone)]
+    )
+    if alone["by_gaps"][tests.q_values <= problem.rule.level].any():
+        frame["p_value_observed"] = alone["p_observed"]
+    frame = frame.iloc[likeliest(alone)]
     if len(rest := np.setdiff1d(design.features, columns)):
         reasons = [_set_aside(problem, column) for column in rest.tolist()]
         aside = pd.DataFrame(

@@ -50,6 +50,7 @@ def _on_kernels(problem: Problem, error: float) -> Iterator[str]:
 def notes(problem: Problem, decision: Decision, picks: list[Pick], error: float) -> Iterator[str]:
     design = problem.design
     yield from design.notes
+    yield from wording.on_treatment(problem)
     yield from aside_notes(design, {*problem.kept.tolist(), *problem.excluded.tolist()})
     if design.held is not None and design.n > neighbours.ROWS:
         yield f"Substitutes and rivals were shortlisted on {neighbours.ROWS:,} rows, then compared on more."

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from .._inference.evidence import Evidence, judge
-from .._inference.signals import rivals
+from .._inference.signals import Signal, signals
 from .._methods.automatic import Decision
 from .._methods.catalogue import decide
 from .._methods.problem import Problem
@@ -62,10 +62,10 @@ def _settings(problem: Problem, sparsity: Sparsity, options: TableOptions) -> di
     if design.covariates is None:
         settings["covariates"] = None
     if design.target.task != "mixed":
-        settings["task"] = design.target.task
+        settings["task"] = problem.stated.target.task
     if settings["kernel_y"] == "auto" and len(classes) == 1:
         settings["kernel_y"] = (
-            "delta" if classes == {True} else "linear" if design.target.event else "gaussian"
+            "delta" if classes == {True} else "linear" if design.target.is_score else "gaussian"
         )
     return settings
 
@@ -80,37 +80,44 @@ def _similarity(problem: Problem, picks: list[Pick]) -> pd.DataFrame:
 
 
 def _picks(
-    problem: Problem, decision: Decision, evidence: Evidence, weights: Array, gains: Array, shares: Array
+    problem: Problem,
+    decision: Decision,
+    confirmed: list[int],
+    evidence: Evidence,
+    weights: Array,
+    gains: Array,
+    shares: Array,
 ) -> list[Pick]:
     """Return a pick for each of the evidence's columns. One that was not chosen is a candidate."""
-    design, directions, columns = problem.design, Directions(problem.tests), evidence.columns
+    design, columns = problem.design, evidence.columns
     sources = dict.fromkeys(decision.choice.columns.tolist(), problem.options.method)
     if problem.options.method == "scope" and decision.sizing:
         sources |= dict.fromkeys(set(sources) - set(decision.sizing.proposed), "audit")
     sources |= dict.fromkeys(problem.kept.tolist(), "keep")
-    nearby, confirmed = (
-        problem.tests.neighbours(columns),
-        [j for j in columns[evidence.confirmed].tolist() if j in sources],
-    )
-    contested = rivals(problem.tests, confirmed)
-    return [
-        Pick(
-            design.data.label(j),
-            int(design.features.searchsorted(j)),
-            j,
-            float(weights[k]),
-            float(problem.relevance[j]),
-            float(gains[k]),
-            j in confirmed,
-            sources.get(j, "candidate"),
-            substitutes(problem, j, nearby[k], decision.choice.columns),
-            float(evidence.p_values[k]),
-            float(shares[k]),
-            *directions.of_pick(evidence, k),
-            tuple(design.names(contested.get(j, ()))),
+    nearby, directions = problem.tests.neighbours(columns), Directions(problem.tests, confirmed)
+    found, picks = signals(problem.tests, confirmed), []
+    for k, (j, result) in enumerate(zip(columns.tolist(), evidence.telling, strict=True)):
+        described, signal = directions.of_pick(j, result), found.get(j, Signal(columns[:0], False))
+        picks.append(
+            Pick(
+                design.data.label(j),
+                int(design.features.searchsorted(j)),
+                j,
+                float(weights[k]),
+                float(problem.relevance[j]),
+                float(gains[k]),
+                j in confirmed,
+                sources.get(j, "candidate"),
+                substitutes(problem, j, nearby[k], decision.choice.columns),
+                float(evidence.p_values[k]),
+                float(shares[k]),
+                *described.direction,
+                tuple(design.names(signal.rivals)),
+                signal.located,
+                described.effect,
+            )
         )
-        for k, j in enumerate(columns.tolist())
-    ]
+    return picks
 
 
 def report(problem: Problem, sparsity: Sparsity, options: TableOptions) -> Selection:
@@ -120,17 +127,22 @@ def report(problem: Problem, sparsity: Sparsity, options: TableOptions) -> Selec
     strength = evidence.shares if decision.sizing and decision.sizing.by == "model" else choice.gains
     order = np.lexsort([choice.columns, -problem.relevance[choice.columns], -strength])
     evidence = evidence.take(order)
-    picks = _picks(problem, decision, evidence, choice.weights[order], choice.gains[order], evidence.shares)
+    confirmed = evidence.columns[evidence.confirmed].tolist()
+    picks = _picks(
+        problem, decision, confirmed, evidence, choice.weights[order], choice.gains[order], evidence.shares
+    )
     candidates = []
     if sparsity == "auto" and len(picks) < SHOWN:
         columns, gains = _candidates(problem, evidence.columns, SHOWN - len(picks))
         zeros = np.zeros(len(columns))
-        candidates = _picks(problem, decision, evidence_for(problem, decision, columns), zeros, gains, zeros)
+        candidates = _picks(
+            problem, decision, confirmed, evidence_for(problem, decision, columns), zeros, gains, zeros
+        )
     coef = np.zeros(len(design.features))
     coef[design.features.searchsorted(choice.columns)] = choice.weights
-    error, suggested = problem.hsic.error(problem.columns), []
-    if options.task == "auto":
-        suggested = list(wording.task_suggestions(problem, evidence.columns[evidence.confirmed].tolist()))
+    error = problem.hsic.error(problem.columns)
+    tasks = list(wording.task_suggestions(problem, confirmed)) if options.task == "auto" else []
+    structure = list(wording.structure_suggestions(problem, picks))
     values, target_values, row_weights = plotted(
         design, np.array([one.column for one in picks + candidates], np.intp)
     )
@@ -140,7 +152,12 @@ def report(problem: Problem, sparsity: Sparsity, options: TableOptions) -> Selec
         relevance=problem.relevance[design.features],
         labels=design.labels,
         candidates=tuple(candidates),
-        notes=[*(one.note for one in suggested), *notes(problem, decision, picks, error)],
+        notes=[
+            *(one.note for one in tasks),
+            *notes(problem, decision, picks, error),
+            *wording.on_gaps(problem, evidence),
+            *(one.note for one in structure),
+        ],
         settings=_settings(problem, sparsity, options),
         explained=problem.refit(choice.columns).gain if choice.explained is None else choice.explained,
         error=error,
@@ -154,6 +171,7 @@ def report(problem: Problem, sparsity: Sparsity, options: TableOptions) -> Selec
         target_values=target_values,
         _unit_weights=unit_weights(problem, choice)[order],
         n_groups=design.rows.n_groups,
-        suggestions=(*design.suggestions, *suggested),
+        suggestions=(*design.suggestions, *tasks, *structure),
         row_weights=row_weights,
+        treatment_effect=design.target.average_effect,
     )

@@ -5,12 +5,15 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from .._inference.audit import findings
-from .._inference.evidence import FEW_GROUPS, Scarcity, scarcity
+from .._inference.evidence import FEW_GROUPS, Evidence, Scarcity, scarcity
 from .._inference.other_task import missed_by_task
+from .._inference.search import MOST
 from .._inference.tests import SETTLED, Tests
-from .._methods.automatic import MOST, Decision
+from .._methods.automatic import Decision
+from .._methods.catalogue import method_of
 from .._methods.problem import Problem
-from .._results import Pick, Suggestion
+from .._results import Finding, Pick, Suggestion
+from .._results.numbers import p_text
 from .._results.selection import rule_in_words
 from .._table.labels import counted, listing
 from .._types import Positions
@@ -81,11 +84,13 @@ def on_untested(tests: Tests, columns: Positions, given: Sequence[int]) -> Itera
         )
 
 
-def _what_is_left(problem: Problem, members: list[int], confirmed: list[int], is_exhaustive: bool) -> str:
+def _what_is_left(
+    problem: Problem, members: list[int], found: list[Finding], confirmed: list[int], is_exhaustive: bool
+) -> str:
     tests, scarce = problem.tests, scarcity(problem.tests)
     if tests.determines(members):
         return f"{'together they' if members else 'the covariates'} leave nothing of the target to explain"
-    if found := findings(tests, members, tests.rule(problem.options.level)):
+    if found:
         flags = f"the audit still flags {listing(found[0].labels)}{' and more' if found[1:] else ''}"
         if not is_exhaustive:
             return flags
@@ -122,8 +127,10 @@ def reason(problem: Problem, decision: Decision) -> str:
         )
         if added:
             parts[-1] += f", and the model's own search added {listing(names(added), NAMED)}"
-    if sizing.dropped:
-        dropped = listing(names(sizing.dropped), NAMED)
+    members = sorted(choice.columns.tolist())
+    found = findings(problem.tests, members, problem.tests.rule(problem.options.level))
+    if gone := [j for j in sizing.dropped if not any(j in one.columns for one in found)]:
+        dropped = listing(names(gone), NAMED)
         parts.append(f"beside the picks, {dropped} showed little or could not be tested, and went")
     if sizing.leads:
         verbs, whose = (
@@ -136,7 +143,7 @@ def reason(problem: Problem, decision: Decision) -> str:
             f"{whose} information"
         )
     is_exhaustive = sizing.searched_all and not sizing.is_capped
-    parts.append(_what_is_left(problem, sorted(choice.columns.tolist()), confirmed, is_exhaustive))
+    parts.append(_what_is_left(problem, members, found, confirmed, is_exhaustive))
     return f"Automatic size: {'; '.join(parts)}."
 
 
@@ -173,13 +180,47 @@ def on_evidence(problem: Problem, decision: Decision, picks: Sequence[Pick]) -> 
             if scarce
             else "unrelated features would score as high"
         )
-        yield f"Nothing beats chance{' among these picks' if picks else ''}: {why}."
-    if contested := [pick for pick in picks if pick.rivals]:
+        asked = " as a modifier of the treatment" if problem.design.target.average_effect else ""
+        yield f"Nothing beats chance{asked}{' among these picks' if picks else ''}: {why}."
+    if contested := [pick for pick in picks if pick.rivals and pick.located]:
         first = contested[0]
         yield (
             f"The rows do not single out {listing([pick.label for pick in contested])}: a correlated feature "
             f"(a rival) would fit about as well, as {listing(first.rivals[:1])} would in place of "
-            f"{listing([first.label])}. The p-value shows an effect, but not which of them has it."
+            f"{listing([first.label])}. Report each with its rivals, as in signals."
+        )
+
+
+def structure_suggestions(problem: Problem, picks: Sequence[Pick]) -> Iterator[Suggestion]:
+    """Offer `structure` where a confirmed pick is one of many, and the method could honour it."""
+    many = [pick.label for pick in picks if pick.confirmed and not pick.located]
+    if many and not problem.design.rows.structure and "structure" in method_of(problem).honours:
+        note = (
+            f"{listing(many)} {'are each' if many[1:] else 'is'} one of many that share a pattern: the "
+            "target follows the pattern, and the rows do not show which feature acts. That may be the very "
+            "thing sought. If it is a nuisance, such as ancestry or a hidden batch, pass structure=True."
+        )
+        yield Suggestion("structure", True, note)
+
+
+def on_gaps(problem: Problem, evidence: Evidence) -> Iterator[str]:
+    """Name the confirmed picks that matter by being missing, and give their values' evidence apart."""
+    by_gaps = evidence.confirmed & evidence.given["by_gaps"]
+    p_values = problem.rule.adjusted(evidence.given["p_observed"][by_gaps], int(evidence.confirmed.sum()))
+    for name, p in zip(problem.design.names(evidence.columns[by_gaps]), p_values, strict=True):
+        yield (
+            f"What matters in {listing([name])} is mostly whether it is missing, which may reflect who was "
+            f"measured. Its values alone have a p-value of {p_text(p)}."
+        )
+
+
+def on_treatment(problem: Problem) -> Iterator[str]:
+    design = problem.design
+    if assigned_by := design.target.assigned_by:
+        yield (
+            f"This is no randomised trial: who was treated depends on {listing(design.names(assigned_by))}. "
+            "The effects allow for that, but not for anything unrecorded. Exclude any column that was "
+            "measured after the treatment."
         )
 
 

@@ -6,6 +6,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 import pandas as pd
 
+from .._options import NoSize
 from .._table.labels import counted
 from .._types import Array
 from .shown import Shown
@@ -168,8 +169,9 @@ class Evaluation(Shown):
         """The smallest sparsity that trails neither the best nor the automatic selection; or 0 for none.
 
         To trail is to fall short by over a standard error of the gap. It must also clearly beat no feature.
+        `select` reads this 0 as "auto".
         """
-        return int(next(filter(self._is_sound, self._folds.index))) if self._is_sound(self.best) else 0
+        return int(next(filter(self._is_sound, self._folds.index))) if self._is_sound(self.best) else NoSize()
 
     @property
     def sparsity(self) -> int | Literal["auto"]:

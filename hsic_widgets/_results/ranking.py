@@ -16,6 +16,7 @@ class Ranking(Shown):
 
     Its columns are `relevance`; `p_value`, for the feature alone given the covariates, not adjusted for the
     search; `q_value`, Benjamini and Hochberg's; `direction`; `selected`; and `status`, why it is in or out.
+    If a feature matters by its gaps, `p_value_observed` tests the values of each that has any, given those.
 
     Attributes
     ----------

@@ -10,6 +10,7 @@ import pandas as pd
 from .._compat import with_new_options
 from .._table.labels import counted, index_of
 from .._types import Array, Label
+from .numbers import Effect, TreatmentEffect, change_text, p_text, range_text
 from .shown import Shown
 
 
@@ -63,6 +64,12 @@ class Pick:
         How it relates to the target, in words; the class that it marks; the feature that it interacts with.
     rivals
         If it is confirmed, the correlated features that would fit about as well in its place, best first.
+    located
+        Whether it is confirmed, and it or one of its rivals can be taken to be a column that acts. It is
+        false for one of many that share a pattern, and None if an earlier version stored the pick.
+    effect
+        How much it changes the target. None if it was not tested, or if it acts only on the spread or
+        through an interaction.
     """
 
     label: Label
@@ -80,6 +87,17 @@ class Pick:
     marks: Label | None = None
     partner: Label | None = None
     rivals: tuple[Label, ...] = ()
+    located: bool | None = None
+    effect: Effect | None = None
+
+    @property
+    def which(self) -> str:
+        """Which column acts, in words: "this one", "one of 5", "one of many" or "unconfirmed"."""
+        if not self.confirmed or self.located is None:
+            return "confirmed" if self.confirmed else "unconfirmed"
+        if not self.located:
+            return "one of many"
+        return f"one of {len(self.rivals) + 1}" if self.rivals else "this one"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -122,6 +140,8 @@ class Selection(Shown):
         The picks (then the candidates) and the targets on at most 5,000 rows, for plots.
     row_weights : ndarray or None
         How much of the table each of those rows stands for, if they are unequal.
+    treatment_effect : TreatmentEffect or None
+        With `treatment`, its average effect. The target is then each row's score for that effect.
     """
 
     picks: tuple[Pick, ...]
@@ -145,6 +165,7 @@ class Selection(Shown):
     n_groups: int | None = None
     suggestions: tuple[Suggestion, ...] = ()
     row_weights: Array | None = None
+    treatment_effect: TreatmentEffect | None = None
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state, settings=with_new_options(state["settings"]))
@@ -162,16 +183,28 @@ class Selection(Shown):
         return np.array(sorted(pick.position for pick in self.picks), dtype=np.intp)
 
     @property
+    def signals(self) -> list[tuple[Label, ...]]:
+        """For each located pick, its label and its rivals': one of those can be taken to act."""
+        return [(pick.label, *pick.rivals) for pick in self.picks if pick.located]
+
+    @property
     def summary(self) -> str:
         rule = rule_in_words(self.settings["level"], self.settings["fdr"])
-        confirmed = f", {sum(pick.confirmed for pick in self.picks):,} confirmed at {rule}" * (
-            not self.reason
-        )
-        groups = "" if self.n_groups is None else f" in {counted(self.n_groups, 'group')}"
+        confirmed = f"{sum(pick.confirmed for pick in self.picks):,} confirmed at {rule}"
+        chosen = f"{len(self.picks):,} of {counted(len(self.labels), 'feature')}"
+        # The default's automatic picks are the model's work as much as the method's: `reason` says whose.
+        if not self.reason or self.settings["method"] != "scope":
+            chosen += f" by {self.settings['method']}"
+        rows = f"{self.n_rows:,} rows"
+        if self.n_groups is not None:
+            rows += f" in {counted(self.n_groups, 'group')}"
+        if (average := self.treatment_effect) is None:
+            return f"{chosen}, {confirmed}; {self.task} on {rows}."
         return (
-            f"{len(self.picks):,} of {counted(len(self.labels), 'feature')} by {self.settings['method']}"
-            f"{confirmed}; {self.task} on {self.n_rows:,} rows{groups}. {self.reason}"
-        ).strip()
+            f"{chosen}, {confirmed}, for the {self.target_values.columns[0]}, on {rows}. On average "
+            f"{range_text(average)} changes {average.unit} by {change_text(average)}, p-value "
+            f"{p_text(average.p_value)}."
+        )
 
     def to_frame(self) -> pd.DataFrame:
         """Return a row for each pick, strongest first."""
@@ -184,11 +217,28 @@ class Selection(Shown):
         labels = [[one.label for one in pick.substitutes] for pick in self.picks]
         frame.insert(len(kinds) - 3, "substitutes", pd.Series(labels, dtype=object).to_numpy())
         frame["rivals"] = pd.Series([list(pick.rivals) for pick in self.picks], dtype=object).to_numpy()
+        frame["located"] = np.array([bool(pick.located) for pick in self.picks], bool)
+        frame["effect"] = np.fromiter((pick.effect for pick in self.picks), object, len(self.picks))
         return frame
 
     def _shown(self) -> pd.DataFrame:
         """Show what people read. A weight says little of a pick that acts through an interaction."""
-        frame = super()._shown()
-        if frame.share.isna().any():  # It was stored by a version without p-values.
-            return frame.dropna(axis=1).drop(columns=["direction", "rivals"])
-        return frame[["share", "direction", "p_value", "confirmed", "source", "substitutes"]]
+        if any(math.isnan(pick.share) for pick in self.picks):  # It was stored by a version without p-values.
+            return super()._shown()[["weight", "relevance", "gain", "confirmed", "source", "substitutes"]]
+        units = {pick.effect.unit for pick in self.picks if pick.effect}
+        heading = f"{units.pop()} (95% interval)" if len(units) == 1 else "effect (95% interval)"
+        rows = [
+            (
+                pick.direction,
+                range_text(pick.effect),
+                f"{change_text(pick.effect)} {pick.effect.unit}"
+                if units and pick.effect
+                else change_text(pick.effect),
+                f"{pick.share:.0%}",
+                p_text(pick.p_value),
+                pick.which,
+            )
+            for pick in self.picks
+        ]
+        names = ["direction", "as it goes", heading, "share", "p-value", "which"]
+        return pd.DataFrame(rows, index_of(self.features), names)

@@ -43,6 +43,14 @@ class Columns:
         is_boolean = self.booleans is not None and self.booleans[column]
         return replace(reading, boolean=True) if is_boolean else reading
 
+    def shown(self, column: int, value: float) -> Label:
+        """Return one of a column's values as the user wrote it."""
+        reading = self.reading(column)
+        if reading.categories is not None:
+            return plain(reading.categories[int(value)])
+        level = plain(reading.restore(np.array([value]))[0])
+        return int(level) if isinstance(level, float) and level.is_integer() and abs(level) < 1e15 else level
+
     @property
     def unordered(self) -> list[int]:
         return [column for column, reading in self.readings.items() if reading.unordered]

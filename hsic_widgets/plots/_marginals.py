@@ -11,9 +11,10 @@ from matplotlib.figure import Figure, SubFigure
 
 from .._options import whole
 from .._results import Inquiry, Pick, Selection
+from .._results.numbers import p_text
 from .._table.labels import index_of, matches
 from . import _style as style
-from ._marks import by_share, kind, p_text, percent
+from ._marks import by_share, kind, percent
 from ._names import drawable, literal, names
 from ._pairs import against
 from ._survival import curves

@@ -56,13 +56,6 @@ def excluded_among(labels: pd.Index, selection: Selection) -> list[int]:
     return [position for label in named for position in matches(labels, label)]
 
 
-def p_text(p_value: float) -> str:
-    """Write a p-value. An unknown one is left blank."""
-    if math.isnan(p_value):
-        return ""
-    return f"<{SMALLEST_P:g}" if p_value < SMALLEST_P else f"{p_value:.2g}".replace("e-0", "e-")
-
-
 def percent(share: float) -> str:
     """Write a share so that a small one does not read as none. An unknown share is left blank."""
     if math.isnan(share):

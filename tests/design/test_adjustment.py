@@ -11,7 +11,7 @@ from sksurv.util import Surv
 
 import hsic_widgets as hw
 from hsic_widgets._design.survival import RiskSets
-from hsic_widgets._inference.hazards import relative_risks
+from hsic_widgets._inference.hazards import cox
 
 
 def adjustment_of(covariates, weights=None):
@@ -64,5 +64,5 @@ def test_residuals_sum_to_the_log_rank_score(seed):
 def test_relative_risks_are_those_of_cox_regression(seed):
     X, time, event = censored(seed)
     expected = CoxPHSurvivalAnalysis().fit(X, Surv.from_arrays(event, time)).predict(X)
-    found = np.log(relative_risks(RiskSets(time, event, None), X.T))
+    found = np.log(cox(RiskSets(time, event, None), X.T)[1])
     np.testing.assert_allclose(found - found.mean(), expected - expected.mean(), atol=0.02)

@@ -1,0 +1,57 @@
+"""How much the picks change the target."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from .._table.labels import counted, index_of, locate_all
+from .._types import Label
+from .selection import Selection
+from .shown import Shown
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Effects(Shown):
+    """Each pick's effect on each target, given the other confirmed picks and the covariates.
+
+    `to_frame` has a row for each pick and target: `target`, `direction`, the fields of `Effect`, and a
+    `p_value` that is adjusted for the search. With one target that is the pick's own.
+
+    Attributes
+    ----------
+    selection : Selection
+        Whose picks these are. It holds the rows that `plots.effects` draws.
+    curves : tuple of DataFrame
+        The curve of each row of `to_frame`, as `curve` gives it.
+    """
+
+    _frame: pd.DataFrame
+    curves: tuple[pd.DataFrame, ...]
+    selection: Selection
+    notes: list[str]
+
+    @property
+    def summary(self) -> str:
+        picks = counted(len(self.selection.picks), "pick")
+        return f"The effects of {picks}, each given the other confirmed ones, with 95% intervals."
+
+    def to_frame(self) -> pd.DataFrame:
+        """Return a row for each pick and target."""
+        return self._frame.copy()
+
+    def curve(self, feature: Label, target: Any = None) -> pd.DataFrame:
+        """Return a pick's adjusted curve: the `effect` at each `value`, with a band from `lower` to `upper`.
+
+        `effect` is the mean of the target, the probability of the marked class, the hazard ratio against the
+        average row, or the treatment's effect. A missing `value` stands for the rows with a gap. Of several
+        targets, the default is the one that the pick's own effect describes.
+        """
+        picks, count = self.selection.picks, len(self.selection.tasks)
+        (place,) = locate_all(index_of([pick.label for pick in picks]), [feature], "feature")
+        rows = self._frame.iloc[place * count : (place + 1) * count]
+        if target is None:
+            which = int((rows.direction == picks[place].direction).argmax())
+        else:
+            (which,) = locate_all(index_of(rows.target.tolist()), [target], "target")
+        return self.curves[place * count + which].copy()
