@@ -176,7 +176,7 @@ def track(items: Iterable[T], stage: str, total: int) -> Generator[T, None, None
             current.stage = None
 
 
-def stream(work: Callable[[T], R], items: Sequence[T], stage: str) -> Iterator[R]:
+def stream(work: Callable[[T], R], items: Sequence[T], stage: str) -> Generator[R, None, None]:
     """Apply `work` to each item on the job's threads, and yield the results in order."""
     current = _job.get()
     if current is None or current.threads == 1 or len(items) < 2:

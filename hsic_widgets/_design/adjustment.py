@@ -1,4 +1,4 @@
-"""The one projection that removes covariates, from the kernels and from every test."""
+"""The projection that removes covariates from the kernels. The additive model fits them as members."""
 
 import hashlib
 from itertools import combinations

@@ -24,7 +24,7 @@ class Target:
 
     `entry` says when each row came under observation, on the clock of that time. `treatment` is 0 or 1, and
     its reading names those two levels. A target that scores a treatment's effect has its `average_effect`,
-    and the columns that the treatment was `assigned_by`.
+    and the columns that the treatment was `assigned_by` and that its effect is `adjusted_for`.
     """
 
     columns: Columns
@@ -34,6 +34,7 @@ class Target:
     treatment: Columns | None = None
     average_effect: TreatmentEffect | None = None
     assigned_by: tuple[int, ...] = ()
+    adjusted_for: tuple[int, ...] = ()
 
     @property
     def is_score(self) -> bool:
@@ -58,9 +59,9 @@ class Target:
 
     @cached_property
     def gaps(self) -> Array | None:
-        """Where each of several columns is missing, if any is."""
-        gaps = None if len(self.tasks) == 1 else ~np.isfinite(self._as_given)
-        return gaps if gaps is not None and gaps.any() else None
+        """Where each column is missing, if any is. A row is kept while it has one of several."""
+        gaps = ~np.isfinite(self._as_given)
+        return gaps if gaps.any() else None
 
     @cached_property
     def values(self) -> Array:

@@ -29,6 +29,8 @@ TREND_COSINES = 8
 ROWS_PER_SWING = 20
 TESTED_LEVELS = 64
 PAIRED_LEVELS = 4
+KEPT_CELLS = 2**22
+"""Their first cosines take 50 MB."""
 BLOCK_CELLS = 2**19
 """Two megabytes of functions. Smaller blocks lose more to Python's overhead than they gain from the cache."""
 
@@ -125,6 +127,10 @@ class Basis:
         """`fetched` holds every column's codes at those rows, if they lie on a cluster."""
         self.n = coded.n if rows is None else len(rows)
         self._coded, self._rows, self._fetched = coded, rows, fetched
+
+    def is_small(self, columns: Positions) -> bool:
+        """Say whether these columns' functions are worth keeping from one scan to the next."""
+        return len(columns) * self.n <= KEPT_CELLS
 
     def codes(self, columns: Positions) -> Array:
         if self._fetched is not None:

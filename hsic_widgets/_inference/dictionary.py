@@ -10,7 +10,7 @@ import numpy as np
 from scipy.sparse import csc_array
 from scipy.special import chdtri, ndtr
 
-from .._types import Array, Functions, Positions
+from .._types import Array, Functions
 from .basis import Terms, cosines, indicators, standardised
 from .interactions import LEADING, affordable
 from .model import AdditiveFit, Residuals, TermSet
@@ -22,6 +22,8 @@ STEP_SEARCH = 10
 """The best of all the cuts is about as large as the best of ten times as many curves."""
 STEP_REMAINDER = 1 / 8
 """The part of a step's variance that a member's first cosines leave."""
+BEYOND_DOUBT = 2
+"""A term with this multiple of the chi-square that it needs would join under 1 member in 200 by chance."""
 NOMINATED = 32
 PASSES = 8
 """A target without noise would never stop asking for terms."""
@@ -33,8 +35,10 @@ def _followed(fit: AdditiveFit, residuals: Residuals) -> Functions:
     return residuals.beside(np.abs(residuals.by_row[fit.response.spread]))
 
 
-def _chosen(nominees: Functions, levels: Array, residuals: Residuals, spread: Functions) -> Positions:
+def _chosen(nominees: Functions, levels: Array, residuals: Residuals, spread: Functions) -> dict[int, float]:
     """Choose terms one at a time by their score chi-square, each given those before it.
+
+    Return their places, each with its statistic as a multiple of what it needed.
 
     The statistic is taken on the larger of the usual and the sandwich variance, so that a term does not
     join to fit a few rows. With several residuals it is their mean: many classes always leave some term
@@ -50,7 +54,7 @@ def _chosen(nominees: Functions, levels: Array, residuals: Residuals, spread: Fu
         / residuals.span.freedom
         for side in sides
     ]
-    chosen: list[int] = []
+    chosen: dict[int, float] = {}
     while len(chosen) < min(len(nominees), residuals.span.freedom / 8):
         remaining = gram.diagonal()
         ratios = np.max(
@@ -59,10 +63,10 @@ def _chosen(nominees: Functions, levels: Array, residuals: Residuals, spread: Fu
         ratios = np.where(remaining > 10 * COLLINEAR, ratios / np.maximum(remaining, COLLINEAR), 0)
         if ratios[best := int(ratios.argmax())] <= 1:
             break
-        chosen.append(best)
+        chosen[best] = ratios[best]
         slopes = gram[best, :, None] / gram[best, best]
         gram, products = gram - slopes * gram[best], [one - slopes * one[best] for one in products]
-    return np.array(chosen, dtype=np.intp)
+    return chosen
 
 
 def linked(fit: AdditiveFit) -> Residuals:
@@ -79,7 +83,7 @@ def linked(fit: AdditiveFit) -> Residuals:
     curves = cosines(ndtr(scores / 1.5) - 0.5, LINK_COSINES).reshape(-1, scores.shape[1])
     curves = np.vstack([np.square(scores.clip(-4, 4)), curves])
     chosen = _chosen(curves, np.full(len(curves), TERM_LEVEL), residuals, _followed(fit, residuals))
-    return Residuals(fit.span.plus(curves[chosen]), fit.target) if len(chosen) else residuals
+    return Residuals(fit.span.plus(curves[list(chosen)]), fit.target) if len(chosen) else residuals
 
 
 class _Dictionary:
@@ -134,7 +138,7 @@ class _Dictionary:
         sets = [
             curves.take(of_curves),
             *(TermSet.of(standardised(cuts[k][1][None] > cuts[k][2]), cuts[k][0]) for k in of_steps),
-            TermSet(factors.functions[first] * factors.functions[second], owners[np.c_[first, second]]),
+            TermSet.of(factors.functions[first] * factors.functions[second], owners[np.c_[first, second]]),
         ]
         return TermSet.joined(sets), np.repeat(levels, [len(of_curves), len(of_steps), len(of_pairs)])
 
@@ -177,7 +181,9 @@ def grown(fit: AdditiveFit) -> AdditiveFit:
             target = unit(standardised(fit.contrast.adjoint(fit.contrast(fit.linearised.target))))
             more = dictionary.nominees(target, np.ones(len(target)), NOMINATED // 2)
             nominees, levels = TermSet.joined([nominees, more[0]]), np.append(levels, more[1])
-        chosen = nominees.take(_chosen(nominees.functions, levels, residuals, spread))
+        ratios = _chosen(nominees.functions, levels, residuals, spread)
+        chosen = nominees.take(np.array(list(ratios), np.intp))
+        chosen.doubtful[:] = np.less(list(ratios.values()), BEYOND_DOUBT)
         dictionary.note(chosen)
         joining = [chosen]
         if number or not len(chosen.owners):  # A smooth curve, which costs far less, has had its turn.

@@ -96,8 +96,9 @@ def course(curve: Curve, is_category: bool) -> Course | None:
     if is_category:
         return Course("levels", int(heights.argmin()), int(heights.argmax()))
     start, end = np.searchsorted(np.cumsum(rows) / rows.sum(), CENTRE).tolist()
-    if start == end:  # It is nearly always one value.
-        start, end = 0, count - 1
+    if start == end:  # It is nearly always one value, which is then compared with the middle one of the rest.
+        others = np.cumsum(np.where(np.arange(count) == start, 0, rows))
+        start, end = sorted([start, int(others.searchsorted(others[-1] / 2))])
     if (at := _jump(curve, heights, rows)) >= 0:
         return Course(
             "jumps" if heights[at] > heights[at - 1] else "drops", min(start, at - 1), max(end, at), at
@@ -112,6 +113,12 @@ def course(curve: Curve, is_category: bool) -> Course | None:
     inside = heights[start : end + 1]
     start, end = sorted([start + int(inside.argmin()), start + int(inside.argmax())])
     return Course("wavy" if valley and peak else "valley" if valley else "peak", start, end)
+
+
+def is_flat(curve: Curve, found: Course) -> bool:
+    """Say whether the rows leave a curve's shape open: it could be level, or its trend could be the other."""
+    _, lower, upper = curve.change(found.start, found.end)
+    return not curve.p <= 0.01 or (found.shape in ("rises", "falls") and lower < 0 < upper)
 
 
 def _values(design: Design, on: Fits, column: int) -> Array:
@@ -154,7 +161,7 @@ def _points(
 
 
 class Curves:
-    """Curves of features, given the `confirmed` ones and the covariates. Each is cached under that set."""
+    """Curves of features, given the `confirmed` ones and the covariates."""
 
     def __init__(self, tests: Tests, confirmed: Sequence[int]) -> None:
         self._tests, self._confirmed, self._design = tests, sorted(confirmed), tests.design
@@ -163,23 +170,16 @@ class Curves:
     def of(self, column: int, result: Array, target: int, level: float | None) -> Curve | None:
         """Return the curve of one target, or one `level` of it, on the rows and contrast of a test."""
         on = self._tests.first if result["settled"] else self._tests.close
-        place = int(result["contrast"])
-        key = (
-            self._design.identity,
-            "curve",
-            tuple(self._confirmed),
-            column,
-            on.rows.n,
-            place,
-            target,
-            level,
-        )
         if np.isnan(result["p"]):
             return None
-        return self._tests.cache.get(key, lambda: self._curve(on, place, column, target, level))
+        return self._curve(on, int(result["contrast"]), column, target, level)
 
     def _terms(self, on: Fits, column: int) -> TermSet:
         """Return a feature's first terms, its normal score and its values: a line in those must be exact."""
+        key = (self._design.identity, "line", on.rows.n, column)
+        return self._tests.cache.get(key, lambda: self._with_lines(on, column))
+
+    def _with_lines(self, on: Fits, column: int) -> TermSet:
         start = on.terms([column])[column].start
         if self._design.coded.levels[column]:
             return TermSet.of(start, column)
@@ -194,7 +194,13 @@ class Curves:
         fit, members = on.fits(self._confirmed)[place], sorted({*self._confirmed, column})
         start, *grown = fit.terms
         covariates = start.take(start.owners[:, 0] <= NOBODY)
-        terms = TermSet.joined([covariates, *grown, *(self._terms(on, j) for j in members)])
+        terms = TermSet.joined(
+            [
+                covariates,
+                *(one.take(~one.doubtful | (one.owners < 0).any(axis=1)) for one in grown),
+                *(self._terms(on, j) for j in members),
+            ]
+        )
         if on.target.event is None:
             return terms, LeastSquares(fit.contrast, terms.functions * scales)
         terms = terms.take(terms.owners[:, 0] != NOBODY)

@@ -6,9 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from .._types import Array, Positions
-from .model import NOBODY
 from .multiplicity import Rule
-from .scores import MAIN
+from .scores import MAIN, NO_SHAPE
 from .search import Search
 from .tests import Tests
 
@@ -48,12 +47,17 @@ class Evidence(NamedTuple):
 
     @property
     def telling(self) -> Array:
-        """The results that describe each. For one that is unconfirmed, a side test may have won by chance,
-        so its kind is that of its test alone, if it passes that."""
+        """The results that describe each. An unconfirmed one has the shape of its test alone, if it passes
+        that, since beside the others any shape may win by chance."""
         results, doubtful = self.given.copy(), ~self.confirmed
-        real = self.rule.passes(self.alone["p"])
-        for name, neutral in (("kind", MAIN), ("partner", NOBODY), ("by_gaps", False)):
-            results[name][doubtful] = np.where(real, self.alone[name], neutral)[doubtful]
+        real = doubtful & self.rule.passes(self.alone["p"])
+        results["kind"][doubtful], results["by_gaps"][doubtful], results["strongest"][doubtful] = (
+            MAIN,
+            0,
+            NO_SHAPE,
+        )
+        for name in ("kind", "partner", "by_gaps", "strongest", "rises", "target"):
+            results[name][real] = self.alone[name][real]
         return results
 
     def take(self, places: Positions) -> "Evidence":

@@ -39,8 +39,6 @@ from .whitening import Contrast, contrasts, independent_units, sums
 T = TypeVar("T")
 TESTED_CLASSES = 128
 LISTED_PAIRS = 100
-KEPT_CELLS = 2**22
-"""The functions of a table with at most this many cells are kept from one scan to the next: 50 MB."""
 
 
 class Pairs(NamedTuple):
@@ -189,7 +187,7 @@ class Fits:
     ) -> Array:
         """Apply `work` to the columns' functions, with `count` cosines, and join its rows in their order."""
         basis, key = self.basis, digest(columns)
-        is_kept = count < FINE_COSINES and len(columns) * self.rows.n <= KEPT_CELLS
+        is_kept = count == COSINES and basis.is_small(columns)
         blocks = list(basis.blocks(columns, count))
 
         def one(number: int) -> Array:

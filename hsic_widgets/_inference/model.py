@@ -35,21 +35,25 @@ class Response(NamedTuple):
 
 
 class TermSet(NamedTuple):
-    """Terms, and the two members (or the same one twice) that each is a function of."""
+    """Terms, and the two members (or the same one twice) that each is a function of.
+
+    A `doubtful` term joined on evidence that is enough to guard against echoes, but not to be drawn.
+    """
 
     functions: Functions
     owners: Positions
+    doubtful: Array
 
     @classmethod
-    def of(cls, functions: Functions, owner: int = NOBODY) -> "TermSet":
-        return cls(functions, np.full((len(functions), 2), owner))
+    def of(cls, functions: Functions, owner: int | Positions = NOBODY) -> "TermSet":
+        return cls(functions, np.full((len(functions), 2), owner), np.zeros(len(functions), bool))
 
     @classmethod
     def joined(cls, sets: Iterable["TermSet"]) -> "TermSet":
         return cls(*map(np.concatenate, zip(*sets, strict=True)))
 
     def take(self, which: Array) -> "TermSet":
-        return TermSet(self.functions[which], self.owners[which])
+        return TermSet(*(part[which] for part in self))
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,7 +106,7 @@ class AdditiveFit:
     @cached_property
     def _coordinates(self) -> tuple[Array, Array, Positions]:
         """Each term's coordinates on the axes at norm 1, its dual's, and its owners."""
-        functions, owners = TermSet.joined(self.terms)
+        functions, owners, _ = TermSet.joined(self.terms)
         mapped = self.contrast(functions)
         scales = np.sqrt(np.maximum(sizes_of(functions, mapped), 1e-30))[:, None]
         own = (mapped @ self.span.axes.T / scales).astype(np.float64)
@@ -151,7 +155,7 @@ class AdditiveFit:
 
     @property
     def _staying(self) -> Functions:
-        functions, owners = TermSet.joined(self.terms)
+        functions, owners, _ = TermSet.joined(self.terms)
         return functions[np.isin(owners, list(self.members)).all(axis=1)]
 
     @cached_property

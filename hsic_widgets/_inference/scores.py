@@ -14,6 +14,7 @@ from .pvalues import beta_tail, permutation_tail, sandwich_tail
 from .span import times, unit, whitener
 
 MAIN, SPREAD, ONE_CLASS, LATE, INTERACTION = range(5)
+NO_SHAPE = -2
 RESULT = np.dtype(
     [
         ("p", "f8"),  # For this feature alone; NaN if it could not be tested.
@@ -26,7 +27,7 @@ RESULT = np.dtype(
         ("bound", "f4"),  # An upper confidence bound on the share of what is left that it explains.
         ("unexplained", "f4"),  # The share of the target's variance that is left.
         ("freedom", "i4"),  # The degrees of freedom of its main test.
-        ("strongest", "i1"),  # The cosine that it follows most, from 1; 0 for its gaps; -1 for a category.
+        ("strongest", "i1"),  # The cosine that it follows most, from 1; 0: its gaps; -1: a level; NO_SHAPE.
         ("rises", "?"),  # Whether the target rises with that function.
         ("target", "i2"),  # The function of the target that follows it most.
         ("kind", "i1"),  # The side test that sees far more than the main test, or else MAIN.

@@ -7,7 +7,9 @@ noise that was chosen to fit would shrink the residual, and make more noise look
 """
 
 from collections.abc import Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass
+from functools import partial
 from itertools import count
 from typing import NamedTuple
 
@@ -16,7 +18,7 @@ from scipy.special import chdtri
 
 from .._gram.cache import digest
 from .._types import Array, Positions
-from .._work import track
+from .._work import stream, track
 from .basis import COSINES
 from .dictionary import TERM_LEVEL
 from .forward import forward, shortlist
@@ -97,7 +99,8 @@ class Search:
         settled = results["settled"][order[0]]
         on = self.tests.first if settled else self.tests.close
         waiting = columns[order[results["settled"][order] == settled]]
-        return forward(on, members, waiting, room, self.rule)
+        question = ("forward", frozenset(members), digest(waiting), min(room, len(waiting)), self.rule)
+        return list(on.remember(question, lambda: tuple(forward(on, members, waiting, room, self.rule))))
 
     def _additions(self, members: list[int]) -> list[int]:
         """Return the features that join, scanning again after each batch."""
@@ -117,13 +120,16 @@ class Search:
         free, on = [j for j in members if j not in self.kept], self.tests.broad
         if not free or len(self.pool) == len(members):
             return {}
-        near = np.concatenate([found[:SWAPPED] for found in self.tests.neighbours(free)])
+        near = np.concatenate([found.columns[:SWAPPED] for found in self.tests.neighbours(free)])
         near = near[np.isin(near, self.pool) & ~np.isin(near, members)]
         if not len(near):
             return {}
         columns = np.append(free, np.unique(near))
         results = np.array([self.tests.of_member(member, members) for member in free])
-        factors = log_bayes_factors(on, on.fits(members), free, columns, results)
+        factors = on.remember(
+            ("swaps", tuple(members), tuple(free), digest(columns), self.tests.count),
+            lambda: log_bayes_factors(on, on.fits(members), free, columns, results),
+        )
         own, factors = np.nan_to_num(factors.diagonal(), neginf=np.inf), factors[:, len(free) :]
         gains, best = factors.max(axis=1) - own, columns[len(free) + factors.argmax(axis=1)]
         return {free[k]: int(best[k]) for k in np.argsort(-gains, kind="stable") if gains[k] > LEAST_FALL}
@@ -148,8 +154,11 @@ class Search:
         """Remove members that fail, the weakest first, until all pass in their own fit."""
         while members:
             order = weakest_first(self.tests.first.fits(members), members)
-            failing = (k for k, j in enumerate(order) if self.evidence(j, members)[1] > self.rule.level)
-            if (first := next(failing, None)) is None:
+            with closing(
+                stream(partial(self.evidence, members=members), order, "Checking features")
+            ) as results:
+                first = next((k for k, (_, p) in enumerate(results) if p > self.rule.level), None)
+            if first is None:
                 break
             gone = [order[first]]
             # The next weakest are tested on the fit less those gone, which spares fitting it anew each time.

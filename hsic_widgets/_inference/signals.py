@@ -7,6 +7,7 @@ locating only: it would cost the confirmation its power where the target truly f
 """
 
 from collections.abc import Sequence
+from itertools import repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -23,6 +24,8 @@ from .whitening import Spectrum
 
 DECISIVE = 100
 """The Bayes factor that rules a correlate out: the odds that are conventionally called decisive."""
+LEAST_SHARED = 1
+"""A pick that shares less than one column's worth of variance with all the others follows no pattern."""
 MOST_RIVALS = 100
 EXPECTED_EFFECTS = 2
 """The prior odds that a column acts are this many in the number of features."""
@@ -47,13 +50,20 @@ def _ratio(fit: AdditiveFit, member: int, spectrum: Spectrum) -> float:
 
 def _on(tests: Tests, on: Fits, members: list[int], results: Array) -> tuple[Signal, ...]:
     fits, nearby, found = on.fits(members), dict(zip(members, tests.neighbours(members), strict=True)), {}
-    spectra = [fit.contrast.spectrum(on.shared_kernel) for fit in fits]
-    ratios = [tuple(map(_ratio, fits, [member] * len(fits), spectra)) for member in members]
+    sharing = [member for member in members if nearby[member].shared > LEAST_SHARED]
+    spectra = [fit.contrast.spectrum(on.shared_kernel) for fit in fits] if sharing else []
+    ratios = [
+        tuple(map(_ratio, fits, repeat(member), spectra)) if member in sharing else () for member in members
+    ]
+    ratios = [own if any(own) else () for own in ratios]
     for shared in dict.fromkeys(ratios):
         places = [place for place, own in enumerate(ratios) if own == shared]
         alike = [members[place] for place in places]
-        columns = np.unique(np.concatenate([alike, *(nearby[member] for member in alike)]))
-        under = [fit.under(whitened(fit.contrast, spectra[k], shared[k])) for k, fit in enumerate(fits)]
+        columns = np.unique(np.concatenate([alike, *(nearby[member].columns for member in alike)]))
+        under = [
+            fit.under(whitened(fit.contrast, spectra[k], shared[k])) if shared else fit
+            for k, fit in enumerate(fits)
+        ]
         for member, row in zip(
             alike, log_bayes_factors(on, under, alike, columns, results[places]), strict=True
         ):
@@ -61,7 +71,7 @@ def _on(tests: Tests, on: Fits, members: list[int], results: Array) -> tuple[Sig
             close = np.flatnonzero((row > own - np.log(DECISIVE)) & ~np.isin(columns, members))
             close = close[np.argsort(-row[close], kind="stable")]
             log_odds = logsumexp(np.append(own, row[close])) + np.log(EXPECTED_EFFECTS / tests.count)
-            located = len(close) <= MOST_RIVALS and (log_odds > 0 or not any(shared))
+            located = len(close) <= MOST_RIVALS and (log_odds > 0 or not shared)
             found[member] = Signal(columns[close[:MOST_RIVALS]], bool(located))
     return tuple(found[member] for member in members)
 

@@ -1,5 +1,6 @@
 """The span of some functions in a contrast, kept orthonormal as functions join and leave."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -31,9 +32,13 @@ def unit(functions: Functions, least: Array | float = 0.0) -> Functions:
 
 
 def times(functions: Functions, others: Functions) -> Array:
-    """Return products of features x functions x rows with `others`, in one call, which is far quicker."""
-    flat = functions.reshape(int(np.prod(functions.shape[:-1])), functions.shape[-1])
-    return (flat @ others.T).reshape(*functions.shape[:-1], len(others))
+    """Return the products of any stack of functions with `others`, in one call.
+
+    BLAS is up to three times as quick with the taller side first.
+    """
+    flat = functions.reshape(math.prod(functions.shape[:-1]), functions.shape[-1])
+    products = flat @ others.T if len(flat) >= len(others) else (others @ flat.T).T
+    return products.reshape(*functions.shape[:-1], len(others))
 
 
 def sizes_of(functions: Functions, mapped: Functions) -> Array:
@@ -67,7 +72,8 @@ class Span(NamedTuple):
         return times(mapped, self.axes) * self.signs
 
     def outside(self, mapped: Functions) -> Functions:
-        fitted = times(self.loadings(mapped), self.axes.T)
+        loadings = self.loadings(mapped).reshape(math.prod(mapped.shape[:-1]), len(self.axes))
+        fitted = (loadings @ self.axes).reshape(mapped.shape)
         return np.subtract(mapped, fitted, out=fitted)
 
     def _with(self, axes: Functions, sources: Functions, sign: int) -> "Span":

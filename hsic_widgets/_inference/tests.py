@@ -6,12 +6,12 @@ import numpy as np
 
 from .._design.design import Design
 from .._design.encoding import SAMPLE_ROWS, held_size
-from .._gram.cache import Cache
+from .._gram.cache import Cache, digest
 from .._types import Array, Positions
 from .determined import is_summed, is_tabulated
 from .fits import TESTED_CLASSES, Fits, Pairs
 from .multiplicity import SMALLEST, Rule
-from .neighbours import neighbours
+from .neighbours import Neighbours, neighbours
 from .scores import untested
 
 CLOSE_ROWS = 2**18
@@ -76,10 +76,12 @@ class Tests:
     def rule(self, level: float, fdr: float | None = None) -> Rule:
         return Rule(level, self.count) if fdr is None else Rule(fdr, self.count, True)
 
-    def neighbours(self, columns: Sequence[int] | Positions) -> list[Positions]:
+    def neighbours(self, columns: Sequence[int] | Positions) -> list[Neighbours]:
         """Return each column's neighbours among those tested, closest first."""
-        lists = neighbours(self.design, np.array(columns, np.intp), self.design.usable, self.cache)
-        return [found[np.isin(found, self.columns, kind="table")] for found in lists]
+        found = neighbours(self.design, np.array(columns, np.intp), self.design.usable, self.cache)
+        if np.array_equal(self.columns, self.design.usable):
+            return found
+        return [one._replace(columns=one.columns[np.isin(one.columns, self.columns)]) for one in found]
 
     def determines(self, given: Sequence[int], without: Sequence[int] = ()) -> bool:
         """Say whether these features, less any `without`, leave nothing of the target to explain."""
@@ -129,10 +131,19 @@ class Tests:
 
     def scan(self, columns: Positions, given: Sequence[int], fits: Fits | None = None) -> Array:
         """Test any number of features, and then the likeliest closely. Any that is given is left untested."""
+        key = (self.design.identity, "scan", digest(columns), frozenset(given), fits and fits.rows.n)
+        is_part = len(columns) < len(self.columns)
+        return self.cache.get((key, self.count, is_part), lambda: self._scan(columns, given, fits)).copy()
+
+    def _scan(self, columns: Positions, given: Sequence[int], fits: Fits | None) -> Array:
         results, others = untested(len(columns)), np.flatnonzero(~np.isin(columns, given))
         if len(others) > 2 * SHORTLIST:
             results = self._on_sample(fits or self.broad, columns, given, False)
             others = np.sort(likeliest(results)[:SHORTLIST])
+        elif len(columns) < len(self.columns):  # One by one, so that a slider's step tests only its new pick.
+            for place in others:
+                results[place] = self.test(columns[place, None], given, fits)[0]
+            return results
         results[others] = self.test(columns[others], given, fits)
         return results
 

@@ -16,7 +16,7 @@ from .._design.rows import Rows
 from .._design.target import Target
 from .._gram.cache import Cache, digest
 from .._options import LEVEL
-from .._results.numbers import TreatmentEffect
+from .._results.numbers import TreatmentEffect, probability_of
 from .._table.columns import Columns
 from .._table.labels import index_of, listing
 from .._table.sources import owned
@@ -61,7 +61,7 @@ def _scores(design: Design, columns: Positions, cache: Cache) -> Design:
     y, arm = on.target.values[0], 1.0 * treated[on.sample.positions]
     unit, weights = str(target.columns.label(0)), np.ones(on.rows.n) if on.weights is None else on.weights
     if target.classes[0]:
-        y, unit = 1.0 * (y == y.max()), f"probability of {target.columns.shown(0, y.max())}"
+        y, unit = 1.0 * (y == y.max()), probability_of(target.columns.shown(0, y.max()))
     y = y - np.median(y)
     arm_left = _residual(on, arm, members if assigned_by else [])[0]
     if arm_left.var() <= LEAST_OVERLAP * arm.var():
@@ -72,10 +72,9 @@ def _scores(design: Design, columns: Positions, cache: Cache) -> Design:
         )
     y_left, freedom = _residual(on, y, members)
     influence = weights * arm_left / (weights @ arm_left**2)
-    # In a trial no searched column enters the average, so its p-value needs no adjustment.
-    compared, freedom = (y_left, freedom) if assigned_by else _residual(on, y, [])
-    change = float(influence @ compared)
-    variance, carriers = sandwich(influence[None], compared - change * arm_left, on.by_unit)
+    change = float(influence @ y_left)
+    surprise = y_left - change * arm_left
+    variance, carriers = sandwich(influence[None], surprise, on.by_unit)
     error, carriers = (variance.item() * on.rows.n / max(freedom - 1, 1)) ** 0.5, min(carriers, freedom)
     margin, p = stdtrit(carriers, 0.975) * error, 2 * stdtr(carriers, -abs(change) / max(error, 1e-300))
     average = TreatmentEffect(
@@ -89,12 +88,17 @@ def _scores(design: Design, columns: Positions, cache: Cache) -> Design:
     )
     chances = np.clip(arm - arm_left, min(LEAST_CHANCE, arm.mean()), max(1 - LEAST_CHANCE, arm.mean()))
     scores = np.full(design.n, change)
-    surprise = y_left - (influence @ y_left) * arm_left
     scores[on.sample.positions] += surprise * arm_left / (chances * (1 - chances))
     label = index_of([f"effect of {arms.label(0)} on {target.columns.label(0)}"])
     columns_of_scores = Columns(owned(scores[:, None]), label)
     return design.with_target(
-        Target(columns_of_scores, ("regression",), average_effect=average, assigned_by=tuple(assigned_by))
+        Target(
+            columns_of_scores,
+            ("regression",),
+            average_effect=average,
+            assigned_by=tuple(assigned_by),
+            adjusted_for=tuple(members),
+        )
     )
 
 

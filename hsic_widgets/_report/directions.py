@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 
 from .._design.rows import numbered
-from .._inference.effects import Course, Curve, Curves, course
+from .._inference.effects import Course, Curve, Curves, course, is_flat
 from .._inference.fits import TESTED_CLASSES, covariate_number
-from .._inference.scores import INTERACTION, LATE, MAIN, SPREAD
+from .._inference.scores import INTERACTION, LATE, MAIN, NO_SHAPE, SPREAD
 from .._inference.tests import Tests
 from .._options import LEVEL
-from .._results.numbers import HAZARD_RATIO, Effect
+from .._results.numbers import HAZARD_RATIO, Effect, class_text, probability_of
 from .._types import Array, Label
 
 QUANTITY, RISK, CLASS = range(3)
@@ -24,7 +24,7 @@ WORDS = {
     "wavy": ("wavy", "wavy", "differs in {class}"),
     "jumps": ("jumps at {value}", "risk jumps at {value}", "chance of {class} jumps at {value}"),
     "drops": ("drops at {value}", "risk drops at {value}", "chance of {class} drops at {value}"),
-    "levels": ("highest at {value}", "most risk at {value}", "most {target} = {level} at {value}"),
+    "levels": ("highest at {value}", "most risk at {value}", "{target} = {level} is likeliest at '{value}'"),
     "higher when missing": ("higher when missing", "more risk when missing", "missing in {class}"),
     "lower when missing": ("lower when missing", "less risk when missing", "seldom missing in {class}"),
 }
@@ -73,6 +73,8 @@ class Directions:
 
     def __init__(self, tests: Tests, confirmed: Sequence[int] = ()) -> None:
         self._design, self._fits, self._curves = tests.design, tests.first, Curves(tests, confirmed)
+        self._confirmed = frozenset(confirmed)
+        self._cache, self._key = tests.cache, (tests.design.identity, "described", self._confirmed)
         target, self._functions, self._rule = self._fits.target, list[_Function](), tests.rule(LEVEL)
         for column, as_classes in enumerate(target.classes):
             levels = (
@@ -97,7 +99,7 @@ class Directions:
             words = WORDS[shape][RISK if target.event else QUANTITY].format_map(parts)
             return Direction(f"{words} ({name})" if several else words)
         level = target.columns.shown(function.column, function.level)
-        called = f"{name} = {level}" if several else level if isinstance(level, str) else f"class {level}"
+        called = f"{name} = {level}" if several else class_text(level)
         return Direction(WORDS[shape][CLASS].format_map(parts | {"class": called, "level": level}), level)
 
     def _of_side(self, result: Array) -> Direction:
@@ -123,6 +125,8 @@ class Directions:
             return self._of_side(result)
         strongest, place = int(result["strongest"]), int(result["target"])
         function = self._functions[place]
+        if strongest == NO_SHAPE:
+            return Direction("no clear shape")
         if strongest >= 0:
             shape = BY_COSINE[strongest][int(result["rises"])] if strongest < len(BY_COSINE) else "wavy"
             if function.opposite is not None and shape in OPPOSITES:
@@ -181,7 +185,7 @@ class Directions:
             return target.average_effect.unit if target.average_effect else HAZARD_RATIO
         if function.level is None:
             return str(target.columns.label(function.column))
-        return f"probability of {target.columns.shown(function.column, function.level)}"
+        return probability_of(target.columns.shown(function.column, function.level))
 
     def _on_its_scale(self, heights: Array, is_probability: bool, least: float) -> Array:
         if self._design.target.event:
@@ -193,6 +197,13 @@ class Directions:
 
         A change of spread, or an interaction, has an effect only if its curve beats chance too.
         """
+        if target is not None and self._functions[int(result["target"])].column != target:
+            result = result.copy()  # The test's shape is that of another target.
+            result["kind"], result["strongest"] = MAIN, NO_SHAPE
+        key = (self._key, column, result.tobytes(), target)
+        return self._cache.get(key, lambda: self._described(column, result, target))
+
+    def _described(self, column: int, result: Array, target: int | None) -> Described:
         function = self._function(column, result, target)
         is_class = function.level is not None
         curve = self._curves.of(column, result, function.column, function.level)
@@ -203,11 +214,21 @@ class Directions:
             or not (found := self._course(column, result, curve))
         ):
             return Described(self.of(column, result), None, curve, self._unit(function), is_class)
-        if function.opposite is not None and found[0] in OPPOSITES:
+        # Where the curve shows no shape, the test gives it: on the ranks, or of the feature alone.
+        tested = self.of(column, result) if is_flat(curve, found[1]) and not is_side else None
+        marked = tested and tested.marks
+        is_opposite = (
+            found[0] in OPPOSITES if marked is None else marked != self._worded("rises", function).marks
+        )
+        if function.opposite is not None and is_opposite:
             function, curve = function.flipped(), curve._replace(heights=1 - curve.heights)
             found = self._course(column, result, curve) or found
         shape, (_, start, end, at) = found
-        direction = self._worded(shape, function, self._value(column, curve.values[end if at < 0 else at]))
+        direction = tested or self._worded(
+            shape, function, self._value(column, curve.values[end if at < 0 else at])
+        )
+        if tested and column not in self._confirmed and result["strongest"] != NO_SHAPE:
+            direction = tested._replace(words=f"{tested.words}, alone")
         if is_side:
             side = self._of_side(result)
             direction = Direction(f"{direction.words}; {side.words}", direction.marks, side.partner)

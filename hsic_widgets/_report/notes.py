@@ -57,4 +57,5 @@ def notes(problem: Problem, decision: Decision, picks: list[Pick], error: float)
     yield from _on_kernels(problem, error)
     yield from decision.choice.notes
     yield from wording.on_size(problem, decision)
+    yield from wording.on_scale(picks, design.target.task == "regression" and not design.target.is_score)
     yield from wording.on_evidence(problem, decision, picks)

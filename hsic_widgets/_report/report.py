@@ -108,7 +108,7 @@ def _picks(
                 float(gains[k]),
                 j in confirmed,
                 sources.get(j, "candidate"),
-                substitutes(problem, j, nearby[k], decision.choice.columns),
+                substitutes(problem, j, nearby[k].columns, decision.choice.columns),
                 float(evidence.p_values[k]),
                 float(shares[k]),
                 *described.direction,

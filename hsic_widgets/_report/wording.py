@@ -91,7 +91,8 @@ def _what_is_left(
     if tests.determines(members):
         return f"{'together they' if members else 'the covariates'} leave nothing of the target to explain"
     if found:
-        flags = f"the audit still flags {listing(found[0].labels)}{' and more' if found[1:] else ''}"
+        first = f"the pair {listing(found[0].labels)}" if found[0].labels[1:] else listing(found[0].labels)
+        flags = f"the audit still flags {first}{' and more' if found[1:] else ''}"
         if not is_exhaustive:
             return flags
         if len(members) > len(confirmed):
@@ -122,8 +123,9 @@ def reason(problem: Problem, decision: Decision) -> str:
         parts[-1] += f", among {len(sizing.proposed)} that {method} offered"
     elif method != "additive" and confirmed:
         added = [j for j in confirmed if j not in (*sizing.proposed, *problem.kept)]
+        proposed = len(np.intersect1d(confirmed, sizing.proposed))
         parts.append(
-            f"HSIC-SCOPE proposed {len(np.intersect1d(confirmed, sizing.proposed)) or 'none'} of them"
+            f"HSIC-SCOPE proposed {'all' if proposed == len(confirmed) else proposed or 'none'} of them"
         )
         if added:
             parts[-1] += f", and the model's own search added {listing(names(added), NAMED)}"
@@ -131,7 +133,7 @@ def reason(problem: Problem, decision: Decision) -> str:
     found = findings(problem.tests, members, problem.tests.rule(problem.options.level))
     if gone := [j for j in sizing.dropped if not any(j in one.columns for one in found)]:
         dropped = listing(names(gone), NAMED)
-        parts.append(f"beside the picks, {dropped} showed little or could not be tested, and went")
+        parts.append(f"its other proposals ({dropped}) were dropped, as adding little or being untestable")
     if sizing.leads:
         verbs, whose = (
             ("beat chance alone and stay", "their")
@@ -219,8 +221,23 @@ def on_treatment(problem: Problem) -> Iterator[str]:
     if assigned_by := design.target.assigned_by:
         yield (
             f"This is no randomised trial: who was treated depends on {listing(design.names(assigned_by))}. "
-            "The effects allow for that, but not for anything unrecorded. Exclude any column that was "
-            "measured after the treatment."
+            "The effects allow for that, but not for anything unrecorded."
+        )
+    if adjusted_for := design.target.adjusted_for:
+        yield (
+            f"The treatment's effect is adjusted for {listing(design.names(adjusted_for))}. Exclude any that "
+            "was measured after the treatment."
+        )
+
+
+def on_scale(picks: Sequence[Pick], is_number: bool) -> Iterator[str]:
+    """Name the confirmed picks whose effect the target's ranks show, and its own scale does not."""
+    effects = [(pick.label, pick.effect) for pick in picks if pick.confirmed and pick.effect]
+    if is_number and (hidden := [label for label, one in effects if one.lower < 0 < one.upper]):
+        yield (
+            f"The interval of {listing(hidden, NAMED)} holds 0. P-values test the target's ranks over a "
+            "feature's whole range; an effect is in the target's units, between two values. If the target "
+            "has a long tail, its logarithm may show more."
         )
 
 

@@ -35,6 +35,14 @@ class TreatmentEffect(NamedTuple):
     p_value: float
 
 
+def class_text(level: Any) -> str:
+    return level if isinstance(level, str) else f"class {level}"
+
+
+def probability_of(level: Any) -> str:
+    return f"probability of {class_text(level)}"
+
+
 def p_text(p_value: float) -> str:
     if math.isnan(p_value):
         return ""

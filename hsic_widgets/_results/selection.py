@@ -52,7 +52,8 @@ class Pick:
     confirmed
         Whether `p_value` is at most the selection's `fdr` or, without one, its `level`.
     source
-        The method that chose it, "keep", "audit", or "candidate" for a runner-up.
+        The method that proposed it; "keep"; "audit" if only the additive model's own search found it; or
+        "candidate" for a runner-up.
     substitutes
         The unselected features closest to it by normalised HSIC, closest first.
     p_value

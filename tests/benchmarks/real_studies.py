@@ -6,6 +6,8 @@ from functools import cache, partial
 import numpy as np
 import pandas as pd
 from scipy.io import loadmat
+from scipy.signal import lfilter
+from scipy.sparse.linalg import eigsh
 from scipy.special import ndtri
 from scipy.stats import rankdata
 from simulated_studies import confirmed, outcomes
@@ -71,15 +73,32 @@ def measurements(folder, name):
     return X, X.columns[X.nunique() > 8]
 
 
-def planted(folder, name, rng):
-    """Eight real columns with many values carry 60% of a new target's variance, in four shapes."""
-    X, varied = measurements(folder, name)
-    truth = rng.choice(varied, 8, replace=False)
-    ranks = rankdata(X[truth], axis=0).T / len(X) - 0.5
-    shapes = [lambda u: u, lambda u: np.tanh(6 * u), np.abs, lambda u: np.sin(7 * u)]
-    effects = [rng.choice([-1, 1]) * shapes[k % 4](u) for k, u in enumerate(ranks)]
+def plant(folder, name, rng):
+    """Eight real columns with many values carry 60% of a new target's variance, in four shapes.
+
+    On the genotypes three straight lines carry 25%.
+    """
+    if name == "genotypes":
+        X, share = genotypes(folder), 0.25
+        truth = rng.choice(X.columns, 3, replace=False)
+        effects = [rng.choice([-1, 1]) * X[column].to_numpy() for column in truth]
+    else:
+        (X, varied), share = measurements(folder, name), 0.6
+        truth = rng.choice(varied, 8, replace=False)
+        ranks = rankdata(X[truth], axis=0).T / len(X) - 0.5
+        shapes = [lambda u: u, lambda u: np.tanh(6 * u), np.abs, lambda u: np.sin(7 * u)]
+        effects = [rng.choice([-1, 1]) * shapes[k % 4](u) for k, u in enumerate(ranks)]
     signal = sum(effect / effect.std() for effect in effects)
-    y = 0.6**0.5 * signal / signal.std() + 0.4**0.5 * rng.normal(size=len(X))
+    return X, share**0.5 * signal / signal.std() + (1 - share) ** 0.5 * rng.normal(size=len(X)), truth
+
+
+@cache
+def genotypes(folder):
+    return pd.read_csv(folder / "genotypes.csv.gz").astype(float)
+
+
+def planted(folder, name, rng):
+    X, y, truth = plant(folder, name, rng)
     selection = hw.select(X, y, fdr=0.1)
     singled_out = [pick.label for pick in selection.picks if pick.confirmed and not pick.rivals]
     return outcomes(selection.features, truth) | {
@@ -157,6 +176,47 @@ def bikes(folder, rng):
     return {"noise confirmed": bool(found & {*walks}), "temperature confirmed": "temp" in found}
 
 
+def drifts(folder, rng):
+    """Each patient's noise columns wander from visit to visit."""
+    X, y, _ = load(folder, "pbcseq")
+    noise = pd.DataFrame(rng.normal(size=(len(X), 20))).groupby(X.id).cumsum().add_prefix("noise")
+    found = confirmed(hw.select(X.join(noise), y, groups="id", order="day"))
+    known = {"ast", "albumin", "chol", "protime"}
+    return {
+        "noise confirmed": bool(found & {*noise}),
+        "of ast, albumin, chol and protime": len(found & known),
+    }
+
+
+def cycles(folder, rng):
+    """Hourly noise with its own daily and weekly cycles. The hour and the weekday are covariates."""
+    X, y, _ = load(folder, "bikeshare")
+    noise = rng.normal(size=(24, 10))[X.hr] + rng.normal(size=(7, 10))[X.weekday]
+    noise = pd.DataFrame(noise + lfilter([0.5], [1, -0.9], rng.normal(size=noise.shape), axis=0))
+    table = X[["hr", "weekday", "temp", "hum", "weathersit"]].join(noise.add_prefix("noise"))
+    found = confirmed(hw.select(table, y, order=True, covariates=["hr", "weekday"]))
+    return {
+        "noise confirmed": any(label.startswith("noise") for label in found),
+        "temperature confirmed": "temp" in found,
+    }
+
+
+def leading_component(folder, rng):
+    """A trait follows the genotypes' first principal component and, in a second draw, one marker too."""
+    X = genotypes(folder)
+    scores = ((X - X.mean()) / X.std()).to_numpy()
+    component = eigsh(scores @ scores.T, 1, v0=np.ones(len(X)) + scores[:, 0])[1][:, 0] * len(X) ** 0.5
+    marker = rng.choice(np.flatnonzero(np.abs(component @ scores) < 0.3 * len(X)))
+    null, real = (
+        hw.select(X, 0.7 * component + size * scores[:, marker] + rng.normal(size=len(X)), structure=True)
+        for size in (0, 0.5)
+    )
+    return {
+        "noise confirmed": bool(confirmed(null)),
+        "the marker is in a signal": any(X.columns[marker] in signal for signal in real.signals),
+    }
+
+
 def studies(folder):
     return {
         **{
@@ -175,5 +235,10 @@ def studies(folder):
         "case: forty faces": partial(faces, folder),
         "design: pbcseq with noise by patient": partial(patients, folder),
         "design: mice with a random label": partial(mice, folder),
+        "design: pbcseq with drifts": partial(drifts, folder),
+        "design: hourly bike hire with cycles (tall)": partial(cycles, folder),
+        "design: genotypes with a trait that follows their first component": partial(
+            leading_component, folder
+        ),
         "design: daily bike hire with random walks": partial(bikes, folder),
     }
