@@ -33,7 +33,7 @@ def test_the_table_lists_share_direction_and_p_value_by_falling_share(shell):
         assert f">{pick.direction}</td>" in row
         (share,), (p_value,) = re.findall(r"(\d+)%</span>", row), re.findall('hsic-p">(?:&lt;)?(.*?)<', row)
         assert int(share) == pytest.approx(100 * pick.share, abs=1)
-        assert float(p_value) == pytest.approx(pick.p_value, rel=0.5, abs=1e-99)
+        assert float(p_value) == pytest.approx(max(pick.p_value, 1e-16), rel=0.05, abs=0)
         assert ("unconfirmed" in row) != pick.confirmed
 
 

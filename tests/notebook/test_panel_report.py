@@ -19,8 +19,8 @@ def test_the_report_leads_as_the_screen_does_and_holds_all_that_was_on_it(shell,
     click(panel, "null-check")
     null_check = text(panel, "alert")
     click(panel, "ask")
-    page = unescape((panel.export(tmp_path / "out") / "report.html").read_text(encoding="utf-8"))
-    lead, rest = (re.sub("<[^>]*>", "", part) for part in page.split("<h2>Picks</h2>"))
+    page = (panel.export(tmp_path / "out") / "report.html").read_text(encoding="utf-8")
+    lead, rest = (unescape(re.sub("<[^>]*>", "", part)) for part in page.split("<h2>Picks</h2>"))
     assert text(panel, "verdict").startswith("Caution")
     assert text(panel, "heading") + text(panel, "verdict") + text(panel, "suggested") + null_check in lead
     assert "R²" in evaluation
