@@ -168,9 +168,6 @@ class Analysis:
     def _problem(self, options: SolveOptions) -> Problem:
         return Problem(self._design, options, self._cache, self._device)
 
-    def _asked(self) -> Design:
-        return as_asked(self._design, self._design.usable, self._cache)
-
     def _given(self, features: Any) -> Array:
         if isinstance(features, Selection):
             same = features.labels.equals(self.features)
@@ -310,9 +307,10 @@ class Analysis:
         On the rows that it was made from this is `selection.explained`. On held-out rows it can be negative.
         """
         with self._job():
-            return score(
-                self._asked(), _checked(selection), self._given(selection), self._cache, self._device
-            )
+            design, columns = self._design, self._given(_checked(selection))
+            if design.target.treatment:
+                design = self._problem(options_of(selection)).design
+            return score(design, selection, columns, self._cache, self._device)
 
     def joint_hsic(self, features: Any, **options: Any) -> float:
         """Return tr(K H L H) / n^2 for one kernel on all of `features`. It warns if it samples rows.
@@ -324,7 +322,10 @@ class Analysis:
         check_names(options, KERNEL_OPTIONS)
         with self._job():
             value, notes = joint_hsic(
-                self._asked(), self._given(features), solve_options(options), self._cache
+                as_asked(self._design, self._design.usable, self._cache),
+                self._given(features),
+                solve_options(options),
+                self._cache,
             )
         for note in notes:
             warnings.warn(note, stacklevel=2)

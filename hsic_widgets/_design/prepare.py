@@ -24,17 +24,20 @@ from .target import Target
 from .tasks import infer_task
 
 
+def present(name: str, named: Columns, missing: str) -> Any:
+    """Mark the rows that have an argument's values. A row counts for whichever of several targets it has."""
+    if name == "target" and missing == "keep":
+        return reduce(or_, map(named.source.complete, named.positions[:, None]))
+    return named.source.complete(named.positions)
+
+
 def without_gaps(inputs: Inputs, missing: str) -> tuple[Inputs, list[str]]:
     """Drop the rows that lack the target, or a value of any option but the covariates."""
     notes = []
     for name in [name for name in inputs.arguments if name != "covariates"]:
         named = inputs.arguments[name]
         what = f"{'the ' if name in ('target', 'event', 'treatment') else ''}{name} {listing(named.labels)}"
-        if name == "target" and missing == "keep":  # A row counts for whichever of several targets it has.
-            present = reduce(or_, map(named.source.complete, named.positions[:, None]))
-        else:
-            present = named.source.complete(named.positions)
-        inputs, dropped = _keep_rows(inputs, present, what)
+        inputs, dropped = _keep_rows(inputs, present(name, named, missing), what)
         if dropped and name == "sample_weight":
             notes.append(f"Dropped {counted(dropped, 'row')} whose sample_weight is 0.")
         elif dropped and missing == "raise":

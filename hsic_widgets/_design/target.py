@@ -35,6 +35,8 @@ class Target:
     average_effect: TreatmentEffect | None = None
     assigned_by: tuple[int, ...] = ()
     adjusted_for: tuple[int, ...] = ()
+    precision: Array | None = None
+    """Each score's weight in the model. A row that was nearly sure of its arm says little."""
 
     @property
     def is_score(self) -> bool:
@@ -95,7 +97,11 @@ class Target:
     def take(self, rows: Array) -> "Target":
         """Return the target of these rows, in this process. A Dask table's rows must be increasing."""
         event, entry, treatment = (one and one.take(rows) for one in (self.event, self.entry, self.treatment))
-        return replace(self, columns=self.columns.take(rows), event=event, entry=entry, treatment=treatment)
+        precision = None if self.precision is None else self.precision[rows]
+        columns = self.columns.take(rows)
+        return replace(
+            self, columns=columns, event=event, entry=entry, treatment=treatment, precision=precision
+        )
 
     def risk_sets(self, weights: Array | None) -> RiskSets:
         assert self.events is not None
@@ -106,6 +112,9 @@ class Target:
 
         That takes a linear kernel. Any other sees the residual's spread, which censoring alone can change.
         """
+        if self.average_effect is not None:
+            centred = standardise(self.values) * (1 if self.precision is None else self.precision)
+            return Columns(owned(centred.T), self.labels)
         if self.event is None:
             return self.columns if self.gaps is None else replace(self.columns, source=owned(self.values.T))
         return Columns(owned(self.risk_sets(weights).residual()[:, None]), self.labels)

@@ -12,6 +12,7 @@ from .._design.adjustment import has_few_values
 from .._design.arguments import Values, names_columns
 from .._design.design import Design
 from .._design.inputs import Inputs
+from .._design.prepare import present
 from .._design.rows import numbered
 from .._design.sample import Sample
 from .._table.columns import Columns
@@ -83,8 +84,10 @@ class Candidates:
         """Where the sample's rows stand in the table as it was given."""
         if self._design.n == self._data.source.shape[0]:
             return self._sample.positions
-        needed = [named for name, named in self._inputs.arguments.items() if name != "covariates"]
-        masks = [np.asarray(named.source.complete(named.positions)) for named in needed]
+        needed = [(name, named) for name, named in self._inputs.arguments.items() if name != "covariates"]
+        masks = [np.asarray(present(name, named, "keep")) for name, named in needed]
+        if np.count_nonzero(np.all(masks, axis=0)) != self._design.n:  # A row needed all of its targets.
+            masks = [np.asarray(present(name, named, "drop")) for name, named in needed]
         return np.flatnonzero(np.all(masks, axis=0))[self._sample.positions]
 
     @cached_property

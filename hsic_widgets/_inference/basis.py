@@ -47,8 +47,8 @@ class Terms(NamedTuple):
     """What a member of the model can bring to it. Every function is standardised.
 
     It joins with `start`. The dictionary draws on the rest: `finer` curves, products of its `factors` with
-    another member's and, for an ordered column, steps and levels along its `values`, which are numbered in
-    order. `partners` are what another feature's effect may vary with.
+    another member's, steps along its `values` if they are ordered, and its `levels` if they are few. Both
+    are numbers from 0 for each row. `partners` are what another feature's effect may vary with.
     """
 
     start: Functions
@@ -56,7 +56,7 @@ class Terms(NamedTuple):
     factors: Functions
     partners: Functions
     values: Array | None = None
-    few_values: bool = False
+    levels: Array | None = None
 
 
 def standardised(functions: Array) -> Functions:
@@ -85,9 +85,13 @@ def indicators(codes: Array, most: int | None = None) -> Functions:
     return (codes == levels[:, None]).astype(np.float32)
 
 
+def _few(codes: Array) -> Array | None:
+    return codes if has_few_values(codes, len(codes)) else None
+
+
 def category_terms(codes: Array) -> Terms:
     levels = standardised(indicators(codes))
-    return Terms(levels, levels[:0], levels[:PAIRED_LEVELS], levels[:2])
+    return Terms(levels, levels[:0], levels[:PAIRED_LEVELS], levels[:2], None, _few(numbered(codes)))
 
 
 def ordered_terms(ranks: Array, gaps: Array, values: Array) -> Terms:
@@ -101,7 +105,7 @@ def ordered_terms(ranks: Array, gaps: Array, values: Array) -> Terms:
     finer -= np.linalg.lstsq(start @ start.T, start @ finer.T, 1e-4)[0].T @ start
     finer = standardised(finer[np.vecdot(finer, finer) > 1e-3 * len(ranks)])
     factors = standardised(np.vstack([score, waves[0], ranks > 0])) if distinct > 2 else start
-    return Terms(start, finer, factors, start[:2], values, has_few_values(values, len(values)))
+    return Terms(start, finer, factors, start[:2], values, _few(values))
 
 
 def covariate_terms(values: Array) -> Terms:

@@ -4,7 +4,8 @@ What a member does to the target but the fit leaves out would be put down to any
 Products of steps are the terms of MARS (Friedman, Annals of Statistics 19, 1991).
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from itertools import combinations, pairwise
 
 import numpy as np
 from scipy.sparse import csc_array
@@ -24,6 +25,9 @@ STEP_REMAINDER = 1 / 8
 """The part of a step's variance that a member's first cosines leave."""
 BEYOND_DOUBT = 2
 """A term with this multiple of the chi-square that it needs would join under 1 member in 200 by chance."""
+MOST_CELLS = 256
+PROMISING = 0.25
+"""A term is tested if its rough score is this part of what it needs. The fit holds some of it already."""
 NOMINATED = 32
 PASSES = 8
 """A target without noise would never stop asking for terms."""
@@ -44,6 +48,8 @@ def _chosen(nominees: Functions, levels: Array, residuals: Residuals, spread: Fu
     join to fit a few rows. With several residuals it is their mean: many classes always leave some term
     that a joint test would admit.
     """
+    if not len(nominees):
+        return {}
     tested, sides = residuals.beside(nominees), [side for side in (residuals.main, spread) if side.any()]
     gram, squares = (tested @ tested.T).astype(np.float64), np.square(tested)
     products = [(tested @ side.T).astype(np.float64) for side in sides]
@@ -78,7 +84,7 @@ def linked(fit: AdditiveFit) -> Residuals:
     residuals = Residuals(fit.span, fit.target)
     if not fit.members or fit.span.freedom < 8 or not len(residuals.main):
         return residuals
-    fitted = (fit.target - residuals.by_row)[:LEADING] if fit.risks is None else np.log(fit.risks)[None]
+    fitted = residuals.fitted[:LEADING] if fit.risks is None else np.log(fit.risks)[None]
     scores = standardised(fitted[: len(residuals.main)])
     curves = cosines(ndtr(scores / 1.5) - 0.5, LINK_COSINES).reshape(-1, scores.shape[1])
     curves = np.vstack([np.square(scores.clip(-4, 4)), curves])
@@ -87,7 +93,10 @@ def linked(fit: AdditiveFit) -> Residuals:
 
 
 class _Dictionary:
-    """Every term that the members could bring, scored roughly by its product with the residuals."""
+    """Every term that the members could bring, scored roughly by its product with the residuals.
+
+    Those come `pulled` back to the table's rows, centred and of norm 1, and `weights` combine their scores.
+    """
 
     def __init__(self, members: Mapping[int, Terms], offer_start: bool) -> None:
         self._curves = TermSet.joined(
@@ -95,8 +104,9 @@ class _Dictionary:
             for member, own in members.items()
         )
         self._factors = TermSet.joined(TermSet.of(own.factors, member) for member, own in members.items())
-        self._ordered = {member: own for member, own in members.items() if own.values is not None}
         self._values = {member: own.values for member, own in members.items() if own.values is not None}
+        self._levels = {member: own.levels for member, own in members.items() if own.levels is not None}
+        self._steps: dict[int, Functions] = {}
         self._n = n = self._factors.functions.shape[1]
         self._ends = np.cumsum([0, *(int(values.max()) + 1 for values in self._values.values())])
         rows = np.reshape(list(self._values.values()), (-1, n)).T + self._ends[:-1]
@@ -104,62 +114,82 @@ class _Dictionary:
             (np.ones(rows.size, np.float32), rows.ravel().astype(np.intp), np.arange(n + 1) * rows.shape[1]),
             shape=(self._ends[-1], n),
         )
-        self._counts = self._by_value @ np.ones(n)
-        below = np.cumsum(self._counts) % n
-        self._step_sizes = np.where(below > 0, below * (n - below) / n, np.inf)
-        self._stepped: set[int] = set()
+        below = np.cumsum(self._by_value @ np.ones(n)) % n
+        self._step_sizes = np.where(below > 0, below * (n - below) / n * STEP_REMAINDER, np.inf)
+        squares = np.square(self._factors.functions)
+        self._pairs = np.nonzero(self._factors.owners[:, :1] < self._factors.owners[:, 0])
+        self._pair_sizes = np.maximum((squares @ squares.T)[self._pairs], n / 10)
 
-    def _parts(self) -> zip:
-        return zip(self._values.items(), self._ends[:-1], self._ends[1:], strict=True)
+    def _cuts(self, pulled: Functions, weights: Array) -> Iterator[tuple[float, int, int]]:
+        """Yield each ordered member's best step: its score, the member, and the last value below it."""
+        # Each residual sums to zero, so one running sum scores every cut of every member.
+        scores = np.square(np.cumsum(self._by_value @ pulled.T, axis=0, dtype=np.float64)) @ weights
+        scores /= self._step_sizes
+        for member, (start, stop) in zip(self._values, pairwise(self._ends), strict=True):
+            cut = int(scores[start:stop].argmax())
+            yield scores[start + cut], member, cut
+
+    def _step(self, member: int, cut: int, other: int) -> TermSet:
+        """Return a member's step, times the first step of any `other` member."""
+        step = standardised(self._values[member][None] > cut)
+        return TermSet.of(step if other == member else step * self._steps[other], np.array([member, other]))
 
     def nominees(self, pulled: Functions, weights: Array, most: int) -> tuple[TermSet, Array]:
-        """Return the likeliest terms and the level of each. `weights` combine the residuals' scores."""
-        (curves, factors), n, width = (self._curves, self._factors), self._n, len(self._factors.owners)
-        # Each residual sums to zero, so one running sum scores every cut of every member.
-        sums = np.cumsum(self._by_value @ pulled.T, axis=0, dtype=np.float64)
-        by_cut = np.square(sums) @ weights / self._step_sizes
-        cuts = [(member, values, int(by_cut[a:b].argmax()), a) for (member, values), a, b in self._parts()]
-        step_scores = np.array([by_cut[a + cut] for _, _, cut, a in cuts]) / STEP_REMAINDER
-
-        squares, by_pair = np.square(factors.functions), np.zeros((width, width))
-        for k in np.argsort(-weights, kind="stable")[: affordable(n * width**2)]:
-            by_pair += weights[k] * np.square(factors.functions * pulled[k] @ factors.functions.T)
-        owners = factors.owners[:, 0]
-        first, second = np.nonzero(owners[:, None] < owners)
-        pair_scores = by_pair[first, second] / np.maximum((squares @ squares.T)[first, second], n / 10)
-
-        scores = [np.square(curves.functions @ pulled.T) @ weights / n, step_scores, pair_scores]
-        levels = TERM_LEVEL / np.array([1, STEP_SEARCH, max(1, width / 2)])
-        kinds = np.repeat(np.arange(3), list(map(len, scores)))
-        best = np.argsort(np.concatenate(scores) / np.log(levels)[kinds], kind="stable")[:most]
-        starts = np.cumsum([0, *map(len, scores)])
+        """Return the likeliest curves, steps and products, and the level at which each may join."""
+        curves, (factors, owners, _) = self._curves, self._factors
+        cuts = [(score, member, cut, member) for score, member, cut in self._cuts(pulled, weights)]
+        for other, step in self._steps.items():
+            beside = self._cuts(unit(standardised(pulled * step)), weights * STEP_REMAINDER)
+            cuts += [(score, member, cut, other) for score, member, cut in beside if member != other]
+        leading = np.argsort(-weights, kind="stable")[: affordable(self._n * len(factors) ** 2)]
+        products = sum(weights[k] * np.square(factors * pulled[k] @ factors.T)[self._pairs] for k in leading)
+        scores = [
+            np.square(curves.functions @ pulled.T) @ weights / self._n,
+            np.array([cut[0] for cut in cuts]),
+            products / self._pair_sizes,
+        ]
+        levels = TERM_LEVEL / np.array([1, STEP_SEARCH, max(1, len(factors) / 2)])
+        kinds, starts = np.repeat(np.arange(3), list(map(len, scores))), np.cumsum([0, *map(len, scores)])
+        relative = np.concatenate(scores) * self._n / chdtri(1, levels)[kinds]
+        best = np.argsort(-relative, kind="stable")[: min(most, np.count_nonzero(relative > PROMISING))]
         of_curves, of_steps, of_pairs = (best[kinds[best] == kind] - starts[kind] for kind in range(3))
-        first, second = first[of_pairs], second[of_pairs]
+        first, second = (side[of_pairs] for side in self._pairs)
         sets = [
             curves.take(of_curves),
-            *(TermSet.of(standardised(cuts[k][1][None] > cuts[k][2]), cuts[k][0]) for k in of_steps),
-            TermSet.of(factors.functions[first] * factors.functions[second], owners[np.c_[first, second]]),
+            *(self._step(*cuts[k][1:]) for k in of_steps),
+            TermSet.of(factors[first] * factors[second], owners[np.c_[first, second], 0]),
         ]
-        return TermSet.joined(sets), np.repeat(levels, [len(of_curves), len(of_steps), len(of_pairs)])
+        return TermSet.joined(sets), levels[np.sort(kinds[best])]
 
     def note(self, joined: TermSet) -> None:
-        """Let a member's first step take the place of its split at the median, as a factor of products."""
+        """Keep the first step of the first few members, since another's effect may begin there."""
         for function, (owner, other) in zip(joined.functions, joined.owners.tolist(), strict=True):
             is_step = owner == other and ((function == function.min()) | (function == function.max())).all()
-            if is_step and owner in self._values and owner not in self._stepped:
-                self._stepped.add(owner)
-                self._factors.functions[np.flatnonzero(self._factors.owners[:, 0] == owner)[-1:]] = function
+            if is_step and len(self._steps) < LEADING:
+                self._steps.setdefault(owner, function)
 
-    def levels(self, pulled: Functions, size: float) -> list[TermSet]:
-        """Return all the levels of each member with few values whose means differ beyond its terms."""
-        variances = np.maximum(self._by_value @ np.square(pulled.T), self._counts[:, None] / self._n)
-        between = np.sum(np.square(self._by_value @ pulled.T) / variances, axis=1) * size / self._n
-        return [
-            TermSet.of(standardised(indicators(values)), member)
-            for (member, values), a, b in self._parts()
-            if self._ordered[member].few_values
-            and between[a:b].sum() > len(pulled) * max(chdtri(b - a, TERM_LEVEL), 2 * (b - a))
-        ]
+    def levels(self, pulled: Functions, size: float, crossed: bool) -> Iterator[TermSet]:
+        """Yield all the levels of each member with few, or of each two `crossed`, if their means differ."""
+        counts, squares = {member: int(own.max()) + 1 for member, own in self._levels.items()}, pulled**2
+        for first, second in combinations(counts, 2) if crossed else ((one, one) for one in counts):
+            codes, cells = self._levels[first], counts[first] * (counts[second] if crossed else 1)
+            if crossed and cells > min(MOST_CELLS, self._n / 10):
+                continue
+            codes = codes * counts[second] + self._levels[second] if crossed else codes
+            even = np.bincount(codes).clip(1) / self._n
+            score = sum(
+                np.sum(np.bincount(codes, one) ** 2 / np.maximum(np.bincount(codes, square), even))
+                for one, square in zip(pulled[:LEADING], squares, strict=False)
+            )
+            needed = max(chdtri(cells, TERM_LEVEL / (len(counts) if crossed else 1)), 2 * cells)
+            if score * size / self._n > min(len(pulled), LEADING) * needed:
+                own, theirs = (standardised(indicators(self._levels[one])) for one in (first, second))
+                terms = (own[:, None] * theirs).reshape(-1, self._n) if crossed else own
+                yield TermSet.of(terms, np.array([first, second]))
+
+
+def _pulled(fit: AdditiveFit, mapped: Functions) -> Functions:
+    return unit(standardised(fit.contrast.adjoint(mapped) * np.float32(mapped.shape[1] ** 0.5)))
 
 
 def grown(fit: AdditiveFit) -> AdditiveFit:
@@ -168,27 +198,28 @@ def grown(fit: AdditiveFit) -> AdditiveFit:
         return fit
     dictionary = _Dictionary(fit.members, fit.contrast.compares_means)
     for number in range(PASSES):
-        residuals = linked(fit)
+        # A curve of the fitted values would pass for most of a lone member's step, so it waits for a pass.
+        residuals = linked(fit) if number else Residuals(fit.span, fit.target)
         if not (count := len(residuals.main)) or residuals.span.freedom < 8:
             break
         spread = _followed(fit, residuals)
-        pulled = fit.contrast.adjoint(np.vstack([residuals.main, spread]))
-        pulled = unit(pulled - pulled.mean(axis=1, keepdims=True))
-        weights = 1 / np.append(np.full(count, count), np.full(len(spread), len(spread) + 1e-3))
+        pulled = _pulled(fit, np.vstack([residuals.main, spread]))
+        weights = 1 / np.repeat([count, len(spread)], [count, len(spread)])
         nominees, levels = dictionary.nominees(pulled, weights, NOMINATED)
         if not number and len(fit.members) > 1:
             # A member that echoes a term hides it from the residual, though not from the target.
-            target = unit(standardised(fit.contrast.adjoint(fit.contrast(fit.linearised.target))))
+            target = _pulled(fit, unit(fit.contrast(fit.linearised.target)))
             more = dictionary.nominees(target, np.ones(len(target)), NOMINATED // 2)
             nominees, levels = TermSet.joined([nominees, more[0]]), np.append(levels, more[1])
         ratios = _chosen(nominees.functions, levels, residuals, spread)
-        chosen = nominees.take(np.array(list(ratios), np.intp))
-        chosen.doubtful[:] = np.less(list(ratios.values()), BEYOND_DOUBT)
-        dictionary.note(chosen)
-        joining = [chosen]
-        if number or not len(chosen.owners):  # A smooth curve, which costs far less, has had its turn.
-            joining += dictionary.levels(pulled[:count], residuals.span.freedom)
-        terms = TermSet.joined(joining)
+        terms = nominees.take(np.array(list(ratios), np.intp))
+        terms.doubtful[:] = np.less(list(ratios.values()), BEYOND_DOUBT)
+        dictionary.note(terms)
+        # Levels cost far more than a curve, and crossed levels more again, so each waits for the cheaper.
+        if number or not len(terms.owners):
+            terms = TermSet.joined([terms, *dictionary.levels(pulled[:count], residuals.span.freedom, False)])
+        if number > 2 or not len(terms.owners):
+            terms = TermSet.joined([terms, *dictionary.levels(pulled[:count], residuals.span.freedom, True)])
         if not len(terms.owners) or (larger := fit.plus(terms)).span.freedom == fit.span.freedom:
             break
         fit = larger

@@ -23,6 +23,8 @@ CENTRE = (0.1, 0.9)
 ENOUGH_ROWS = 10
 TURN, CLEAR = 0.3, 2.5
 """A curve turns only where it moves by this part of its range, and by so many standard errors."""
+FLAT = 0.01
+"""A curve with a larger p-value than this could be level."""
 STEP_SHARE = 0.85
 """A jump explains this much of a curve's variance. The best step of a straight line explains 0.75."""
 
@@ -48,21 +50,33 @@ class Curve(NamedTuple):
     level_variance: float
     freedom: float
     p: float
+    unit: float
+    """What the variances are in squares of, which keeps them in range."""
 
     @property
     def margins(self) -> Array:
         """Half the width of the pointwise 95% band."""
-        return stdtrit(self.freedom, 0.975) * np.sqrt(self.covariance.diagonal() + self.level_variance)
+        return (
+            self.unit
+            * stdtrit(self.freedom, 0.975)
+            * np.sqrt(self.covariance.diagonal() + self.level_variance)
+        )
 
     @property
     def errors(self) -> Array:
         """The standard error of the difference between each two heights."""
         variances = self.covariance.diagonal()
-        return np.sqrt(np.maximum(variances[:, None] + variances - 2 * self.covariance, 0))
+        return self.unit * np.sqrt(np.maximum(variances[:, None] + variances - 2 * self.covariance, 0))
 
-    def change(self, start: int, end: int) -> Array:
-        """Return the change between two places, and its 95% interval."""
-        margin = stdtrit(self.freedom, 0.975) * self.errors[start, end]
+    def change(self, found: "Course") -> Array:
+        """Return the change along a course, and its 95% interval.
+
+        Where the two places were chosen as extremes, Bonferroni's correction allows for the choice: of an
+        end for a curve that turns, or of a level.
+        """
+        choices = {"levels": len(self.values) - 1, "valley": 2, "peak": 2, "wavy": 2}.get(found.shape, 1)
+        start, end = found.start, found.end
+        margin = stdtrit(self.freedom, 1 - 0.025 / choices) * self.errors[start, end]
         return self.heights[end] - self.heights[start] + np.array([0, -margin, margin])
 
 
@@ -77,13 +91,15 @@ class Course(NamedTuple):
 
 def _jump(curve: Curve, heights: Array, rows: Array) -> int:
     """Return the place after a step that is nearly all of a curve, with two values on each side; or -1."""
-    centred, below = heights - np.average(heights, weights=rows), np.cumsum(rows)[:-1]
+    centred, below = (heights - np.average(heights, weights=rows)) / curve.unit, np.cumsum(rows)[:-1]
     sizes = below * (rows.sum() - below) / rows.sum()
     gaps = -np.cumsum(rows * centred)[:-1] / sizes  # Between the means of the two sides.
     at = int(np.argmax(gaps**2 * sizes)) + 1
     is_most = gaps[at - 1] ** 2 * sizes[at - 1] >= STEP_SHARE * (rows @ centred**2)
     step = (heights[at] - heights[at - 1]) * np.sign(gaps[at - 1])
-    is_sudden = curve.is_next[at] and step > max(abs(gaps[at - 1]) / 2, CLEAR * curve.errors[at - 1, at])
+    is_sudden = curve.is_next[at] and step > max(
+        curve.unit * abs(gaps[at - 1]) / 2, CLEAR * curve.errors[at - 1, at]
+    )
     return at if is_most and is_sudden and 2 <= at <= len(heights) - 2 else -1
 
 
@@ -117,8 +133,8 @@ def course(curve: Curve, is_category: bool) -> Course | None:
 
 def is_flat(curve: Curve, found: Course) -> bool:
     """Say whether the rows leave a curve's shape open: it could be level, or its trend could be the other."""
-    _, lower, upper = curve.change(found.start, found.end)
-    return not curve.p <= 0.01 or (found.shape in ("rises", "falls") and lower < 0 < upper)
+    _, lower, upper = curve.change(found)
+    return not curve.p <= FLAT or (found.shape in ("rises", "falls") and lower < 0 < upper)
 
 
 def _values(design: Design, on: Fits, column: int) -> Array:
@@ -168,14 +184,21 @@ class Curves:
         self._fitted: dict[tuple[int, ...], tuple[TermSet, LeastSquares | Cox]] = {}
 
     def of(self, column: int, result: Array, target: int, level: float | None) -> Curve | None:
-        """Return the curve of one target, or one `level` of it, on the rows and contrast of a test."""
+        """Return the curve of one target, or one `level` of it, on the rows of a test."""
         on = self._tests.first if result["settled"] else self._tests.close
         if np.isnan(result["p"]):
             return None
-        return self._curve(on, int(result["contrast"]), column, target, level)
+        curves = [self._curve(on, place, column, target, level) for place in range(len(on.contrasts))]
+        # The contrast with the best test is often one that overstates it, so the most precise one is taken.
+        clear = [curve for curve in curves if curve.p <= FLAT]
+        return min(
+            clear,
+            key=lambda curve: (-len(curve.values), curve.errors.mean()),
+            default=curves[result["contrast"]],
+        )
 
     def _terms(self, on: Fits, column: int) -> TermSet:
-        """Return a feature's first terms, its normal score and its values: a line in those must be exact."""
+        """Return a feature's first terms, its normal score with its square, and its values."""
         key = (self._design.identity, "line", on.rows.n, column)
         return self._tests.cache.get(key, lambda: self._with_lines(on, column))
 
@@ -184,23 +207,21 @@ class Curves:
         if self._design.coded.levels[column]:
             return TermSet.of(start, column)
         values = _values(self._design, on, column)
-        lines = np.vstack([ndtri(mid_shares(values)), standardise(values[None])])
+        scores = ndtri(mid_shares(values))
+        lines = np.vstack([scores, scores**2, standardise(values[None])])
         functions = np.vstack([start, standardised(np.nan_to_num(lines))])
         functions = whitener(functions, np.full(len(functions), on.rows.n), 1e-3) @ functions
         return TermSet.of(functions * np.float32(on.rows.n**0.5), column)
 
     def _fit(self, on: Fits, place: int, column: int, scales: Array) -> tuple[TermSet, LeastSquares | Cox]:
         """Refit the model's terms on the target's own scale, with each row times its scale."""
-        fit, members = on.fits(self._confirmed)[place], sorted({*self._confirmed, column})
+        fit = on.fits(self._confirmed)[place]
         start, *grown = fit.terms
-        covariates = start.take(start.owners[:, 0] <= NOBODY)
-        terms = TermSet.joined(
-            [
-                covariates,
-                *(one.take(~one.doubtful | (one.owners < 0).any(axis=1)) for one in grown),
-                *(self._terms(on, j) for j in members),
-            ]
-        )
+        # A few means cannot afford more terms of the other members than the model gave them.
+        widened = [column] if fit.contrast.compares_means else sorted({*self._confirmed, column})
+        others = start.take(~np.isin(start.owners[:, 0], widened))
+        sure = (one.take(~one.doubtful | (one.owners < 0).any(axis=1)) for one in grown)
+        terms = TermSet.joined([others, *sure, *(self._terms(on, j) for j in widened)])
         if on.target.event is None:
             return terms, LeastSquares(fit.contrast, terms.functions * scales)
         terms = terms.take(terms.owners[:, 0] != NOBODY)
@@ -213,7 +234,8 @@ class Curves:
         scales = (seen * np.sqrt(weights / (1 if on.rows.weights is None else on.rows.weights))).astype(
             np.float32
         )
-        key = (on.rows.n, place, -1 if seen.all() else target, -1 if column in self._confirmed else column)
+        is_shared = column in self._confirmed and not on.contrasts[place].compares_means
+        key = (on.rows.n, place, -1 if seen.all() else target, -1 if is_shared else column)
         if key not in self._fitted:
             self._fitted[key] = self._fit(on, place, column, scales)
         terms, model = self._fitted[key]
@@ -222,9 +244,7 @@ class Curves:
             fitted = model.of(own, on.by_unit)
         else:
             y, shares = y if level is None else 1.0 * (y == level), weights * seen / (weights @ seen)
-            unit = (
-                float(np.abs(y - (mean := float(shares @ y))).max()) or 1.0
-            )  # It keeps the squares in range.
+            unit = float(np.abs(y - (mean := float(shares @ y))).max()) or 1.0
             fitted = model.of(own, (y - mean) / unit * scales, level is not None)
             variance = sandwich(shares[None], (y - mean) / unit, on.by_unit)[0].item()
         values, is_category = _values(self._design, on, column), bool(self._design.coded.levels[column])
@@ -232,16 +252,17 @@ class Curves:
         at = terms.functions[own][:, points].T.astype(np.float64)
         gaps = at - at[rows.argmax()]
         kept = np.vecdot(gaps @ fitted.covariance, gaps) < UNDETERMINED
-        at = (at[kept] - np.average(at[kept], axis=0, weights=rows[kept])) * unit
+        at = at[kept] - np.average(at[kept], axis=0, weights=rows[kept])
         return Curve(
             values[points[kept]],
             rows[kept],
             is_next[kept],
-            mean + at @ fitted.values,
+            mean + unit * (at @ fitted.values),
             at @ fitted.covariance @ at.T,
-            variance * unit**2,
+            variance,
             fitted.freedom,
             _wald(at, fitted),
+            unit,
         )
 
 

@@ -59,6 +59,9 @@ class Fits:
     def __init__(self, design: Design, most: int, cache: Cache) -> None:
         self._design, self._cache, self.sample = design, cache, design.study(most)
         self.rows, self.target = self.sample.rows, self.sample.target
+        if (precision := self.target.precision) is not None:
+            weights = precision * (1 if self.rows.weights is None else self.rows.weights)
+            self.rows = replace(self.rows, weights=weights / weights.mean())
         self._is_whole = self.rows.n == design.n
         self._table = (design.coded.key, self._is_whole or digest(self.sample.positions))
         covariates = self.sample.covariates
@@ -129,6 +132,8 @@ class Fits:
     @cached_property
     def weights(self) -> Array | None:
         """How much of the table each row stands for."""
+        if self.target.precision is not None:
+            return self.rows.weights
         return self._design.rows.weights_of(self.sample.positions)
 
     @cached_property

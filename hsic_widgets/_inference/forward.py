@@ -30,7 +30,7 @@ class _Products:
 
     def __init__(self, fit: AdditiveFit, blocks: list[Functions]) -> None:
         residuals = fit.linearised
-        self._span, self._main, self._efficiency = fit.span, residuals.main, residuals.size / fit.span.freedom
+        self.span, self._main, self._efficiency = fit.span, residuals.main, residuals.size / fit.span.freedom
         self._left, self._blocks = np.eye(len(self._main)), []
         for functions in blocks:
             mapped = fit.contrast(functions)
@@ -43,8 +43,8 @@ class _Products:
             )
 
     def join(self, terms: Functions) -> None:
-        known, self._span = len(self._span.axes), self._span.plus(terms)
-        axes = self._span.axes[known:]
+        known, self.span = len(self.span.axes), self.span.plus(terms)
+        axes = self.span.axes[known:]
         explained = axes @ self._main.T
         self._left -= explained.T @ explained
         for mapped, gram, scores, _ in self._blocks:
@@ -55,7 +55,7 @@ class _Products:
     def scores(self) -> Array:
         """Return rows of each feature's main p-value without its guards, and of its trace."""
         variances, axes = np.linalg.eigh(self._left)
-        alive, size = variances > EXHAUSTED, self._span.freedom * self._efficiency
+        alive, size = variances > EXHAUSTED, self.span.freedom * self._efficiency
         whitener, parts = axes[:, alive] / np.sqrt(variances[alive]), []
         for _, gram, scores, widths in self._blocks:
             white = scores @ whitener
@@ -78,6 +78,8 @@ def forward(
     while products and len(joined) < min(room, len(waiting)):
         for one in products:
             one.join(on.terms(joined[-1:])[joined[-1]].start)
+        if not (products := [one for one in products if one.span.freedom >= 3]):
+            break
         p_values, traces = np.array([one.scores() for one in products]).transpose(1, 0, 2)
         p = np.where(np.isin(columns, joined), np.inf, best_contrast(p_values)[1])
         best = np.lexsort([-traces.max(axis=0), np.maximum(p, SMALLEST)])[0]

@@ -242,10 +242,17 @@ class Residuals:
         self.mapped = (own - self.loadings @ span.axes) * (self.total > 0)[:, None]
 
     @cached_property
+    def fitted(self) -> Functions:
+        return self.loadings @ self.span.sources
+
+    @cached_property
     def by_row(self) -> Functions:
-        if self.span.contrast.is_identity:
-            return self.mapped
-        return self.target - self.loadings @ self.span.sources
+        """A random effect is no part of it, or any column that follows the effect would follow its size."""
+        contrast = self.span.contrast
+        if contrast.shrinkage:
+            weights = 1 if contrast.weights is None else contrast.weights.astype(np.float32)
+            return contrast.adjoint(self.mapped / weights)
+        return self.mapped if contrast.is_identity else self.target - self.fitted
 
     @cached_property
     def main(self) -> Functions:

@@ -9,6 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 from scipy.linalg import solve_triangular
+from scipy.special import ndtri
 
 from .._design.rows import Rows
 from .._types import Array, Functions, Positions
@@ -31,15 +32,19 @@ RANGES = (0.1, 0.25, 0.6, 1.5)
 
 
 def shared_kernel(basis: Basis, columns: Positions) -> Functions:
-    """Return the principal components that many columns' cosines share, by subspace iteration.
+    """Return the principal components that many columns share, by subspace iteration.
 
     Those that independent columns would reach, up to the edge of Marchenko and Pastur's law, are left out.
     """
     step = -(-len(columns) // max(4 * COMPONENTS, CELLS // basis.n))
     columns, parts = columns[::step], []
     for block in basis.blocks(columns, len(SHARED_SHAPE)):
-        functions = standardised(basis.tested(columns, block)[:, block.first :][:, : len(SHARED_SHAPE)])
-        parts.append(np.concatenate(functions * np.sqrt(SHARED_SHAPE, dtype=np.float32)[:, None]))
+        functions = basis.tested(columns, block)[:, block.first :][:, : len(SHARED_SHAPE)]
+        if block.first is not None:  # A factor is linear in normal scores, where a cosine would level off.
+            functions[:, 0] = ndtri(np.clip(basis.ranks(columns[block.places])[0] + 0.5, 1e-7, 1 - 1e-7))
+        parts.append(
+            np.concatenate(standardised(functions) * np.sqrt(SHARED_SHAPE, dtype=np.float32)[:, None])
+        )
     functions = np.vstack(parts)
     loadings = functions[:: max(1, len(functions) // COMPONENTS)][:COMPONENTS] @ functions.T
     for _ in range(2):

@@ -62,7 +62,7 @@ def _scores(design: Design, columns: Positions, cache: Cache) -> Design:
     unit, weights = str(target.columns.label(0)), np.ones(on.rows.n) if on.weights is None else on.weights
     if target.classes[0]:
         y, unit = 1.0 * (y == y.max()), probability_of(target.columns.shown(0, y.max()))
-    y = y - np.median(y)
+    scale = float(np.abs(y - np.median(y)).max()) or 1.0  # It keeps the squares in range.
     arm_left = _residual(on, arm, members if assigned_by else [])[0]
     if arm_left.var() <= LEAST_OVERLAP * arm.var():
         causes = listing(design.names(assigned_by)) if assigned_by else "the covariates and the design"
@@ -70,34 +70,32 @@ def _scores(design: Design, columns: Positions, cache: Cache) -> Design:
             f"Who got the treatment {arms.label(0)!r} is determined by {causes}, so no rows like each other "
             "got different arms. Exclude any column that only restates the treatment."
         )
-    y_left, freedom = _residual(on, y, members)
+    y_left, freedom = _residual(on, (y - np.median(y)) / scale, members)
     influence = weights * arm_left / (weights @ arm_left**2)
     change = float(influence @ y_left)
     surprise = y_left - change * arm_left
     variance, carriers = sandwich(influence[None], surprise, on.by_unit)
     error, carriers = (variance.item() * on.rows.n / max(freedom - 1, 1)) ** 0.5, min(carriers, freedom)
     margin, p = stdtrit(carriers, 0.975) * error, 2 * stdtr(carriers, -abs(change) / max(error, 1e-300))
+    lower, upper = (float(scale * (change + side * margin)) for side in (-1, 1))
     average = TreatmentEffect(
-        arms.shown(0, 0),
-        arms.shown(0, 1),
-        change,
-        float(change - margin),
-        float(change + margin),
-        unit,
-        float(p),
+        arms.shown(0, 0), arms.shown(0, 1), scale * change, lower, upper, unit, float(p)
     )
     chances = np.clip(arm - arm_left, min(LEAST_CHANCE, arm.mean()), max(1 - LEAST_CHANCE, arm.mean()))
-    scores = np.full(design.n, change)
+    # Rows outside a tall table's sample say nothing: they get the average.
+    scores, precision = np.full(design.n, change), np.full(design.n, np.mean(chances * (1 - chances)))
+    precision[on.sample.positions] = chances * (1 - chances)
     scores[on.sample.positions] += surprise * arm_left / (chances * (1 - chances))
     label = index_of([f"effect of {arms.label(0)} on {target.columns.label(0)}"])
-    columns_of_scores = Columns(owned(scores[:, None]), label)
+    scored = Target(Columns(owned(scale * scores[:, None]), label), ("regression",))
+    is_uneven = assigned_by or design.covariates
     return design.with_target(
-        Target(
-            columns_of_scores,
-            ("regression",),
+        replace(
+            scored,
             average_effect=average,
             assigned_by=tuple(assigned_by),
             adjusted_for=tuple(members),
+            precision=precision if is_uneven else None,
         )
     )
 

@@ -151,7 +151,7 @@ def by_prediction(problem: Problem) -> Decision:
         and len((decision := decide(problem, "auto")).choice.columns)
     ):
         scores = f"{result.metric} {result.automatic.score:.3f}, against at most {result.scores.max():.3f}"
-        decision = decision._replace(reason=f"{AUTOMATIC_WON}: {scores}, and {none}. {decision.reason}")
+        decision = decision._replace(reason=f"{AUTOMATIC_WON}: {scores}, and {none}.")
     else:
         size = result.suggested or result._fewest
         scores = f"{result._scored(size)}, against {none}"

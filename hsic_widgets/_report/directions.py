@@ -174,9 +174,7 @@ class Directions:
         if last and not is_category and np.isnan(curve.values[last]) and (result["by_gaps"] or not found):
             middle = int(np.searchsorted(np.cumsum(curve.rows[:last]), curve.rows[:last].sum() / 2))
             is_higher = curve.heights[last] > np.average(curve.heights[:last], weights=curve.rows[:last])
-            return "higher when missing" if is_higher else "lower when missing", Course(
-                "levels", middle, last
-            )
+            return "higher when missing" if is_higher else "lower when missing", Course("rises", middle, last)
         return found and (found.shape, found)
 
     def _unit(self, function: _Function) -> str:
@@ -197,7 +195,8 @@ class Directions:
 
         A change of spread, or an interaction, has an effect only if its curve beats chance too.
         """
-        if target is not None and self._functions[int(result["target"])].column != target:
+        followed = self._functions[int(result["target"])].column
+        if (target := followed if target is None else target) != followed:
             result = result.copy()  # The test's shape is that of another target.
             result["kind"], result["strongest"] = MAIN, NO_SHAPE
         key = (self._key, column, result.tobytes(), target)
@@ -232,7 +231,7 @@ class Directions:
         if is_side:
             side = self._of_side(result)
             direction = Direction(f"{direction.words}; {side.words}", direction.marks, side.partner)
-        change, lower, upper = self._on_its_scale(curve.change(start, end), is_class, -1).tolist()
+        change, lower, upper = self._on_its_scale(curve.change(found[1]), is_class, -1).tolist()
         first, last = (self._value(column, curve.values[place]) for place in (start, end))
         effect = Effect(first, last, change, lower, upper, self._unit(function))
         return Described(direction, effect, curve, effect.unit, is_class)

@@ -9,8 +9,9 @@ from .._inference.evidence import FEW_GROUPS, Evidence, Scarcity, scarcity
 from .._inference.other_task import missed_by_task
 from .._inference.search import MOST
 from .._inference.tests import SETTLED, Tests
-from .._methods.automatic import Decision
+from .._methods.automatic import Decision, Sizing
 from .._methods.catalogue import method_of
+from .._methods.choice import Choice
 from .._methods.problem import Problem
 from .._results import Finding, Pick, Suggestion
 from .._results.numbers import p_text
@@ -106,9 +107,12 @@ def _what_is_left(
 
 def reason(problem: Problem, decision: Decision) -> str:
     """Say which step chose what, and so why an automatic selection has its size."""
-    sizing, choice, names = decision.sizing, decision.choice, problem.design.names
-    if sizing is None:
-        return decision.reason
+    told = _automatic(problem, decision.choice, decision.sizing) if decision.sizing else ""
+    return f"{decision.reason} {told}".strip()
+
+
+def _automatic(problem: Problem, choice: Choice, sizing: Sizing) -> str:
+    names = problem.design.names
     rule = rule_in_words(problem.options.level, problem.options.fdr)
     if sizing.by == "objective":
         return "Automatic size: the size at which joint HSIC is largest."

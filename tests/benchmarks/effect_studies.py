@@ -25,6 +25,7 @@ def our_sets(X, y):
 def susie_sets(X, y):
     from pysusie import susie
 
+    X = X.loc[:, X.nunique() > 1]
     return [X.columns[members] for members in susie(X.to_numpy(), y).sets["cs"] or ()]
 
 
@@ -95,7 +96,7 @@ def intervals(folder, kind, design, rng):
 
 
 def against_gam(folder, rng):
-    """Twenty real columns, of which three act. pyGAM fits all, and its p-values get Bonferroni's correction."""
+    """Twenty real columns, of which three act. pyGAM fits all, with Bonferroni's correction."""
     from pygam import LinearGAM
 
     X, noise, _ = designed_noise(folder, "independent rows", rng)
