@@ -170,19 +170,21 @@ class _Dictionary:
 
     def levels(self, pulled: Functions, size: float, crossed: bool) -> Iterator[TermSet]:
         """Yield all the levels of each member with few, or of each two `crossed`, if their means differ."""
-        counts, squares = {member: int(own.max()) + 1 for member, own in self._levels.items()}, pulled**2
+        counts = {member: int(own.max()) + 1 for member, own in self._levels.items()}
+        pulled = pulled[:LEADING].astype(np.float64)
         for first, second in combinations(counts, 2) if crossed else ((one, one) for one in counts):
             codes, cells = self._levels[first], counts[first] * (counts[second] if crossed else 1)
             if crossed and cells > min(MOST_CELLS, self._n / 10):
                 continue
             codes = codes * counts[second] + self._levels[second] if crossed else codes
             even = np.bincount(codes).clip(1) / self._n
-            score = sum(
-                np.sum(np.bincount(codes, one) ** 2 / np.maximum(np.bincount(codes, square), even))
-                for one, square in zip(pulled[:LEADING], squares, strict=False)
-            )
+            sums = np.square([np.bincount(codes, one) for one in pulled])
             needed = max(chdtri(cells, TERM_LEVEL / (len(counts) if crossed else 1)), 2 * cells)
-            if score * size / self._n > min(len(pulled), LEADING) * needed:
+            needed *= len(sums) * self._n / size
+            if np.sum(sums / even) <= needed:
+                continue
+            variances = np.maximum([np.bincount(codes, one * one) for one in pulled], even)
+            if np.sum(sums / variances) > needed:
                 own, theirs = (standardised(indicators(self._levels[one])) for one in (first, second))
                 terms = (own[:, None] * theirs).reshape(-1, self._n) if crossed else own
                 yield TermSet.of(terms, np.array([first, second]))

@@ -33,6 +33,8 @@ MOST = 30
 read."""
 RETRIED = 8
 """If the features that pass cannot all join, so many are tried one by one."""
+WEAKEST = 2
+"""Once so many of the weakest members have passed, the stronger ones are likely to."""
 SWAPPED = 24
 """A member is weighed against so many of its neighbours."""
 LEAST_FALL = 0.01
@@ -150,31 +152,32 @@ class Search:
         if self.rule.passes(pairs.p.min(initial=1), len(members) + 2, of_pair=True):
             yield pairs.columns[0].tolist(), []
 
-    def _pruned(self, members: list[int]) -> list[int]:
-        """Remove members that fail, the weakest first, until all pass in their own fit."""
+    def _pruned(self, members: list[int], most: int | None) -> list[int]:
+        """Remove members that fail, the weakest first, until the `most` weakest pass in their own fit."""
         while members:
             order = weakest_first(self.tests.first.fits(members), members)
             with closing(
-                stream(partial(self.evidence, members=members), order, "Checking features")
+                stream(partial(self.evidence, members=members), order[:most], "Checking features")
             ) as results:
                 first = next((k for k, (_, p) in enumerate(results) if p > self.rule.level), None)
             if first is None:
                 break
-            gone = [order[first]]
+            gone, passed = [order[first]], 0
             # The next weakest are tested on the fit less those gone, which spares fitting it anew each time.
             for column in order[first + 1 :]:
                 result = self.tests.test([column], members, without=[*gone, column])[0]
-                if self.rule.passes(result["p"], len(members) - len(gone)) or result["kind"] != MAIN:
+                if not self.rule.passes(result["p"], len(members) - len(gone)) and result["kind"] == MAIN:
+                    gone, passed = [*gone, column], 0
+                elif (passed := passed + 1) > WEAKEST:
                     break
-                gone.append(column)
             members = [j for j in members if j not in gone]
         return members
 
     def _after(self, model: Model, joining: list[int], leaving: list[int]) -> Model:
-        """Make a move. A newcomer's penalty is the fall in deviance at which it would pass.
+        """Make a move, or return the same model if that would not lower the criterion.
 
-        A side test sees what the deviance does not, such as a change of spread, so a newcomer that leaves
-        every member in place is charged no more than it gains.
+        A newcomer's penalty is the fall in deviance at which it would pass. But a side test sees what the
+        deviance does not, such as a change of spread, so no newcomer is charged more than it gains.
         """
         staying = {j: penalty for j, penalty in model.penalties.items() if j not in leaving}
         members = sorted({*staying, *joining})
@@ -187,8 +190,14 @@ class Search:
         else:
             gain = model.criterion - self._deviance(members) - sum(staying.values())
             penalty = min(penalty, (gain - 1) / len(joining))
-        penalties = {j: staying.get(j, penalty) for j in self._pruned(members)}
-        return Model(penalties, self._deviance(list(penalties)) + sum(penalties.values()))
+        # Testing every member costs more than the rest of a move, so that waits until the move looks good.
+        for most in (WEAKEST, None):
+            members = self._pruned(members, most)
+            penalties = {j: staying.get(j, penalty) for j in members}
+            moved = Model(penalties, self._deviance(members) + sum(penalties.values()))
+            if moved.criterion >= model.criterion - LEAST_FALL:
+                return model
+        return moved
 
     def path(self) -> Iterator[Model]:
         """Yield the model with no feature, and then the model after each move."""
@@ -198,7 +207,7 @@ class Search:
                 return
             yield (last := model)
             moved = (self._after(last, *move) for move in self._moves(last.members))
-            model = next((one for one in moved if one.criterion < last.criterion - LEAST_FALL), None)
+            model = next((one for one in moved if one is not last), None)
 
     def confirmed(self) -> list[int]:
         """Return the members at the end of the search."""

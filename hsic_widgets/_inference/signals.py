@@ -43,9 +43,10 @@ def _ratio(fit: AdditiveFit, member: int, spectrum: Spectrum) -> float:
     Akaike's penalty."""
     if not len(spectrum[1]):
         return 0.0
+    # Every other ratio is fine enough, and lets more members share one whitened fit.
     smaller = fit.without([member])
-    table = deviances(smaller.span, Residuals(smaller.span, fit.linearised.target).main, spectrum)
-    return float(RATIOS[table.argmin()]) if table.min() < -2 else 0.0
+    table = deviances(smaller.span, Residuals(smaller.span, fit.linearised.target).main, spectrum)[::2]
+    return float(RATIOS[::2][table.argmin()]) if table.min() < -2 else 0.0
 
 
 def _on(tests: Tests, on: Fits, members: list[int], results: Array) -> tuple[Signal, ...]:
