@@ -7,10 +7,10 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from .._results import Audit, Ranking, Selection
+from .._results import Audit, Effects, Ranking, Selection
 from .._work import job, track
 from .page import NO_SCREEN, OnScreen, page
-from .spreadsheets import picks_frame, write_csv
+from .spreadsheets import curves_frame, picks_frame, signals_frame, write_csv
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -27,6 +27,7 @@ def write_folder(
     figures: Mapping[str, "Figure"],
     ranking: Ranking | None = None,
     audit: Audit | None = None,
+    effects: Effects | None = None,
     screen: OnScreen = NO_SCREEN,
 ) -> Path:
     """Write the files, and return the folder used. If that fails or is cancelled, none is left behind.
@@ -36,17 +37,21 @@ def write_folder(
     place = _free_folder(Path(folder).expanduser().resolve())
     writers: dict[str, Callable[[Path], object]] = {
         "selection.csv": partial(write_csv, picks_frame(selection)),
+        "signals.csv": partial(write_csv, signals_frame(selection)),
         "selection.py": partial(_write_text, code + "\n"),
     }
     if ranking is not None:
         writers["ranking.csv"] = partial(write_csv, ranking.to_frame())
+    if effects is not None:
+        writers["effects.csv"] = partial(write_csv, effects.to_frame())
+        writers["curves.csv"] = partial(write_csv, curves_frame(effects))
     for view, figure in figures.items():
         writers[f"{view}.png"] = partial(figure.savefig, dpi=PRINT_DPI)
         writers[f"{view}.pdf"] = figure.savefig
 
     def write_page(path: Path) -> None:
         images = {view: (place / f"{view}.png").read_bytes() for view in figures}
-        _write_text(page(selection, code, images, ranking, audit, screen), path)
+        _write_text(page(selection, code, images, ranking, audit, effects, screen), path)
 
     writers["report.html"] = write_page
     is_new = not place.exists()

@@ -9,19 +9,21 @@ from importlib.metadata import version
 from importlib.resources import files
 from typing import NamedTuple
 
-from .._results import Audit, Ranking, Selection
-from .._results.numbers import p_text
+from .. import __version__
+from .._results import Audit, Effect, Effects, Ranking, Selection
+from .._results.numbers import change_text, p_text, range_text
 from .._table.labels import counted
 from ..plots._marks import by_share
 from ..plots._shorten import one_line
-from .cells import NUMERIC, cells
+from .cells import NUMERIC, by_heading
 from .paragraph import listed, methods_paragraph
 
 RANKED_ROWS = 20
-LIBRARIES = ("hsic_widgets", "numpy", "scipy", "pandas", "scikit-learn", "matplotlib")
+LIBRARIES = ("numpy", "scipy", "pandas", "scikit-learn", "matplotlib")
 CAPTIONS = {
     "support": "Each feature's dependence with the target, alone. A numbered dot is that row of the table.",
-    "marginals": "The target against each pick.",
+    "effects": "Each pick's adjusted curve. Over it stands its effect, between two of its values.",
+    "marginals": "The target against each pick, with nothing held fixed.",
     "path": "What enters the selection at each size, and how much is explained.",
     "gamma": "What is chosen at other kernel widths. A larger gamma is a narrower kernel.",
     "redundancy": "How alike the picks and their closest substitutes are.",
@@ -32,10 +34,14 @@ CAPTIONS = {
     "feature": "One feature against the target.",
 }
 GLOSSARY = (
-    "Share is a pick's part of what the selection carries. Its p-value is given the other confirmed picks, "
-    "and allows for the search. Relevance is its normalised HSIC with the target, alone. Substitutes are "
-    "unselected features that closely resemble it. Rivals are correlated features that would fit about as "
-    "well in its place."
+    "An effect is the change as the pick goes from one value to the other, with the other confirmed picks "
+    "held. Share is a pick's part of what the selection carries. Its p-value is given the other confirmed "
+    "picks, and allows for the search."
+)
+ON_SIGNALS = (
+    "Rivals would fit about as well in a pick's place, so report them with it: one of that set can be taken "
+    "to act. “One of many” means that the target follows a pattern which many columns share. Substitutes "
+    "merely resemble a pick. Relevance is its normalised HSIC with the target, alone."
 )
 
 
@@ -62,17 +68,20 @@ def page(
     images: Mapping[str, bytes],
     ranking: Ranking | None,
     audit: Audit | None,
+    effects: Effects | None,
     screen: OnScreen = NO_SCREEN,
 ) -> str:
     """Return the page. `images` are PNG files, by the name of their view."""
     targets = listed(map(one_line, selection.target_values.columns[: len(selection.tasks)]))
     title = f"Features selected for {targets}"
-    others = [note for result in (audit, ranking) if result is not None for note in result.notes]
+    others = [note for result in (effects, audit, ranking) if result is not None for note in result.notes]
     notes = dict.fromkeys([*selection.notes, *others, *screen.notes])
     lead = _tag("p", screen.heading, "aside") + _tag("p", screen.verdict, f"verdict {screen.tone}")
     lead += "".join(_tag("p", sentence) for sentence in (*screen.lead, selection.summary))
     sections = {
         "Picks": _picks(selection),
+        "Effects on each target": _effects(effects) if effects and len(selection.tasks) > 1 else "",
+        "Signals": _signals(selection),
         "Notes": _list(note for note in notes if note not in screen.lead),
         "Figures": "".join(_figure(view, image, screen) for view, image in images.items()),
         "Audit": "" if audit is None else _audit(audit),
@@ -127,17 +136,37 @@ def _picks(selection: Selection) -> str:
         f"{one_line(pick.label)} ({row})" for row, pick in enumerate(selection.candidates, len(picks) + 1)
     ]
     runners_up = _tag("p", f"The next best, not selected: {listed(names)}.", "aside") if names else ""
+    after = runners_up + (_tag("p", selection.reason, "aside") if selection.reason else "")
     if not picks:
-        return _tag("p", "No feature was selected.") + runners_up
-    rows = list(map(cells, picks))
+        return _tag("p", "No feature was selected.") + after
+    return _table(by_heading(picks), ["#", *NUMERIC]) + _tag("p", GLOSSARY, "aside") + after
+
+
+def _effects(effects: Effects) -> str:
+    frame = effects.to_frame()
+    rows = [Effect(*row) for row in frame[list(Effect._fields)].to_numpy()]
+    given = [None if math.isnan(one.change) else one for one in rows]
     columns = {
-        "#": [str(row) for row in range(1, len(picks) + 1)],
-        **{head: [row[head] for row in rows] for head in rows[0]},
-        "relevance": [_number(pick.relevance) for pick in picks],
-        "substitutes": [", ".join(one_line(one.label) for one in pick.substitutes) for pick in picks],
-        "rivals": [listed(map(one_line, pick.rivals)) for pick in picks],
+        "feature": list(map(one_line, frame.index)),
+        "target": list(map(one_line, frame.target)),
+        "as it goes": list(map(range_text, given)),
+        "effect (95% interval)": list(map(change_text, given)),
+        "unit": [one.unit if one else "" for one in given],
+        "p-value": list(map(p_text, frame.p_value)),
     }
-    return _table(columns, ["#", *NUMERIC, "relevance"]) + _tag("p", GLOSSARY, "aside") + runners_up
+    return _table(columns, NUMERIC) if rows else ""
+
+
+def _signals(selection: Selection) -> str:
+    picks = by_share(selection)
+    columns = {
+        "feature": [one_line(pick.label) for pick in picks],
+        "which": [pick.which for pick in picks],
+        "rivals": [", ".join(map(one_line, pick.rivals)) if pick.located else "" for pick in picks],
+        "substitutes": [", ".join(one_line(one.label) for one in pick.substitutes) for pick in picks],
+        "relevance": [_number(pick.relevance) for pick in picks],
+    }
+    return _table(columns, ["relevance"]) + _tag("p", ON_SIGNALS, "aside") if picks else ""
 
 
 def _figure(view: str, image: bytes, screen: OnScreen) -> str:
@@ -176,4 +205,5 @@ def _ranking(ranking: Ranking) -> str:
 
 def _versions(selection: Selection) -> str:
     libraries = [*LIBRARIES, "skscope"] if "skscope" in selection.solver else LIBRARIES
-    return ", ".join([f"Python {platform.python_version()}", *(f"{one} {version(one)}" for one in libraries)])
+    own = [f"Python {platform.python_version()}", f"hsic_widgets {__version__}"]
+    return ", ".join([*own, *(f"{one} {version(one)}" for one in libraries)])

@@ -7,8 +7,10 @@ import numpy as np
 import pandas as pd
 
 from .. import __version__
+from .._inference.signals import DECISIVE
 from .._prediction.held_out import AUTOMATIC_WON, FOLDS
 from .._results import Audit, Selection
+from .._results.numbers import change_text, p_text, range_text
 from .._table.labels import At, as_list, counted
 from ..plots._shorten import one_line
 
@@ -55,7 +57,25 @@ SOURCES = {
     "Gretton et al., 2005": (
         "Measuring statistical dependence with Hilbert-Schmidt norms. Algorithmic Learning Theory, 63-77"
     ),
+    "Lin and Wei, 1989": (
+        "The robust inference for the Cox proportional hazards model. Journal of the American Statistical "
+        "Association 84, 1074-1078"
+    ),
+    "MacKinnon and White, 1985": (
+        "Some heteroskedasticity-consistent covariance matrix estimators with improved finite sample "
+        "properties. Journal of Econometrics 29, 305-325"
+    ),
+    "Nie and Wager, 2021": (
+        "Quasi-oracle estimation of heterogeneous treatment effects. Biometrika 108, 299-319"
+    ),
+    "Patterson and Thompson, 1971": (
+        "Recovery of inter-block information when block sizes are unequal. Biometrika 58, 545-554"
+    ),
     "Therneau et al., 1990": "Martingale-based residuals for survival models. Biometrika 77, 147-160",
+    "Wang et al., 2020": (
+        "A simple new approach to variable selection in regression, with application to genetic fine "
+        "mapping. Journal of the Royal Statistical Society B 82, 1273-1300"
+    ),
     "Wang et al., 2024": (
         "skscope: fast sparsity-constrained optimization in Python. Journal of Machine Learning Research 25"
     ),
@@ -80,8 +100,16 @@ DESIGN = {
         "(Therneau et al., 1990).",
         tests="The residuals were the martingale residuals of a Cox model.",
     ),
+    "entry": Words("Each row joined the risk sets at its time of entry, given by {source}."),
+    "treatment": Words(
+        "The treatment was given by {source}. Each row's score for its effect came from the residuals of the "
+        "outcome and of the treatment, both from additive models (after Nie and Wager, 2021), and stood as "
+        "the target."
+    ),
     "layer": Words("Features were read from the layer {source}."),
-    "covariates": Words("Features and target were adjusted for {source} by projection."),
+    "covariates": Words(
+        "The analysis was adjusted for {source}.", tests="The covariates were in every model."
+    ),
     "groups": Words(
         "Rows fell into {selection.n_groups:,} groups by {source}, which were taken as independent.",
         tests="Group means and rows within groups were tested apart, with groups as the units.",
@@ -89,7 +117,19 @@ DESIGN = {
     "order": Words(
         "Rows were treated as a series, ordered by {source}.",
         "Rows were treated as a series, in the order given.",
-        "The series was detrended and prewhitened, with a sandwich variance over blocks of time.",
+        "The series was detrended and prewhitened, with a sandwich variance over blocks of time. Where many "
+        "rows shared a time, they were also compared with each other.",
+    ),
+    "location": Words(
+        "Rows were placed on a map by {source}.",
+        tests="The model had a spatial random effect with a Matérn covariance, fitted by restricted maximum "
+        "likelihood (Patterson and Thompson, 1971).",
+    ),
+    "structure": Words(
+        "",
+        "Patterns that many features share were treated as a nuisance.",
+        "The model had a random effect on the features' leading principal components, fitted by restricted "
+        "maximum likelihood (Patterson and Thompson, 1971).",
     ),
     "sample_weight": Words("Rows were weighted by {source}."),
 }
@@ -117,6 +157,8 @@ def methods_paragraph(selection: Selection, audit: Audit | None = None) -> str:
         *_method(selection),
         *_size(selection),
         *_evidence(selection, design),
+        *_signals(selection),
+        *_effects(selection, design),
     ]
     if audit is not None:
         sentences.append(
@@ -142,7 +184,7 @@ def _design_that_ran(selection: Selection) -> dict[str, Any]:
     """Return the design options that took effect. False, an empty list and equal weights take none."""
     values = {option: selection.settings[option] for option in DESIGN}
     # scikit-survival's records give an event without the option.
-    values["event"] = selection.target_values.columns[len(selection.tasks) :]
+    values["event"] = selection.target_values.columns[len(selection.tasks) :][:1]
     if selection.row_weights is None:
         values["sample_weight"] = None
 
@@ -177,6 +219,8 @@ def _data(selection: Selection) -> str:
     kinds = {"regression": "numeric ", "classification": "categorical ", "survival": "censored ", "mixed": ""}
     noun = kinds[selection.task] + ("target" if len(selection.tasks) == 1 else "targets")
     size = f"{counted(len(selection.labels), 'feature')} on {counted(selection.n_rows, 'row')}"
+    if selection.treatment_effect is not None:
+        return f"We searched {size} for those that change the {one_line(selection.target_values.columns[0])}."
     return f"We searched {size} for dependence with the {noun} {targets}."
 
 
@@ -199,7 +243,8 @@ def _method(selection: Selection) -> Iterable[str]:
             "Dependence was measured with kernels, as in the Hilbert-Schmidt independence criterion (HSIC; "
             "Gretton et al., 2005)."
         )
-    yield f"Features were selected by {METHODS[method]}{ball}."
+    verb = "proposed" if method == "scope" and _is_automatic(selection) else "selected"
+    yield f"Features were {verb} by {METHODS[method]}{ball}."
     if method in ("linear", "additive"):
         return
     yield SCALES[settings["scale"]]
@@ -216,18 +261,37 @@ def _method(selection: Selection) -> Iterable[str]:
         yield "The HSIC expected by chance was subtracted from each feature's."
 
 
+def _is_automatic(selection: Selection) -> bool:
+    return bool(selection.settings["sparsity"] == "auto") or selection.reason.startswith(AUTOMATIC_WON)
+
+
+def _automatic(selection: Selection) -> Iterable[str]:
+    """Say which step chose what."""
+    method, count = selection.settings["method"], counted(len(selection.picks), "feature")
+    if method in ("max_hsic", "max_hsic_weights"):
+        yield f"The size was that at which HSIC was largest: {count}."
+    elif method in ("lasso", "linear"):
+        yield f"The size was taken from the default method's tests against chance, which gave {count}."
+    else:
+        yield f"The size of the selection was set by tests against chance, which gave {count}."
+    if method == "scope":
+        yield "For those, an additive model searched all features and pairs, forward and backward."
+        if added := [pick.label for pick in selection.picks if pick.source == "audit"]:
+            yield f"That search added {_quoted(added)} to the proposals."
+    leads = [pick.label for pick in selection.picks if not pick.confirmed and pick.source != "keep"]
+    if leads and method in ("scope", "conditional"):
+        yield f"We retained {_quoted(leads)} without confirmation, for beating chance when tested alone."
+
+
 def _size(selection: Selection) -> Iterable[str]:
     settings, count = selection.settings, counted(len(selection.picks), "feature")
     if kept := _quoted(settings["keep"]):
         yield f"We forced in {kept}."
     if excluded := _quoted(settings["exclude"]):
         yield f"We excluded {excluded}."
-    automatic_won = selection.reason.startswith(AUTOMATIC_WON)
-    if settings["sparsity"] == "auto" or automatic_won:
-        yield f"The size of the selection was set by tests against chance, which gave {count}."
-        if added := [pick.label for pick in selection.picks if pick.source == "audit"]:
-            yield f"Testing all other features and pairs, given the picks, added {_quoted(added)}."
-        if automatic_won:
+    if _is_automatic(selection):
+        yield from _automatic(selection)
+        if settings["sparsity"] == "cv":
             yield f"In {FOLDS}-fold cross-validation, that procedure predicted better than any fixed size."
     elif settings["sparsity"] == "cv":
         yield (
@@ -240,8 +304,9 @@ def _size(selection: Selection) -> Iterable[str]:
 
 def _tests(design: Iterable[str]) -> Iterable[str]:
     yield (
-        "Approximate p-values came from testing each feature's levels, or cosines of its rank, against the "
-        "target's residuals, given the other confirmed features (Pillai's trace, with side tests for other "
+        "Approximate p-values came from an additive model of the confirmed features, with curves, steps "
+        "and products added as its residuals required. Each feature's levels, or cosines of its rank, were "
+        "tested against the residuals of that model without it (Pillai's trace, with side tests for other "
         "shapes and for interactions)."
     )
     joint = {options: text for options, text in JOINT_TESTS.items() if set(options) <= set(design)}
@@ -265,5 +330,40 @@ def _evidence(selection: Selection, design: Iterable[str]) -> Iterable[str]:
         yield f"At a {rule}, this confirmed {confirmed:,} of the {len(picks):,}."
     else:
         yield f"No feature was confirmed at a {rule}."
-    if contested := [pick.label for pick in picks if pick.rivals]:
-        yield f"A correlated feature fitted about as well in place of {_quoted(contested)}."
+
+
+def _signals(selection: Selection) -> Iterable[str]:
+    confirmed = [pick for pick in selection.picks if pick.confirmed and pick.located is not None]
+    if not confirmed:
+        return
+    yield (
+        "Each confirmed feature's closest correlates were tried in its place, as in single-effect regression "
+        "(Wang et al., 2020), allowing for what many features share. Those with over "
+        f"1/{DECISIVE} of its Bayes factor are its rivals, and form one signal with it."
+    )
+    if contested := [pick.label for pick in confirmed if pick.located and pick.rivals]:
+        yield f"There were rivals to {_quoted(contested)}."
+    if many := [pick.label for pick in confirmed if not pick.located]:
+        yield f"The data did not separate {_quoted(many)} from a pattern that many features share."
+
+
+def _effects(selection: Selection, design: Iterable[str]) -> Iterable[str]:
+    if (average := selection.treatment_effect) is not None:
+        yield (
+            f"On average, the treatment ({range_text(average)}) changed {average.unit} by "
+            f"{change_text(average)}, with a p-value of {p_text(average.p_value)}. Intervals are at 95%."
+        )
+        if any(note.startswith("This is no randomised trial") for note in selection.notes):
+            yield "Some features predicted who was treated, and the effects were adjusted for them."
+    if not any(pick.effect for pick in selection.picks):
+        return
+    if selection.task == "survival":
+        is_robust = {"groups", "order", "location", "structure", "sample_weight"} & set(design)
+        fit = "a Cox model" + (" with a sandwich variance (Lin and Wei, 1989)" if is_robust else "")
+    else:
+        chance = ", as a linear probability model for classes" if "classification" in selection.tasks else ""
+        fit = f"least squares{chance}, with a sandwich variance (MacKinnon and White, 1985)"
+    yield (
+        f"Effects and their 95% intervals came from refitting the model's terms by {fit}. The intervals do "
+        "not allow for the selection."
+    )

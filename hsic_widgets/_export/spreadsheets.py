@@ -6,7 +6,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from .._results import Selection
+from .._results import Effect, Effects, Selection
+from .._table.labels import index_of
 from .._work import spans, track
 from ..plots._marks import by_share
 
@@ -17,10 +18,34 @@ ROWS_AT_ONCE = 50_000
 
 
 def picks_frame(selection: Selection) -> pd.DataFrame:
-    """Return the selection's table by falling share, with each list of labels in one cell."""
-    frame = selection.to_frame().iloc[[selection.picks.index(pick) for pick in by_share(selection)]]
-    lists = ("substitutes", "rivals")
-    return frame.assign(**{name: ["; ".join(map(str, labels)) for labels in frame[name]] for name in lists})
+    """Return the selection's table by falling share, with each list in one cell and the effect in several."""
+    picks = by_share(selection)
+    frame = selection.to_frame().iloc[[selection.picks.index(pick) for pick in picks]].drop(columns="effect")
+    lists = {name: ["; ".join(map(str, one)) for one in frame[name]] for name in ("substitutes", "rivals")}
+    effects = {
+        name: pd.array([pick.effect and getattr(pick.effect, name) for pick in picks], object)
+        for name in Effect._fields
+    }
+    return frame.assign(**lists, **effects)
+
+
+def signals_frame(selection: Selection) -> pd.DataFrame:
+    """Return a row for each member of each signal, which goes by the name of its pick."""
+    pairs = [(label, signal[0]) for signal in selection.signals for label in signal]
+    signals = index_of(signal for _, signal in pairs)
+    return pd.DataFrame({"signal": signals.to_flat_index()}, index_of((one for one, _ in pairs), "feature"))
+
+
+def curves_frame(effects: Effects) -> pd.DataFrame:
+    """Return the points of every curve, one curve under another."""
+    frame = effects.to_frame()
+    points = [
+        (label, target, *point)
+        for label, target, curve in zip(frame.index, frame.target, effects.curves, strict=True)
+        for point in curve.itertuples(index=False)
+    ]
+    names = ["feature", "target", "value", "effect", "lower", "upper"]
+    return pd.DataFrame(points, columns=names, dtype=object).set_index("feature")
 
 
 def _cells(column: pd.Series | pd.Index) -> list[object]:

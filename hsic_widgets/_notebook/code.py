@@ -1,11 +1,14 @@
 """The Python that repeats a selection."""
 
+import ast
 import math
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 import pandas as pd
+from pandas.api.types import is_hashable
 
 from .._options import OPTIONS
 from .._results import Suggestion
@@ -27,19 +30,42 @@ def names_in(namespace: Mapping[str, Any], values: Sequence[Any]) -> Sources:
     return [(held, name) for held, name in public if any(held is value for value in values)]
 
 
-def suggested_expression(suggestion: Suggestion, data: Any, sources: Sources) -> str:
-    """Return the code for a suggestion of values, such as part of an ID. Its note ends with that code."""
+def _known_as(value: Any, sources: Sources) -> str | None:
+    return next((text for held, text in sources if held is value), None)
+
+
+def _code_in(suggestion: Suggestion) -> list[str]:
+    """Return the code with which a suggestion's note ends, item by item if it is a list."""
+    if found := re.search(rf"pass {suggestion.option}=(.*)\.$", suggestion.note):
+        with suppress(SyntaxError):
+            code = ast.parse(found[1], mode="eval").body
+            return list(map(ast.unparse, code.elts if isinstance(code, ast.List) else [code]))
+    return []
+
+
+def suggested_expressions(suggestion: Suggestion, data: Any, sources: Sources, read_back: str) -> Sources:
+    """Return code for the arrays in a suggestion, such as part of an ID or the month of a date.
+
+    Where its note has none that runs on this table, they are taken from the expression `read_back`.
+    """
     table = {"pandas": "df", "anndata": "adata"}.get(library(data))
-    found = table and re.search(rf"pass {suggestion.option}={table}([.\[].*)\.$", suggestion.note)
-    name = next((text for held, text in sources if held is data), "data")
-    return f"{name if name.isidentifier() else f'({name})'}{found[1]}" if found else ""
+    name = _known_as(data, sources) or "data"
+    is_list, codes = isinstance(suggestion.value, list), dict(enumerate(_code_in(suggestion)))
+
+    def expression(place: int) -> str:
+        if table and (found := re.fullmatch(rf"{table}([.\[].*)", codes.get(place, ""))):
+            return f"{name if name.isidentifier() else f'({name})'}{found[1]}"
+        return f"{read_back}[{place}]" if is_list else read_back
+
+    values = suggestion.value if is_list else [suggestion.value]
+    return [(value, expression(place)) for place, value in enumerate(values) if not is_hashable(value)]
 
 
-def _literal(value: Any, labels: pd.Index) -> str | None:
+def _literal(value: Any, labels: pd.Index, sources: Sources) -> str | None:
     """Write a value as code. A label with no literal form, such as a date, is written by position."""
     value = plain(value)
     if isinstance(value, list | tuple):
-        items = [_literal(item, labels) for item in value]
+        items = [_literal(item, labels, sources) or _known_as(item, sources) for item in value]
         if None in items:
             return None
         text = ", ".join(map(str, items))
@@ -58,12 +84,14 @@ def arguments(data: Any, settings: Settings, labels: pd.Index, sources: Sources)
     """Write those of `select`, less the options at their defaults. An unnamed object gets its role's name."""
 
     def source(value: Any, role: str) -> str:
-        return next((text for held, text in sources if held is value), role)
+        return _known_as(value, sources) or role
 
     def argument(name: str) -> str:
         value = part(settings, [name])[name]
         is_data = name in ("target", *ROLES) and isinstance(value, list) and len(value) > LONGEST_LIST
-        return (None if is_data and source(value, "") else _literal(value, labels)) or source(value, name)
+        return (None if is_data and source(value, "") else _literal(value, labels, sources)) or source(
+            value, name
+        )
 
     named = [name for name in differing(settings, DEFAULTS) if name not in ("target", "sparsity", *NO_EFFECT)]
     keywords = [f"{name}={argument(name)}" for name in ("sparsity", *named)]

@@ -108,6 +108,8 @@ class Panel(_Settings):
         self._open: State | None = state
         self._screen: Screen | None = None
         self._outcome: Outcome | None = state.shown
+        self._view_names = {state.look.view: view}
+        """A view reads back under the name that the caller used, such as "marginals"."""
         self._seen = self._read(state)
         self._last_code = ""
         state.listeners.append(self._record)
@@ -124,12 +126,12 @@ class Panel(_Settings):
             raise ValueError("This panel is closed, as happens when its cell is run again. Use the new one.")
         return self._open
 
-    @staticmethod
-    def _read(state: State) -> dict[str, Any]:
+    def _read(self, state: State) -> dict[str, Any]:
         shown, look = state.shown, state.look
         feature = None if look.feature is None else handle(shown.analysis.labels, look.feature)
         results = {"selection": shown.selection, "audit": shown.audit}
-        return {**shown.settings, "view": look.view, "feature": feature, **results}
+        view = self._view_names.get(look.view, look.view)
+        return {**shown.settings, "view": view, "feature": feature, **results}
 
     def _record(self) -> None:
         """Take note of what is on screen, and queue a call of the observers for each change."""
@@ -181,7 +183,10 @@ class Panel(_Settings):
             return  # An echo from a linked panel must not undo a newer request.
         labels, roles = self.analysis.labels, {"target", *ROLES} & set(changes)
         feature = changes.pop("feature", None)
-        view = check_view(changes.pop("view", state.look.view if feature is None else "feature"))
+        view = state.look.view if feature is None else "feature"
+        if "view" in changes:
+            view = check_view(changes["view"])
+            self._view_names[view] = changes.pop("view")
         column = state.look.feature if feature is None else locate(labels, feature, "feature")
         if taken := [column for role in roles for column in named_columns(labels, changes[role])]:
             changes = {**marking(labels, state.wanted, free=taken), **changes}
@@ -225,7 +230,7 @@ class Panel(_Settings):
             return figure(look, state.shown, state.results.get(look.view, state.shown, look.feature))
 
     def export(self, folder: str | PathLike[str] = EXPORT_FOLDER) -> Path:
-        """Write the picks, the ranking, the code, an HTML report, and each view whose result is at hand.
+        """Write the picks, effects, signals, ranking and code, a report, and each view that is at hand.
 
         Nothing is overwritten: if `folder` has files, "folder-2" is used, and so on. It returns the one used.
         """
@@ -313,8 +318,8 @@ def explore(data: Any, target: Any, sparsity: Sparsity = "auto", **options: Any)
     truth : list of labels, optional
         The features known to matter, which the support plot marks.
     view : str, default "support"
-        Or "marginals", "ranking", "evaluation", "path", "gamma", "redundancy", "stability", "audit" or
-        "feature".
+        Or "effects", "ranking", "evaluation", "path", "gamma", "redundancy", "stability", "audit" or
+        "feature". "marginals" opens "effects".
     audit : bool, default True
         Whether to check each selection for what it missed.
     synchronous : bool, default False, or True on Colab

@@ -3,6 +3,7 @@
 from os import PathLike
 from pathlib import Path
 
+from .. import plots
 from .._export import OnScreen, write_folder
 from . import views, words
 from .source import Source
@@ -18,14 +19,16 @@ def export(
     source: Source,
     auditing: bool,
 ) -> Path:
-    """Save the ranking, the view on screen, and each other view whose result is at hand."""
-    ranking = results.get("ranking", outcome)
+    """Save the ranking, the effects, the view on screen, and each other view whose result is at hand."""
+    from ..plots._sheet import draw
+
+    ranking, effects = results.get("ranking", outcome), results.get("effects", outcome)
     audit = results.get("audit", outcome) if auditing else outcome.audit
     figures, captions, notes = {}, {}, []
     for view in views.VIEWS:
         if view == look.view or results.at_hand(view, outcome, look.feature) is not None:
             stop_if_unwanted()
-            one, result = look._replace(view=view), results.get(view, outcome, look.feature)
+            one, result = look._replace(view=view, page=None), results.get(view, outcome, look.feature)
             figures[view] = views.figure(one, outcome, result)
             captions[view] = words.caption(one, outcome, result)
             notes += result.notes
@@ -38,6 +41,6 @@ def export(
     text, tone, _ = verdict(outcome, auditing)
     screen = OnScreen(words.heading(outcome), text, tone, lead, captions, notes)
     selection, code = outcome.with_target_name(outcome.selection), source.code(outcome)
-    return write_folder(
-        folder, selection, code=code, figures=figures, ranking=ranking, audit=audit, screen=screen
-    )
+    figures["marginals"] = draw(plots.marginals, selection)
+    found = {"ranking": ranking, "audit": audit, "effects": outcome.with_target_name(effects)}
+    return write_folder(folder, selection, code=code, figures=figures, screen=screen, **found)

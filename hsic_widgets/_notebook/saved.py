@@ -11,7 +11,7 @@ from typing import Any
 
 from IPython.display import display
 
-from .._export.cells import cells
+from .._export.cells import by_heading
 from .picture import Image, Picture
 from .views import VIEWS, Outcome
 
@@ -65,8 +65,8 @@ class SavedCopy:
 
 def _table(outcome: Outcome) -> list[list[str]]:
     """Return the headings and the rows, or nothing if there are no rows."""
-    rows = [{"": str(number), **cells(pick)} for number, pick in enumerate(outcome.rows, 1)]
-    return [list(rows[0]), *(list(row.values()) for row in rows)] if rows else []
+    columns = by_heading(outcome.rows)
+    return [list(columns), *map(list, zip(*columns.values(), strict=True))] if columns else []
 
 
 def _as_text(outcome: Outcome, verdict: str, call: str) -> str:

@@ -29,8 +29,10 @@ DEFAULTS: Settings = {
     "exclude": (),
     **vars(TableOptions()),
 }
-ROLES = ("covariates", "groups", "order", "event", "sample_weight")
+ROLES = ("covariates", "groups", "order", "event", "sample_weight", "entry", "location", "treatment")
 """The options that give a column a part in the study's design, so that it is no longer a feature."""
+OF_SEVERAL = ("covariates", "location")
+"""The roles that columns join one by one."""
 
 
 def part(settings: Settings, names: Iterable[str]) -> dict[str, Any]:

@@ -14,7 +14,7 @@ from .._table.intake import library
 from .._table.labels import locate_all, matches
 from .._table.sources import ALL, SNAPSHOT_CELLS
 from .._types import Label
-from .code import arguments, call, script, suggested_expression
+from .code import arguments, call, script, suggested_expressions
 from .settings import SOLVE, Settings, differing, part, same
 from .skscope_process import Postponed
 from .views import Outcome
@@ -73,10 +73,11 @@ class Source:
         """The names of an AnnData's `obs` columns, which are not features but can take any other role."""
         return list(annotations(self._data).columns) if library(self._data) == "anndata" else []
 
-    def name_value(self, suggestion: Suggestion) -> None:
-        """Remember the code for a suggestion's values, if they are no column of the table."""
-        if expression := suggested_expression(suggestion, self._data, self.expressions):
-            self.expressions.append((suggestion.value, expression))
+    def name_values(self, suggestion: Suggestion, outcome: Outcome) -> None:
+        """Remember the code for those of a suggestion's values that are no column of the table."""
+        place = next(at for at, one in enumerate(outcome.selection.suggestions) if one is suggestion)
+        read_back = f"{self.call(outcome)}.suggestions[{place}].value"
+        self.expressions += suggested_expressions(suggestion, self._data, self.expressions, read_back)
 
     def code(self, outcome: Outcome) -> str:
         return script(arguments(self._data, outcome.settings, outcome.analysis.labels, self.expressions))

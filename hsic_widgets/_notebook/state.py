@@ -119,7 +119,7 @@ class State:
         self.change({**marking(labels, self.wanted, free=taken), role: value}, view=view)
 
     def take(self, suggestion: Suggestion) -> None:
-        self.source.name_value(suggestion)
+        self.source.name_values(suggestion, self.shown)
         if suggestion.option in ROLES:
             self.assign(suggestion.option, suggestion.value)
         else:
@@ -128,19 +128,17 @@ class State:
     def apply(self, remedy: Remedy) -> None:
         if remedy.suggestion is not None:
             self.take(remedy.suggestion)
+        elif remedy.method:
+            self.change({"method": remedy.method})
         else:
             picks = {pick.column for pick in self.shown.selection.picks}
             self.mark(keep=remedy.add, exclude=remedy.exclude, at_least=len(picks.union(remedy.add)))
 
-    @property
-    def covariates(self) -> list[Any]:
-        return listed(self.wanted["covariates"])
-
-    def toggle_covariate(self, label: object) -> None:
-        others = [one for one in self.covariates if not same(one, label)]
-        self.assign(
-            "covariates", (others if len(others) < len(self.covariates) else [*others, label]) or None
-        )
+    def toggle_role(self, role: str, label: object) -> None:
+        """Add a column to a role of several, or take it out."""
+        present = listed(self.wanted[role])
+        others = [one for one in present if not same(one, label)]
+        self.assign(role, (others if len(others) < len(present) else [*others, label]) or None)
 
     def set_auditing(self, on: bool) -> None:
         with self.worker.held():

@@ -7,20 +7,26 @@ from .._results import Finding, Suggestion
 from .._table.labels import counted
 from ..plots._marks import by_share
 from .views import Outcome
-from .words import MOST_NAMED, joined, name, offer
+from .words import MOST_NAMED, joined, name, offer, some
 
-DOUBTS = {"groups": "the rows may belong to groups", "order": "the rows may be a series"}
+DOUBTS = {
+    "groups": "the rows may belong to groups",
+    "order": "the rows may be a series",
+    "location": "rows that lie near each other may be alike",
+    "covariates": "the rows may share a season or a batch",
+}
 """The suggestions that put every p-value in doubt until they are taken."""
 
 
 @dataclass(frozen=True)
 class Remedy:
-    """A button's text, and the columns that it adds or excludes, or the suggestion that it takes."""
+    """A button's text, and the columns that it adds or excludes, or the suggestion or method to take."""
 
     text: str
     add: tuple[int, ...] = ()
     exclude: tuple[int, ...] = ()
     suggestion: Suggestion | None = None
+    method: str = ""
 
 
 class Verdict(NamedTuple):
@@ -68,7 +74,9 @@ def _doubt(outcome: Outcome) -> Verdict | None:
 def _audited(outcome: Outcome, auditing: bool) -> Verdict:
     selection, audit, fdr = outcome.selection, outcome.audit, outcome.settings["fdr"]
     doubtful = sum(not pick.confirmed for pick in selection.picks)
-    lead = counted(len(selection.picks), "feature") + (f", {doubtful} unconfirmed" if doubtful else "")
+    is_trial = outcome.settings["treatment"] is not None
+    lead = counted(len(selection.picks), "modifier" if is_trial else "feature")
+    lead += f", {doubtful} unconfirmed" if doubtful else ""
     if not selection.picks:
         lead = "Nothing is selected"
     elif fdr is not None:
@@ -77,11 +85,17 @@ def _audited(outcome: Outcome, auditing: bool) -> Verdict:
         if auditing and not outcome.unaudited:
             return Verdict(f"{lead}; checking for anything missed…", "open")
         return Verdict(f"{lead}. {outcome.unaudited or 'The audit is off.'}", "open")
+    if outcome.lost:
+        text = f"{lead}; this loses {some(outcome.lost)}, which auto confirms."
+        return Verdict(text, "flag", Remedy("Use the additive method", method="additive"))
     if audit.findings:
         return _missed(lead, audit.findings, bool(selection.picks))
     weak = ", but there is too little data to rule much out" if audit.low_power else ""
     if not selection.picks:
-        return Verdict(f"No feature beats chance; the audit found nothing either{weak}.", "open")
+        nothing = (
+            "No feature clearly changes the treatment's effect" if is_trial else "No feature beats chance"
+        )
+        return Verdict(f"{nothing}; the audit found nothing either{weak}.", "open")
     return Verdict(f"{lead}; nothing else found{weak}.", "open" if weak or doubtful else "clear")
 
 
@@ -99,7 +113,12 @@ def _missed(lead: str, findings: tuple[Finding, ...], has_picks: bool) -> Verdic
 
 
 def _named(findings: tuple[Finding, ...]) -> list[Finding]:
-    """Choose a few findings, with no column twice. Pairs come first, since no other view would show them."""
+    """Choose a few findings, with no column twice. Pairs come first, since no other view would show them.
+
+    Two features that each matter alone are no pair.
+    """
+    alone = {one.columns[0] for one in findings if len(one.columns) == 1}
+    findings = tuple(one for one in findings if len(one.columns) == 1 or not alone.issuperset(one.columns))
     named: list[Finding] = []
     for size, most in ((2, MOST_NAMED - 1), (1, MOST_NAMED)):
         for finding in findings:

@@ -1,5 +1,6 @@
 """The panel's views: the result that each needs beyond the selection, and its plot on a figure."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -9,7 +10,8 @@ import numpy as np
 from .. import plots
 from .._analysis import Analysis
 from .._prediction.held_out import CV_SPARSITY
-from .._results import Audit, Evaluation, Pick, Selection
+from .._report.features import ADDS
+from .._results import Audit, Effects, Evaluation, Inquiry, Pick, Selection
 from .._table.labels import At
 from .._types import Array, Label
 from ..plots._marks import by_share
@@ -22,7 +24,7 @@ if TYPE_CHECKING:
 
 VIEWS = {
     "support": "Every feature's relevance by position, with the picks labelled",
-    "marginals": "The target against each pick",
+    "effects": "How the target changes with each pick, with the others held",
     "ranking": "Every feature's evidence, strongest first",
     "evaluation": "How well each number of features predicts held-out rows",
     "path": "What enters at each sparsity",
@@ -32,7 +34,7 @@ VIEWS = {
     "audit": "What still carries information, given the picks",
     "feature": "The target against one feature, and why that is in or out",
 }
-OF_THE_SELECTION = ("support", "marginals", "redundancy")
+OF_THE_SELECTION = ("support", "redundancy")
 """The views that need no other result."""
 PATH_LENGTH = 20
 EVALUATED_SIZES = 30
@@ -43,6 +45,8 @@ NO_PICKS: Array = np.empty(0, np.intp)
 
 
 def check_view(view: Any) -> str:
+    if isinstance(view, str) and view == "marginals":  # The view that Effects took the place of.
+        return "effects"
     if not isinstance(view, str) or view not in VIEWS:
         raise ValueError(f"view must be one of {', '.join(map(repr, VIEWS))}; got {view!r}.")
     return view
@@ -53,7 +57,8 @@ class Look(NamedTuple):
 
     view: str
     feature: int | None = None
-    page: int = 0
+    page: int | None = 0
+    """None for all the picks at once."""
 
 
 @dataclass(eq=False)
@@ -71,6 +76,8 @@ class Outcome:
     audit: Audit | None = None
     unaudited: str = ""
     """Why there will be no audit."""
+    lost: Sequence[Label] = ()
+    """What "auto" confirms and the additive method would keep at this size, but the selection lacks."""
     linear: Array | None = None
     """The positions that the linear baseline picks."""
     waits_for_skscope: bool = False
@@ -90,17 +97,32 @@ class Outcome:
     def target_expression(self) -> str:
         return next((text for held, text in self.expressions if held is self.settings["target"]), "")
 
-    def with_target_name(self, result: Any) -> Any:
-        """Return a selection or an inquiry whose bare target is called what the user calls it."""
+    @property
+    def _target_names(self) -> dict[Label, str]:
         if not (self.has_bare_target and self.target_expression):
+            return {}
+        return {one: str(one).replace("target", self.target_expression) for one in self.analysis.targets}
+
+    def _with_unit(self, pick: Pick) -> Pick:
+        if pick.effect is None or (unit := self._target_names.get(pick.effect.unit)) is None:
+            return pick
+        return replace(pick, effect=pick.effect._replace(unit=unit))
+
+    def with_target_name(self, result: Any) -> Any:
+        """Return a selection, its effects or an inquiry, with a bare target called what the user calls it."""
+        if not (names := self._target_names):
             return result
-        names = {one: str(one).replace("target", self.target_expression) for one in self.analysis.targets}
+        if isinstance(result, Effects):
+            frame = result.to_frame().replace({"target": names, "unit": names})
+            return replace(result, _frame=frame, selection=self.with_target_name(result.selection))
+        if isinstance(result, Selection):
+            result = replace(result, picks=tuple(map(self._with_unit, result.picks)))
         return replace(result, target_values=result.target_values.rename(columns=names))
 
     @property
     def rows(self) -> list[Pick]:
         """The picks and then the runners-up, as the table lists them."""
-        return [*by_share(self.selection), *self.selection.candidates]
+        return [*map(self._with_unit, by_share(self.selection)), *self.selection.candidates]
 
     @property
     def size(self) -> int:
@@ -111,7 +133,8 @@ class Outcome:
 
 def pages(outcome: Outcome) -> list[range]:
     """Return the rows of the table that each page of a grid shows."""
-    count, size = len(outcome.rows), PAGE if len(outcome.selection.tasks) == 1 else PAGE_WITH_SEVERAL_TARGETS
+    count = len(outcome.selection.picks)
+    size = PAGE if len(outcome.selection.tasks) == 1 else PAGE_WITH_SEVERAL_TARGETS
     return [range(start, min(start + size, count)) for start in range(0, count, size)]
 
 
@@ -121,8 +144,8 @@ def question(name: str, outcome: Outcome, feature: int | None) -> tuple[str, dic
     # "auto" finds pairs that no fixed size does. "cv" would be far too slow to repeat.
     sparsity = "auto" if outcome.settings["sparsity"] == "auto" else outcome.size
     match name:
-        case "ranking":
-            return "ranking", {"selection": outcome.selection}
+        case "ranking" | "effects":
+            return name, {"selection": outcome.selection}
         case "evaluation":
             # Over the same sizes as "cv", so that the curve suggests the size that is on screen.
             most = CV_SPARSITY if outcome.settings["sparsity"] == "cv" else EVALUATED_SIZES
@@ -146,8 +169,39 @@ def asked_column(outcome: Outcome, feature: int | None) -> int:
     return outcome.rows[0].column if feature is None else feature
 
 
+def _lost(outcome: Outcome) -> list[Label]:
+    """A rival in a pick's place loses nothing. Nor does a size too small for them all, if none is wasted."""
+    settings, picks = outcome.settings, outcome.selection.picks
+    if settings["sparsity"] == "auto" or settings["method"] == "additive":
+        return []
+    select, options = outcome.analysis.select, {**part(settings, SOLVE), "method": "additive"}
+    automatic, held = select("auto", **options), set(outcome.selection.features)
+    lost = [
+        pick for pick in by_share(automatic) if pick.confirmed and held.isdisjoint([pick.label, *pick.rivals])
+    ]
+    if not lost or sum(pick.confirmed for pick in picks) == outcome.size < len(automatic.picks):
+        return []
+    regained = {pick.column for pick in select(outcome.size, **options).picks if pick.confirmed}
+    return [pick.label for pick in lost if pick.column in regained]
+
+
 def run_audit(outcome: Outcome) -> Audit:
-    return outcome.audit or outcome.analysis.audit(outcome.selection, outcome.settings["level"])
+    """Look for what a selection missed. That fills in `outcome.lost` too."""
+    if outcome.audit is not None:
+        return outcome.audit
+    audit = outcome.analysis.audit(outcome.selection, outcome.settings["level"])
+    outcome.lost = _lost(outcome)
+    return audit
+
+
+def _at_this_size(inquiry: Inquiry, outcome: Outcome) -> Inquiry:
+    """Say why a feature that adds to the picks is not among them."""
+    settings, count = outcome.settings, len(outcome.selection.picks)
+    if inquiry.status != ADDS or settings["sparsity"] == "auto":
+        return inquiry
+    why = f"the size is {count}" if count == outcome.size else f"{settings['method']} stops at {count}"
+    passes = inquiry.p_value_given <= (settings["fdr"] or settings["level"])
+    return replace(inquiry, status=f"not picked: {why}, and it {'would be confirmed' if passes else ADDS}")
 
 
 class Results:
@@ -171,6 +225,7 @@ class Results:
         if (result := self.at_hand(name, outcome, feature)) is None:
             asked = question(name, outcome, feature)
             result = getattr(outcome.analysis, asked[0])(**asked[1])
+            result = _at_this_size(result, outcome) if name == "feature" else result
             self._last[name] = outcome.analysis, asked, result
         return result
 
@@ -212,9 +267,9 @@ def figure(look: Look, outcome: Outcome, result: Any, **size: float) -> "Figure"
         return draw(evaluation_of, result, outcome.selection, **options)
     if view in ("path", "gamma", "stability"):
         options["selection"] = outcome.selection
-    if view in ("marginals", "feature"):
+    if view in ("effects", "feature"):
         result = outcome.with_target_name(result)
-    if view == "marginals" and (every := pages(outcome)):
+    if view == "effects" and look.page is not None and (every := pages(outcome)):
         rows = every[look.page % len(every)]
         options |= {"skip": rows.start, "most": len(rows)}
     return draw(getattr(plots, "gamma_path" if view == "gamma" else view), result, **options)

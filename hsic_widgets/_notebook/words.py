@@ -7,16 +7,18 @@ from typing import Any
 from pandas.api.types import is_hashable
 
 from .._results import Inquiry, Selection, Suggestion
-from .._results.numbers import p_text
+from .._results.numbers import change_text, p_text, range_text
 from .._table.labels import At, counted, plain
 from .._types import Label
 from ..plots._marks import by_share
 from ..plots._shorten import one_line
 from .code import Sources
+from .settings import listed
 from .views import Look, Outcome, pages
 
 MOST_NAMED = 3
 MOST_LISTED = 20
+ALLOWED_FOR = {"entry": "late entry", "location": "location"}
 EDITED = (
     "The table was edited after this panel opened. The selection now uses the edited table, "
     "so Reset may not give the first result."
@@ -64,13 +66,37 @@ def heading(outcome: Outcome) -> str:
     size = f"{counted(rows, 'row')}{within} \N{MULTIPLICATION SIGN} {counted(features, 'feature')}"
     if excluded:
         size += f", {excluded:,} excluded"
-    return f"{size} · {outcome.analysis.task}{inferred} · target: {target_name(outcome)}"
+    question = f"{outcome.analysis.task}{inferred} · target: {target_name(outcome)}"
+    if (treatment := outcome.settings["treatment"]) is not None:
+        given = value_name(treatment, outcome.expressions)
+        question = f"what changes the effect of {given} on {target_name(outcome)}?"
+    return " · ".join([size, question, *_allowances(outcome)])
+
+
+def _allowances(outcome: Outcome) -> list[str]:
+    settings = outcome.settings
+    parts = [text for option, text in ALLOWED_FOR.items() if settings[option] is not None]
+    if listed(settings["covariates"]):
+        parts.insert(0, "covariates")
+    if settings["structure"]:
+        parts.append("shared structure")
+    return [f"allowing for {joined(parts)}"] if parts else []
+
+
+def average_effect(outcome: Outcome) -> str:
+    if (average := outcome.selection.treatment_effect) is None:
+        return ""
+    return (
+        f"On average {range_text(average)} changes {average.unit} by {change_text(average)}, "
+        f"p-value {p_text(average.p_value)}."
+    )
 
 
 def offer(suggestion: Suggestion) -> str:
     """Return the text of the button that takes a suggestion."""
     option, value = suggestion.option, plain(suggestion.value)
-    return f"Use {option}={value!r}" if is_hashable(value) else f"Use these {option}"
+    is_labels = all(map(is_hashable, value)) if isinstance(value, list) else is_hashable(value)
+    return f"Use {option}={value!r}" if is_labels else f"Use these {option}"
 
 
 def evidence(inquiry: Inquiry) -> str:
@@ -89,9 +115,9 @@ def caption(look: Look, outcome: Outcome, result: Any) -> tuple[str, str]:
         return "", ""
     if look.view == "feature":
         return f"{name(result.label)}: {result.status}", evidence(result)
-    if look.view == "marginals" and len(every := pages(outcome)) > 1:
+    if look.view == "effects" and look.page is not None and len(every := pages(outcome)) > 1:
         rows = every[look.page % len(every)]
-        return f"Features {rows.start + 1} to {rows.stop} of {len(outcome.rows):,}.", ""
+        return f"Features {rows.start + 1} to {rows.stop} of {len(outcome.selection.picks):,}.", ""
     return result.summary if look.view in ("ranking", "evaluation") else "", ""
 
 

@@ -7,6 +7,7 @@ import pandas as pd
 
 from .._design.design import Design
 from .._table.labels import index_of
+from .._table.sources import ALL
 from .._types import Array
 
 PLOTTED_ROWS = 5000
@@ -20,9 +21,12 @@ def _frame(values: list[Any], labels: Any) -> pd.DataFrame:
 
 
 def plotted(design: Design, columns: Array) -> tuple[pd.DataFrame, pd.DataFrame, Array | None]:
-    """Return some features, the target with any event, and the rows' weights if they are unequal."""
+    """Return some features, the target with any event and entry, and the rows' weights if they differ."""
     rows, target = design.rows_in_memory.sample(PLOTTED_ROWS), design.target
     values, targets = design.values(columns, rows)
     labels = [*target.labels, *(target.event.labels if target.event else [])]
+    if (entry := design.in_memory.target.entry) is not None:
+        targets.append(entry.reading(0).restore(entry.source.read(ALL, ALL)[rows, 0]))
+        labels.append(entry.label(0))
     weights = design.rows.weights_of(design.in_memory.positions[rows])
     return _frame(values, design.names(columns)), _frame(targets, labels), weights

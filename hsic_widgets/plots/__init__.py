@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from ._checks import audit, stability
+    from ._effects import effects
     from ._evaluation import evaluation
     from ._marginals import feature, marginals
     from ._paths import gamma_path, path
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "audit",
+    "effects",
     "evaluation",
     "feature",
     "gamma_path",
@@ -28,6 +30,7 @@ __all__ = [
 # Each is imported on first use, so that the panel can draw its SVG without waiting for matplotlib.
 _MODULES = {
     "audit": "._checks",
+    "effects": "._effects",
     "evaluation": "._evaluation",
     "feature": "._marginals",
     "gamma_path": "._paths",

@@ -28,13 +28,13 @@ class Mark(NamedTuple):
 MARKS = {
     "selected": Mark("circle", BLUE),
     "pinned": Mark("square", BLUE),
-    "from the audit": Mark("diamond", ORANGE),
+    "added by the model": Mark("diamond", ORANGE),
     "unconfirmed": Mark("circle", BLUE, filled=False),
     "runner-up": Mark("circle", GREY, filled=False),
 }
 OTHER_MARKS = {"rival": Mark("point", BLUE), "excluded": Mark("cross", GREY)}
 """For features that are not picks."""
-_KIND_BY_SOURCE = {"audit": "from the audit", "keep": "pinned", "candidate": "runner-up"}
+_KIND_BY_SOURCE = {"audit": "added by the model", "keep": "pinned", "candidate": "runner-up"}
 
 
 def kind(pick: Pick) -> str:

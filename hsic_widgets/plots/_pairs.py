@@ -42,14 +42,15 @@ def against(ax: Axes, x: Variable, y: Variable, partner: Variable | None, inches
     else:
         _split_cloud(ax, x, y, partner)
     ax.set(xlim=x.limits, ylim=y.limits)
-    _ticks(ax.yaxis, y, np.inf)
-    _ticks(ax.xaxis, x, inches)
+    ticks(ax.yaxis, y, np.inf)
+    ticks(ax.xaxis, x, inches)
     if x.levels is None and (absent := np.isnan(x.values)).any():
-        _missing(ax, x, y, absent)
+        across = missing_strip(ax, x, int(absent.sum()))[1]
+        style.dots(ax, across, _spread(y)[absent], marker="o", color=GREY, **faint(len(absent)))
     return table
 
 
-def _ticks(axis: Axis, variable: Variable, inches: float) -> None:
+def ticks(axis: Axis, variable: Variable, inches: float) -> None:
     if variable.levels is not None:
         crowded = len(variable.levels) * (max(map(len, variable.levels)) + 1) > LETTERS_PER_INCH * inches
         slant = {"rotation": 45, "ha": "right", "rotation_mode": "anchor", "size": 8.5} if crowded else {}
@@ -70,14 +71,19 @@ def _in_thousands(value: float, _: int | None) -> str:
     return f"{value / 1000**power:.4g}{' kMGT'[power : power + 1].strip()}"
 
 
+def evenly(count: int) -> Array:
+    """Return numbers on (0, 1), of which any run is spread evenly."""
+    return np.arange(count) * GOLDEN % 1
+
+
 def _spread(variable: Variable, band: float = 0.6) -> Array:
     """Return where to draw each row. Rows of one level are spread evenly across its band."""
     if variable.levels is None:
         return variable.clipped
-    return variable.values + band * (np.arange(len(variable.values)) * GOLDEN % 1 - 0.5)
+    return variable.values + band * (evenly(len(variable.values)) - 0.5)
 
 
-def _faint(count: int) -> dict[str, Any]:
+def faint(count: int) -> dict[str, Any]:
     return {
         "size": float(np.clip(60 / count**0.5, 1.2, 3.5)),
         "alpha": float(np.clip(8 / count**0.5, 0.15, 0.65)),
@@ -105,7 +111,7 @@ def _cloud(ax: Axes, x: Variable, y: Variable, rows: Array, ink: str, fit_ink: s
         beyond & seen for one in (x, y) for beyond in (one.values < one.limits[0], one.values > one.limits[1])
     )
     near = seen & ~(left | right | below | above)
-    style.dots(ax, across[near], up[near], marker="o", color=ink, **_faint(len(across)))
+    style.dots(ax, across[near], up[near], marker="o", color=ink, **faint(len(across)))
     for marker, far in zip("<>v^", (left, right, below, above), strict=True):
         if far.any():
             edge = style.dots(ax, across[far], up[far], 3.5, marker=marker, color=ink, alpha=0.6)
@@ -150,16 +156,20 @@ def smooth(x: Array, y: Array, row_weights: Array | None = None) -> tuple[Array,
     return values[at], weights @ y + slopes * own
 
 
-def _missing(ax: Axes, x: Variable, y: Variable, absent: Array) -> None:
-    """Give the rows where x is missing a strip of their own, on the left."""
+def missing_strip(ax: Axes, x: Variable, rows: int, inside: bool = False) -> tuple[float, Array]:
+    """Give the rows where x is missing a strip on the left. Return its middle, and a place for each row.
+
+    The strip is named above the axes, or `inside` them.
+    """
     low, span = x.limits[0], np.ptp(x.limits)
-    ticks = [tick for tick in ax.get_xticks() if low <= tick <= x.limits[1]]
-    across = low - span * (0.05 + 0.08 * (np.arange(absent.sum()) * GOLDEN % 1))
-    style.dots(ax, across, _spread(y)[absent], marker="o", color=GREY, **_faint(len(absent)))
     ax.axvline(low - 0.02 * span, color=GREY, linewidth=0.6, linestyle=":")
-    ax.set_xticks(ticks)
-    ax.set_xlim(left=low - 0.16 * span)
-    ax.text(0.01, 1.01, "missing", transform=ax.transAxes, fontsize=style.FONT - 1.5, va="bottom")
+    ax.set_xticks([tick for tick in ax.get_xticks() if low <= tick <= x.limits[1]])
+    ax.set_xlim(low - 0.16 * span, x.limits[1])
+    where: dict[str, Any] = (
+        {"y": 0.94, "va": "top", "rotation": 90} if inside else {"y": 1.01, "va": "bottom"}
+    )
+    ax.text(0.01, s="missing", transform=ax.transAxes, fontsize=style.FONT - 2, zorder=6, **where)
+    return low - 0.09 * span, low - span * (0.05 + 0.08 * evenly(rows))
 
 
 def _shares(ax: Axes, x: Variable, y: Variable) -> QuadMesh:

@@ -170,10 +170,11 @@ def support_plan(selection: Selection, truth: Any = None, linear: Array | None =
 
 
 def _rivals(selection: Selection) -> dict[int, Label]:
-    """A rival of several picks goes to the one with the largest share."""
+    """A rival of several picks goes to the one with the largest share. One of many has no signal to mark."""
     rivals = {
         position: pick.label
         for pick in reversed(by_share(selection))
+        if pick.located is not False
         for label in pick.rivals
         for position in matches(selection.labels, label)
     }

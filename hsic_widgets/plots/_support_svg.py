@@ -219,6 +219,8 @@ def _about(dot: Dot, number: int) -> list[str]:
     facts = [f"relevance {pick.relevance:.3f}"]
     if dot.kind != "runner-up" and (share := percent(pick.share)):
         facts.append(f"share {share}")
+    if pick.confirmed:
+        facts.append(pick.which)
     lines = [f"{without_middle(one_line(pick.label), 2 * HOVER_LETTERS)} (row {number})", ", ".join(facts)]
     if pick.partner is not None:
         lines.append(f"with {without_middle(one_line(pick.partner), HOVER_LETTERS)}")

@@ -1,16 +1,18 @@
 """Survival curves, by the levels or the thirds of a feature."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
+from .._design.survival import RiskSets
 from .._types import Array
 from . import _style as style
 from ._marks import BLUE, GREY, ORANGE
 from ._names import literal_legend
-from ._variables import Variable, binned, crossed, halves, pooled
+from ._variables import Variable, binned, crossed, halves, numbers, pooled
 
 MOST_CURVES = 4
 """Beside one for missing values."""
@@ -19,17 +21,35 @@ FEWEST_AT_RISK = 5
 LINES = [(BLUE, "-"), (GREY, "-."), (ORANGE, "--"), (BLUE, ":"), (GREY, ":")]
 
 
-def kaplan_meier(times: Array, events: Array, weights: Array | None = None) -> tuple[Array, Array]:
-    """Return each distinct time, and the estimated share of rows with no event up to and including it."""
-    weights = np.ones(len(times)) if weights is None else weights
-    distinct, at = np.unique(times, return_inverse=True)
-    at_risk = np.bincount(at, weights)[::-1].cumsum()[::-1]
-    return distinct, np.cumprod(1 - np.bincount(at, weights * events) / at_risk)
+class FollowUp(NamedTuple):
+    """Each row's time of exit, whether that was an event, and its time of entry if rows enter late."""
+
+    name: str
+    times: Array
+    events: Array
+    entries: Array | None
+    weights: Array | None
+
+    @classmethod
+    def of(cls, values: pd.DataFrame, name: str, weights: Array | None) -> "FollowUp":
+        """Read a result's `target_values`."""
+        times, events, *entries = (column for _, column in values.items())
+        name = f"{name} (days)" if times.dtype.kind == "m" else name
+        return cls(
+            name, numbers(times), events.to_numpy(bool), numbers(entries[0]) if entries else None, weights
+        )
+
+    def kaplan_meier(self, rows: Array | slice = slice(None)) -> tuple[Array, Array]:
+        """Return each distinct time, and the estimated share of rows with no event up to and including it."""
+        weights, entries = (None if one is None else one[rows] for one in (self.weights, self.entries))
+        sets = RiskSets(self.times[rows], self.events[rows], weights, entries)
+        return sets.times, np.cumprod(1 - sets.events / sets.at_risk())
 
 
-def curves(ax: Axes, x: Variable, y: Variable, events: Array, partner: Variable | None) -> None:
+def curves(ax: Axes, x: Variable, follow_up: FollowUp, partner: Variable | None) -> None:
     """Draw a Kaplan-Meier curve for each group of rows, with its size in the legend."""
-    times = y.values
+    times, events = follow_up.times, follow_up.events
+    start = min(0, times.min()) if follow_up.entries is None else follow_up.entries.min()
     if partner is None:
         # Early events, late events and the censored rows tell which levels matter.
         outcome = np.where(events, times > np.median(times[events]) if events.any() else 0, 2)
@@ -42,18 +62,18 @@ def curves(ax: Axes, x: Variable, y: Variable, events: Array, partner: Variable 
     lines = LINES[::2] if len(groups.levels) == 2 else LINES
     for level, (name, (colour, dashes)) in enumerate(zip(groups.levels, lines, strict=False)):
         rows = groups.values == level
-        at, surviving = kaplan_meier(times[rows], events[rows], y.weights_of(rows))
+        at, surviving = follow_up.kaplan_meier(rows)
         line: dict[str, Any] = {"color": colour, "linestyle": dashes, "linewidth": 1.5}
         # A small group keeps at least three quarters of its rows.
         ends.append(np.sort(times[rows])[-min(FEWEST_AT_RISK, -(-rows.sum() // 4))])
         shown = at <= ends[-1]
-        ax.step([min(0, times.min()), *at[shown]], [1, *surviving[shown]], where="post", **line)
+        ax.step([start, *at[shown]], [1, *surviving[shown]], where="post", **line)
         entries.append((f"{name} (n = {rows.sum():,})", line))
-    ax.set(xlim=(min(0, times.min()), None), ylim=(0, 1.03))
+    ax.set(xlim=(start, None), ylim=(0, 1.03))
     ax.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
     ax.yaxis.set_major_formatter(FuncFormatter(lambda share, _: f"{share:.0%}"))
     # The legend goes under the curves or over them, wherever they leave more room halfway along.
-    halfway = np.interp(max(ends) / 2, *kaplan_meier(times, events))
+    halfway = np.interp((start + max(ends)) / 2, *follow_up.kaplan_meier())
     corner = ("lower left", (0, 0)) if halfway > 0.5 else ("upper right", (1, 1))
     style.key(
         ax, entries, 8, loc=corner[0], bbox_to_anchor=corner[1], ncols=1, labelspacing=0.2, handlelength=2.4

@@ -11,6 +11,7 @@ from matplotlib.dates import date2num, num2date
 from .._types import Array
 from ._names import names
 
+DAY = pd.Timedelta(days=1)
 FEW_VALUES = 6
 """A feature with no more values than this is drawn by level, since its dots would lie on each other."""
 
@@ -46,21 +47,35 @@ class Variable:
         )
 
 
+def level_text(level: object) -> str:
+    level = level / DAY if isinstance(level, pd.Timedelta) else level
+    return f"{level:.10g}" if isinstance(level, float) else str(level)
+
+
+def numbers(column: pd.Series) -> Array:
+    """Return a column's coordinates, with NaN for a gap. Times are in days, and levels by number."""
+    if pd.api.types.is_datetime64_any_dtype(column):
+        return date2num(column.dt.tz_localize(None))
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        return np.where(column.isna(), np.nan, column.cat.codes)
+    return (column / DAY if column.dtype.kind == "m" else column).to_numpy(float, na_value=np.nan)
+
+
 def read(column: pd.Series, name: str, task: str | None = None) -> Variable:
     """Read a feature, or the target of `task`. Far outliers are left outside its limits."""
     as_levels = task == "classification"
     is_date = pd.api.types.is_datetime64_any_dtype(column)
     if not as_levels and pd.api.types.is_timedelta64_dtype(column):
-        name, column = f"{name} (days)", column / pd.Timedelta(days=1)
+        name, column = f"{name} (days)", column / DAY
     is_measured = is_date or pd.api.types.is_numeric_dtype(column)
     if as_levels or not is_measured or column.nunique() <= (2 if task or is_date else FEW_VALUES):
         coded = pd.Categorical(column).remove_unused_categories()
-        texts = [f"{one:.10g}" if isinstance(one, float) else str(one) for one in coded.categories.tolist()]
+        texts = list(map(level_text, coded.categories.tolist()))
         has_missing = bool((coded.codes < 0).any())
         levels = names([*texts, "missing"] if has_missing else texts, 22 if task else 14)
         empty = Variable(name, coded.codes, is_ordered=is_measured or bool(coded.ordered))
         return empty.with_levels(coded.codes.astype(int) % len(levels), levels, has_missing)
-    values = date2num(column.dt.tz_localize(None)) if is_date else column.to_numpy(float, na_value=np.nan)
+    values = numbers(column)
     seen = values[~np.isnan(values)]
     low, high = np.quantile(seen, [0.05, 0.95])
     near = seen[(seen >= 2 * low - high) & (seen <= 2 * high - low)]

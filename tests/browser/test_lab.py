@@ -196,6 +196,9 @@ class TestNarrowPage:
         "heads = df.iloc[:, :-1].add_prefix('wrapped\\n\\n\\u0e0d\\u0e35 \\U0001f9ec')\n"
         "panel = %hsic_select heads y -s 6",
         "panel = %hsic_select df -t y --solver exchange",
+        "twins = df.assign(twin=df.x16 + 0.001 * df.x0)\npanel = %hsic_select twins -t y --solver exchange",
+        "trial = df.assign(arm=df.index % 2, y=df.y + df.index % 2 * 4 * df.x2)\n"
+        "panel = %hsic_select trial -t y --treatment arm --solver exchange",
     )
 
     @pytest.fixture(scope="class")
@@ -317,6 +320,32 @@ class TestNarrowPage:
         rows = page.locator(".hsic-table tr").evaluate_all(tops)[1:]
         assert rows == page.locator(".hsic-buttons:visible").evaluate_all(tops)
 
+    def test_a_click_on_one_of_two_lists_the_rival_and_swaps_it_in(self, book):
+        page = self.rerun(book, 5)
+        before = agree(book)
+        (rival,) = {"x16", "twin"} - set(before)
+        box = page.locator("td.hsic-which", has_text="one of 2").bounding_box()
+        page.mouse.click(box["x"] + box["width"] - 30, box["y"] + box["height"] / 2)
+        menu = page.locator(".hsic-menu select:focus")
+        expect(menu.locator("option").nth(1)).to_have_text(f"Swap for {rival} (a rival)")
+        page.keyboard.press("Escape")
+        page.locator(".hsic-menu select", has_text="a rival").select_option(index=1)
+        expect(page.locator(".hsic-excluded .hsic-chip")).to_have_count(1)
+        assert set(agree(book)) ^ set(before) == {"x16", "twin"}
+
+    def test_effects_fit_the_table_and_a_long_note_opens_on_a_click(self, book):
+        page = self.rerun(book, 6)
+        expect(page.locator(".hsic-average")).to_contain_text("On average 0 → 1 changes y by")
+        expect(page.locator(".hsic-verdict")).to_contain_text("1 modifier")
+        effect, row = page.locator(".hsic-effect b"), page.locator(".hsic-table tr").nth(1)
+        inner, outer = effect.bounding_box(), row.bounding_box()
+        assert inner["x"] + inner["width"] <= outer["x"] + outer["width"]
+        assert inner["y"] + inner["height"] <= outer["y"] + outer["height"]
+        note = page.locator(".hsic-notes li", has_text="adjusted for")
+        height = note.bounding_box()["height"]
+        note.click()
+        assert note.bounding_box()["height"] > 1.5 * height
+
     def test_a_value_from_the_kernel_never_comes_back_as_a_move(self, book):
         page = self.rerun(book, 4)
 
@@ -380,7 +409,7 @@ class TestNarrowPage:
         page.reload()
         book.open_in_lab()
         step_to(page, "ArrowLeft", 2)
-        tab(page, "marginals")
+        tab(page, "effects")
         expect(page.locator(".hsic-picture img:visible")).to_have_attribute("alt", re.compile("each pick"))
         page.wait_for_function("document.querySelector('.hsic-saved').offsetHeight > 10")
         assert re.search("This page was reloaded.*copy its code", pseudo(saved, "before", "content"))
@@ -410,7 +439,7 @@ def follow_the_controls(page):
     expect(page.locator(".hsic-verdict")).to_have_text(CLEAR)
     step_to(page, "ArrowLeft", 3)
     expect(page.locator(".hsic-verdict")).to_contain_text("x9 also matters")
-    tab(page, "marginals")
+    tab(page, "effects")
     expect(page.locator(".hsic-picture img:visible")).to_have_count(1)
     expect(page.locator(".hsic-saved table")).to_be_hidden()
     expect(page.locator("img[src^='data:image/png']:visible")).to_have_count(1)

@@ -67,7 +67,15 @@ class Page(HTMLParser):
 
 
 def test_the_folder_has_its_files(folder):
-    names = {"selection.csv", "ranking.csv", "selection.py", "support.png", "support.pdf", "report.html"}
+    names = {
+        "selection.csv",
+        "signals.csv",
+        "ranking.csv",
+        "selection.py",
+        "support.png",
+        "support.pdf",
+        "report.html",
+    }
     assert {path.name for path in folder.iterdir()} == names
     assert (folder / "selection.py").read_text() == CODE + "\n"
     assert b"/Type3" not in (folder / "support.pdf").read_bytes()
@@ -114,6 +122,25 @@ def test_the_page_stands_alone_and_text_stays_text(folder, selection):
     names = [" ".join(name.split()) for name in selection.features[::-1]]
     assert [text for text in page.texts if text in names][:6] == names
     assert any(f"hsic_widgets {hw.__version__}, numpy {np.__version__}" in text for text in page.texts)
+
+
+def test_the_page_needs_no_installed_package(tmp_path, selection, monkeypatch):
+    monkeypatch.setattr(
+        "hsic_widgets._export.page.version", lambda name: {"hsic_widgets": None}.get(name, "1")
+    )
+    assert f"hsic_widgets {hw.__version__}, numpy 1" in (bare(tmp_path, selection) / "report.html").read_text(
+        "utf-8"
+    )
+
+
+def test_several_targets_have_a_table_of_effects(tmp_path):
+    X, y, _ = hw.datasets.additive(200, 8)
+    analysis = hw.Analysis(X, pd.DataFrame({"<y>": y, "sign": X[:, 0] > 0}))
+    effects = analysis.effects(analysis.select(2, solver="exchange"))
+    place = write_folder(tmp_path, effects.selection, code=CODE, figures={}, effects=effects)
+    texts = Page(place / "report.html").texts
+    table = texts[texts.index("Effects on each target") : texts.index("Signals")]
+    assert table.count("sign") == len(pd.read_csv(place / "effects.csv")) / 2 == 2
 
 
 def test_an_empty_selection_is_exported(tmp_path):

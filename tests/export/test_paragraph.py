@@ -41,6 +41,17 @@ def described(target="y", sparsity=2, **options):
         ({"sample_weight": list(TABLE["w"])}, "weighted by values supplied separately"),
         ({"event": "died"}, "Events were marked by “died”"),
         ({"event": "died"}, "martingale residuals of a Cox model"),
+        ({"event": "died", "entry": (TABLE.y / 2).rename("since")}, "marked by “died”, and each"),
+        ({"event": "died", "entry": (TABLE.y / 2).rename("since")}, "time of entry, given by “since”"),
+        ({"location": ["age", "day"]}, "on a map by “age” and “day”"),
+        ({"structure": True}, "leading principal components"),
+        ({"treatment": "died"}, "those that change the effect of died on y"),
+        ({"treatment": "died"}, "On average, the treatment (False → True) changed y by"),
+        ({"event": "died", "groups": "donor"}, "Cox model with a sandwich variance"),
+        ({"target": "died"}, "linear probability model"),
+        ({"sparsity": "auto"}, "proposed by HSIC-SCOPE"),
+        ({"sparsity": "auto", "method": "max_hsic"}, "at which HSIC was largest"),
+        ({"sparsity": "auto", "method": "lasso"}, "taken from the default method"),
         ({"order": True}, "prewhitened"),
         ({"groups": "donor", "order": "day"}, "series within groups"),
         ({"fdr": 0.1}, "Benjamini and Hochberg"),
@@ -74,6 +85,7 @@ def test_a_setting_is_stated_only_if_it_was_used(options, phrase):
         {"covariates": ()},
         {"sample_weight": np.full(120, 2.0)},
         {"missing": "drop"},
+        {"structure": False},
     ],
 )
 def test_an_option_that_took_no_effect_is_not_described(options):
@@ -88,7 +100,8 @@ def test_cv_says_when_it_took_the_automatic_selection():
 
 def test_each_citation_has_its_reference_and_each_reference_is_cited():
     seen = set()
-    for options in ({}, {"event": "died", "fdr": 0.1}, {"method": "conditional"}):
+    survival = {"event": "died", "fdr": 0.1, "location": "day"}
+    for options in ({}, survival, {"method": "conditional", "treatment": "died"}):
         selection = hw.select(TABLE, "y", 2, solver="exchange", **options)
         selection = replace(selection, solver="skscope") if options else selection
         text, references = paragraph.methods_paragraph(selection).split(" References: ")

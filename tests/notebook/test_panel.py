@@ -71,7 +71,7 @@ def test_a_missed_pair_is_named_and_added(shell):
         panel._state.mark(free=[column])
     assert panel.wait(PATIENCE)
     assert (panel.sparsity, panel.keep) == (1, [0])
-    assert text(opened(shell, "xor.X xor.y"), "table").count("from the audit") == 2
+    assert text(opened(shell, "xor.X xor.y"), "table").count("added by the model") == 2
 
 
 def test_controls_solve_again_and_change_the_picture(shell, panel):
@@ -182,13 +182,13 @@ def test_the_target_changes_and_comes_back(shell):
     assert panel.selection.features == first
 
 
-def test_a_typed_sparsity_goes_past_the_sliders_end_and_marginals_turn_their_pages(shell, monkeypatch):
+def test_a_typed_sparsity_goes_past_the_sliders_end_and_effects_turn_their_pages(shell, monkeypatch):
     monkeypatch.setattr(views, "PAGE", 3)
     shell.user_ns["wide"] = np.random.default_rng(0).normal(size=(60, 50))
     panel = opened(shell, "wide -t 0 -s 2 --method linear --solver exchange --no-audit")
     give(panel, "exact-sparsity", 40)
     assert (len(panel.selection.picks), widgets(panel, "sparsity")[0].value) == (40, 40)
-    give(panel, "views", "marginals")
+    give(panel, "views", "effects")
     for button, first, last in (("next", 4, 6), ("previous", 1, 3), ("previous", 40, 40)):
         click(panel, button)
         assert text(panel, "caption") == f"Features {first} to {last} of 40."
@@ -242,7 +242,7 @@ def test_every_view_draws(shell, line):
 def test_the_panel_draws_whatever_the_users_style(shell, setting):
     with matplotlib.rc_context({setting: True}):
         panel = opened(shell, "X y -s 2")
-        panel.view = "marginals"
+        panel.view = "effects"
         assert panel.wait(PATIENCE)
     assert "<img" in picture(panel)
     assert text(panel, "alert") == ""

@@ -30,7 +30,7 @@ def test_the_table_lists_share_direction_and_p_value_by_falling_share(shell):
     assert names(panel) == [pick.label for pick in picks]
     rows = widgets(panel, "table")[0].value.split("<tr>")[2:]
     for row, pick in zip(rows, picks, strict=True):
-        assert f">{pick.direction}</td>" in row
+        assert f"{pick.direction}</td>" in row
         (share,), (p_value,) = re.findall(r"(\d+)%</span>", row), re.findall('hsic-p">(?:&lt;)?(.*?)<', row)
         assert int(share) == pytest.approx(100 * pick.share, abs=1)
         assert float(p_value) == pytest.approx(max(pick.p_value, 1e-16), rel=0.05, abs=0)
@@ -179,7 +179,7 @@ def test_the_null_check_stays_only_while_it_applies(panel):
     click(panel, "null-check")
     summary = panel.analysis.null_check(sparsity=3).summary
     assert text(panel, "alert") == summary
-    give(panel, "views", "marginals")
+    give(panel, "views", "effects")
     assert summary in text(panel, "notes")
     give(panel, "method", "lasso")
     assert summary not in text(panel, "notes")
@@ -197,7 +197,8 @@ def test_a_slider_does_not_wait_for_the_null_check(panel, monkeypatch):
 @pytest.mark.parametrize(
     ("picks", "found", "expected"),
     [
-        (1, ["a", "b", "ab"], "1 feature; a and b matter together."),
+        (1, ["a", "b", "ab"], "1 feature; a and b also matter."),
+        (1, ["a", "ab"], "1 feature; a and b matter together."),
         (1, ["c", "ab", "ad"], "1 feature; c also matters; a and b matter together (1 more flagged)."),
         (1, list("abcd"), "1 feature; a, b and c also matter (1 more flagged)."),
         (0, ["a"], "Nothing is selected; a matters."),
@@ -208,4 +209,7 @@ def test_a_verdict_names_no_column_twice_and_agrees_with_itself(picks, found, ex
     findings = tuple(hw.Finding(tuple(one), tuple(map(ord, one)), 9.0) for one in found)
     selection = SimpleNamespace(picks=[SimpleNamespace(confirmed=True)] * picks, suggestions=())
     audit = SimpleNamespace(findings=findings, low_power=False)
-    assert verdict._audited(Outcome({"fdr": None}, None, selection, audit=audit), True).text == expected
+    assert (
+        verdict._audited(Outcome({"fdr": None, "treatment": None}, None, selection, audit=audit), True).text
+        == expected
+    )

@@ -48,7 +48,7 @@ def marked(panel, view):
     if view == "support":
         lines = [line for line in figure.axes[0].lines if line.get_gid() in PICK_KINDS]
         return [f"v{position:.0f}" for line in lines for position in line.get_xdata()]
-    if view == "marginals":
+    if view == "effects":
         titles = [ax.get_xlabel() for ax in figure.axes]
         return [NAME.findall(title)[0] for title in titles if NAME.search(title) and "runner-up" not in title]
     return in_bold(figure)
@@ -97,5 +97,5 @@ def test_every_view_and_export_marks_exactly_the_tables_picks(
     )
     assert [NAME.findall(row)[0] for row in listed if "runner-up" not in row] == picks
 
-    for view in ("support", "marginals", "ranking", "path", "gamma", "redundancy", "stability"):
+    for view in ("support", "effects", "ranking", "path", "gamma", "redundancy", "stability"):
         assert sorted(set(marked(panel, view))) == sorted(picks), view

@@ -10,6 +10,8 @@ from front_end import PATIENCE, click, give, names, opened, picture, repeated, t
 from sklearn.datasets import load_diabetes, load_wine
 
 from hsic_widgets._notebook import picture as pictures
+from hsic_widgets._report.features import ADDS
+from hsic_widgets._results.numbers import change_text
 from hsic_widgets.plots._marks import by_share
 
 MARKS = {"keep", "exclude", "sparsity"}
@@ -77,7 +79,7 @@ class User:
         return {"gamma_x": gamma}
 
     def method(self):
-        give(self.panel, "method", method := self.any_of(["scope", "lasso", "linear"]))
+        give(self.panel, "method", method := self.any_of(["scope", "lasso", "linear", "additive"]))
         return {"method": method}
 
     def target(self):
@@ -124,13 +126,17 @@ class User:
         click(self.panel, "remedy")
         if adds and before["sparsity"] != "auto":
             assert self.panel.sparsity >= size + len(self.panel.keep) - len(before["keep"]) > size
-        return dict.fromkeys(MARKS | {"groups", "order"}, ...)
+        return dict.fromkeys(MARKS | {"groups", "order", "method"}, ...)
 
     def error_rate(self):
         give(self.panel, "rate", rate := self.any_of([0.01, 0.1]))
         is_fdr = self.any_of([True, False])
         give(self.panel, "error-rate", "false share" if is_fdr else "any false")
         return {"fdr": rate, "level": 0.05} if is_fdr else {"fdr": None, "level": rate}
+
+    def structure(self):
+        give(self.panel, "structure", is_on := not self.panel.structure)
+        return {"structure": is_on}
 
     def reset(self):
         click(self.panel, "reset")
@@ -165,15 +171,24 @@ def check_agreement(shell, panel, rng):
     assert verdict in unescape(saved)
     assert re.findall(r"<tr><td>\d+</td><td>(.*?)<", saved) == rows
 
+    for pick in picks:
+        for page in (text(panel, "table"), saved, repr(selection)):
+            assert change_text(pick.effect) in page
+            assert pick.which in page
+
     again = repeated(shell, panel)
     assert repr(again) == repr(selection)
     assert not ("level=" in panel.code and "fdr=" in panel.code)
 
     ranking = panel.analysis.ranking(selection).to_frame()
     assert sorted(ranking.index[ranking.selected]) == sorted(selection.features)
+    flagged = [one.labels[0] for one in panel.audit.findings if len(one.labels) == 1]
+    assert set(ranking.status[flagged]) <= {ADDS}
     label = ranking.index[rng.integers(len(ranking))]
     panel.feature = label
-    assert text(panel, "caption").startswith(f"{written(label)}: {ranking.status[label]}")
+    lacks_room = ranking.status[label] == ADDS and panel.sparsity != "auto"
+    status = "not picked" if lacks_room else ranking.status[label]
+    assert text(panel, "caption").startswith(f"{written(label)}: {status}")
     if label in selection.features:
         p_value = re.findall('hsic-p">(.*?)<', widgets(panel, "table")[0].value)[rows.index(written(label))]
         assert f"the search: {unescape(p_value)}" in text(panel, "caption")

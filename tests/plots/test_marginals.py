@@ -10,7 +10,7 @@ from sksurv.nonparametric import kaplan_meier_estimator
 import hsic_widgets as hw
 from hsic_widgets import plots
 from hsic_widgets.plots._sheet import draw
-from hsic_widgets.plots._survival import kaplan_meier
+from hsic_widgets.plots._survival import FollowUp
 from hsic_widgets.plots._variables import binned, read
 from tests.plots.drawing import as_partners, words
 
@@ -108,7 +108,25 @@ def test_two_flags_that_matter_together_are_crossed():
 def test_kaplan_meier_agrees_with_scikit_survival(seed):
     rng = np.random.default_rng(seed)
     times, events = rng.integers(0, 10 ** (seed + 1), 200).astype(float), rng.random(200) < 0.6
-    assert np.allclose(kaplan_meier(times, events), kaplan_meier_estimator(events, times))
+    assert np.allclose(
+        FollowUp("", times, events, None, None).kaplan_meier(), kaplan_meier_estimator(events, times)
+    )
+
+
+@pytest.mark.parametrize("unit", [1, pd.Timedelta(days=1)])
+def test_survival_curves_honour_late_entry(unit):
+    rng = np.random.default_rng(0)
+    flag, entry, died = np.arange(200) % 2, rng.uniform(40, 60, 200), rng.random(200) < 0.7
+    age = entry + rng.exponential(20 / (1 + flag))
+    table = pd.DataFrame({"flag": flag, "age": age * unit, "since": entry * unit, "died": died})
+    selection = hw.select(table, "age", 1, event="died", entry="since", solver="exchange")
+    (ax,) = draw(plots.marginals, selection).axes
+    assert ax.get_xlim()[0] == pytest.approx(entry.min())
+    for level, line in enumerate(ax.lines):
+        rows = flag == level
+        times, curve = kaplan_meier_estimator(died[rows], age[rows], time_enter=entry[rows])
+        at, drawn = line.get_xydata()[1:].T
+        np.testing.assert_allclose(drawn, curve[times.searchsorted(at - 1e-6)])
 
 
 @pytest.mark.parametrize(

@@ -69,7 +69,7 @@ def test_support_marks_pinned_unconfirmed_and_audit_picks(analysis):
     assert {"pinned", "unconfirmed"} <= set(words(plots.support(analysis.select(7, keep="n0"), ax=axes())))
     X, y, truth = hw.datasets.xor(300, 10, flip=0.05)
     ax = plots.support(hw.select(X, y), ax=axes())
-    assert "from the audit" in words(ax)
+    assert "added by the model" in words(ax)
     assert sorted(marked(ax, "D")[0].get_xdata()) == truth
 
 
@@ -116,7 +116,7 @@ def test_marginals_of_every_kind_of_column(target):
     keep = list(table.columns[: 4 if isinstance(target, list) else 5])
     figure = plots.marginals(hw.select(table, target, len(keep), keep=keep), figure=sheet())
     shown = set(words(figure))
-    assert {"missing", "stay (days)\n(pinned)"} <= shown
+    assert {"missing", "stay (days)\n(pinned, unconfirmed)"} <= shown
     assert any(text.endswith(" others") for text in shown)
     assert ("$low$" in shown) == ("kind" in target)
 

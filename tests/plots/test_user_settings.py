@@ -26,6 +26,7 @@ def calls():
     return {
         plots.support: selection,
         plots.marginals: selection,
+        plots.effects: analysis.effects(selection),
         plots.redundancy: selection,
         plots.path: analysis.path(2, **quick),
         plots.gamma_path: analysis.gamma_path(1, [0.3, 1], **quick),

@@ -5,7 +5,7 @@ from typing import Any
 import ipywidgets as w
 
 from .. import words
-from ..settings import handle, same
+from ..settings import handle, listed, same
 from .parts import Parts, assign
 
 MOST_LISTED = 2000
@@ -61,25 +61,25 @@ def _is(known: Any, value: Any) -> bool:
     return same(known, value) and (known is True) == (value is True)
 
 
-class CovariateChooser:
+class ColumnsChooser:
     """Any number of columns: the dropdown shows them all, and each entry adds or removes one."""
 
-    def __init__(self, parts: Parts, tip: str) -> None:
-        self._state, self._columns = parts.state, _columns(parts)
+    def __init__(self, parts: Parts, role: str, tip: str) -> None:
+        self._state, self._role, self._columns = parts.state, role, _columns(parts)
         self._entries: list[tuple[str, Any]] = []
         self._shown: Any = self
-        self.widget = _dropdown(parts, "covariates", tip, self._choose)
+        self.widget = _dropdown(parts, role, tip, self._choose)
 
     def _choose(self, number: int) -> None:
         self._shown = self
         if number:
-            self._state.toggle_covariate(self._entries[number - 1][1])
+            self._state.toggle_role(self._role, self._entries[number - 1][1])
 
     def refresh(self) -> None:
-        state, value = self._state, self._state.wanted["covariates"]
+        state, value = self._state, self._state.wanted[self._role]
         if value is self._shown:
             return
-        present = state.covariates
+        present = listed(value)
         self._entries = [
             (f"remove {words.value_name(one, state.source.expressions)}", one) for one in present
         ]

@@ -105,8 +105,7 @@ class Controls:
         self._sparsity.show(size, start, end, live)
         assign(self._auto, value=bool(rule), description=rule or "auto", tooltip=SIZE_TIPS[rule or "auto"])
         is_linear = wanted["method"] == "linear"
-        no_width = shown.analysis.task in ("classification", "survival") and wanted["kernel_y"] == "auto"
-        no_width = no_width or wanted["kernel_y"] in ("linear", "delta")
+        no_width = shown.selection.settings["kernel_y"] in ("linear", "delta")
         self._gammas["gamma_x"].show(wanted["gamma_x"], is_linear, live)
         self._gammas["gamma_y"].show(wanted["gamma_y"], is_linear or no_width, live)
         assign(self._method, value=wanted["method"])

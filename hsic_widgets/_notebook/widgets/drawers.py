@@ -6,7 +6,7 @@ import ipywidgets as w
 
 from ..._options import OPTIONS
 from ..state import EXPORT_FOLDER
-from .choosers import ColumnChooser, CovariateChooser
+from .choosers import ColumnChooser, ColumnsChooser
 from .controls import setting
 from .parts import Parts, assign, flag
 
@@ -21,13 +21,19 @@ class Options:
 
     def __init__(self, parts: Parts) -> None:
         self._state = state = parts.state
-        self._roles: list[ColumnChooser | CovariateChooser] = [
-            CovariateChooser(parts, "Columns to adjust for, such as batch or age"),
+        self._roles: list[ColumnChooser | ColumnsChooser] = [
+            ColumnsChooser(parts, "covariates", "Columns to adjust for, such as batch or age"),
             ColumnChooser(parts, "groups", "The column that says which rows belong together", None),
             ColumnChooser(parts, "order", "The column that orders the rows as a series", None, True),
             ColumnChooser(parts, "event", "True where the event was seen. The target is then its time", None),
+            ColumnChooser(parts, "entry", "With an event: when each row came under observation", None),
             ColumnChooser(parts, "sample_weight", "The column of sampling weights", None),
+            ColumnsChooser(parts, "location", "One to three columns of coordinates"),
+            ColumnChooser(parts, "treatment", "Two levels. The picks are then what changes its effect", None),
         ]
+        self._structure = setting(
+            parts, w.Checkbox, "structure", description="allow for shared structure", indent=False
+        )
 
         def control(kind: type[w.Widget], name: str, action: Any, text: str, tip: str, **traits: Any) -> Any:
             return parts.control(kind, name, action, description=text, tooltip=tip, **traits)
@@ -67,7 +73,7 @@ class Options:
             indent=False,
         )
         sections = {
-            "Study design": [role.widget for role in self._roles],
+            "Study design": [*(role.widget for role in self._roles), self._structure],
             "Evidence": [self._error_rate, self._rate, self._rule, self._audit, null_check],
             "Method": [*self._choices.values(), self._radius, self._synchronous],
         }
@@ -95,6 +101,7 @@ class Options:
         state, wanted = self._state, self._state.wanted
         for role in self._roles:
             role.refresh()
+        assign(self._structure, value=wanted["structure"])
         limited = "level" if wanted["fdr"] is None else "fdr"
         assign(self._error_rate, value=limited)
         assign(self._rate, value=wanted[limited])

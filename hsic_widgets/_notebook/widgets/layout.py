@@ -48,6 +48,7 @@ class Screen:
         self._picks, self._status, self._stage = Picks(parts), Status(parts), Stage(parts)
         self._controls = Controls(parts, self._picks.find, self._picks.excluded)
         self._heading = parts.make(w.HTML, "heading")
+        self._average = parts.make(w.HTML, "average")
         self._drawers: dict[str, Options | Export] = {}
         self._toggles = {
             name: parts.control(w.ToggleButton, f"toggle-{name}", self._fold, description=text)
@@ -63,6 +64,7 @@ class Screen:
             parts.make(w.HTML, "style", value=f'<style onload="{escape(KEEP_KEYS)}">{STYLE}</style>'),
             self._saved_style,
             parts.box("top", self._heading, *self._toggles.values(), reset),
+            self._average,
             parts.box("middle", self._controls.widget, self._picks.widget),
             self._unfolded,
             self._status.verdict,
@@ -116,6 +118,8 @@ class Screen:
                 drawer.refresh()
             self._unfolded.children = [drawer.widget for drawer in unfolded]
             self._heading.value = escape(words.heading(state.shown))
+            self._average.value = escape(words.average_effect(state.shown))
+            flag(self._average, "hidden", not self._average.value)
             is_slow = state.worker.progress is not None
             flag(self.widget, "outdated", is_slow and state.wanted is not state.shown.settings)
             if self._is_shown and state.picture is not None and state.picture.image is not None:

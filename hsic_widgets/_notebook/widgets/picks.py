@@ -9,30 +9,36 @@ from functools import partial
 from typing import Any
 
 import ipywidgets as w
+import pandas as pd
 
+from ..._results import Pick
+from ..._table.labels import matches
 from .. import words
-from ..settings import columns, handle
+from ..settings import OF_SEVERAL, columns, handle
 from ..state import State
 from ..views import Outcome
 from .finder import Finder
 from .parts import Parts, assign, flag
-from .table_text import MATCH_HEADS, PICK_HEADS, Row, match_rows, pick_rows, table
+from .table_text import MATCH_HEADS, Row, match_rows, pick_heads, pick_rows, table
 
-MOST_MATCHES = 7
+MOST_MATCHES = 5
 """With a line that counts the rest, they fill the table without scrolling."""
 MOST_BUTTON_ROWS = 100
 MOST_CHIPS = 8
 SPARE_ROWS = 3
 DOUBLE_CLICK_SECONDS = 0.5
 """The default of Windows and macOS."""
-MENU = "…"
+MENU = "▾"
 USES = {
     "target": "Use as the target",
     "covariates": "Adjust for it, or stop doing so",
     "groups": "Use as the groups",
     "order": "Use as the order",
     "event": "Use as the event",
+    "entry": "Use as the time of entry",
     "sample_weight": "Use as the weights",
+    "location": "Use as a coordinate, or stop doing so",
+    "treatment": "Use as the treatment",
 }
 
 
@@ -62,6 +68,15 @@ def toggle(state: State, name: str, column: int) -> None:
     state.mark(**{"free" if is_on else name: [column]})
 
 
+def _swaps(pick: Pick, labels: pd.Index) -> dict[int, str]:
+    """Return a menu's entries by column: the rivals, then the substitutes. A shared name is left out."""
+    rivals = [found[0] for label in pick.rivals if len(found := matches(labels, label)) == 1]
+    swaps = {column: f"Swap for {words.name(labels[column])} (a rival)" for column in rivals}
+    for one in pick.substitutes:
+        swaps.setdefault(one.column, f"Swap for {words.name(one.label)} (similarity {one.similarity:.2f})")
+    return swaps
+
+
 class _Buttons:
     """The buttons of one row. They are kept and pointed at whichever feature comes to stand there."""
 
@@ -72,8 +87,8 @@ class _Buttons:
         self._ask = parts.button("ask", self._inquire, icon="search")
         self._pin = parts.button("pin", partial(self._toggle, "keep"), icon="thumb-tack")
         self._exclude = parts.button("drop", partial(self._toggle, "exclude"), icon="ban")
-        self._menu = parts.control(w.Dropdown, "menu", self._choose, options=[(MENU, 0)])
-        self.widget = parts.box("buttons hidden", self._ask, self._pin, self._exclude, self._menu)
+        self._menu = parts.control(w.Dropdown, "menu", self._choose, options=[(MENU, "")])
+        self.widget = parts.box("buttons hidden", self._menu, self._ask, self._pin, self._exclude)
 
     def _inquire(self) -> None:
         self._state.change({}, view="feature", feature=self._row.column)
@@ -88,12 +103,12 @@ class _Buttons:
         state, row = self._state, self._described
         label = handle(state.shown.analysis.labels, row.column)
         self._end_search()
-        if entry == "covariates":
-            state.toggle_covariate(label)
-        elif isinstance(entry, str):
-            state.assign(entry, label)
+        if isinstance(entry, int):
+            state.swap(row.column, entry)
+        elif entry in OF_SEVERAL:
+            state.toggle_role(entry, label)
         elif entry:
-            state.swap(row.column, row.substitutes[entry - 1].column)
+            state.assign(entry, label)
 
     def point_at(self, row: Row, pinned: bool, excluded: bool) -> None:
         if row.column != self._row.column:
@@ -111,12 +126,10 @@ class _Buttons:
         assign(self._ask, tooltip=f"Ask about {row.name}")
         assign(self._pin, tooltip=f"{'Unpin' if self._pin.button_style else 'Pin'} {row.name}")
         assign(self._exclude, tooltip=f"{'Restore' if self._exclude.button_style else 'Exclude'} {row.name}")
-        swaps = [
-            (f"Swap for {words.name(one.label)} (similarity {one.similarity:.2f})", number)
-            for number, one in enumerate(row.substitutes, 1)
-        ]
-        options = ((MENU, 0), *swaps, *((text, role) for role, text in USES.items()))
-        assign(self._menu, options=options, value=0, tooltip=f"Swap {row.name}, or give it another role")
+        swaps = {} if row.pick is None else _swaps(row.pick, self._state.shown.analysis.labels)
+        options = ((MENU, ""), *((text, entry) for entry, text in (*swaps.items(), *USES.items())))
+        tip = f"Swap {row.name} for a rival, or give it another role"
+        assign(self._menu, options=options, value="", tooltip=tip)
 
 
 class Picks:
@@ -135,7 +148,7 @@ class Picks:
             w.Text, "find", self._search, description="find", placeholder="any column, by name"
         )
         self._table = parts.make(w.HTML, "table")
-        heads = "".join(f"<span>{head}</span>" for head in ("ask", "pin", "exclude", ""))
+        heads = "".join(f"<span>{head}</span>" for head in ("", "ask", "pin", "exclude"))
         self._heads = parts.make(w.HTML, "heads", value=heads)
         self._actions = parts.box("actions")
         self._chips_title = parts.make(w.Label, value="excluded")
@@ -176,7 +189,7 @@ class Picks:
             self._table.value = table(MATCH_HEADS, rows, footer if rows else "No column has that name.")
         else:
             rows = pick_rows(shown)
-            self._table.value = table(PICK_HEADS, rows, "" if rows else "Nothing is selected.")
+            self._table.value = table(pick_heads(shown), rows, "" if rows else "Nothing is selected.")
         self._used = len(rows)
         self._grow(len(rows))
         for number, buttons in enumerate(self._buttons):

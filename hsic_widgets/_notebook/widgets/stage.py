@@ -56,7 +56,7 @@ class Stage:
 
     def _turn(self, by: int) -> None:
         """Pages go round, so that the last leads to the first."""
-        self._state.change({}, page=self._state.look.page + by)
+        self._state.change({}, page=(self._state.look.page or 0) + by)
 
     def _toggle(self, name: str) -> None:
         state, column = self._state, self._asked_column()
@@ -86,7 +86,7 @@ class Stage:
         for button in (self._pin, self._exclude):
             flag(button, "hidden", picture.look.view != "feature")
         for button in self._pager:
-            flag(button, "hidden", picture.look.view != "marginals")
+            flag(button, "hidden", picture.look.view != "effects")
         flag(self._use_size, "hidden", picture.advised is None)
         if picture.advised is not None:
             assign(

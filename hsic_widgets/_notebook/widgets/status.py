@@ -7,7 +7,7 @@ from typing import Any
 import ipywidgets as w
 
 from .. import words
-from ..verdict import Remedy, verdict
+from ..verdict import DOUBTS, Remedy, verdict
 from .parts import Parts, assign, flag
 
 
@@ -45,7 +45,9 @@ class Status:
         flag(self._button, "hidden", self._remedy is None)
         self.alert.value = self._alerts()
         self._refresh_suggestions()
-        lines = "".join(f"<li>{escape(note)}</li>" for note in words.notes(shown, self._other_notes()))
+        lines = "".join(
+            f'<li tabindex="0">{escape(note)}</li>' for note in words.notes(shown, self._other_notes())
+        )
         self._notes.value = f"<ul>{lines}</ul>" if lines else ""
         reason = escape(shown.selection.reason)
         self._history.value = reason and f"<details><summary>Why this many?</summary>{reason}</details>"
@@ -76,7 +78,11 @@ class Status:
             self._suggestions.append(parts.box("suggestion", parts.make(w.HTML, "suggested"), take))
         for row, suggestion in zip(self._suggestions, suggestions, strict=False):
             note, take = row.children
-            note.value = escape(suggestion.note)
+            text = escape(suggestion.note)
+            if suggestion.option == "structure":  # The table has said it already.
+                text = f'<details><summary>Why "one of many"?</summary>{text}</details>'
+            note.value = text
+            flag(row, "doubt", suggestion.option in DOUBTS)
             assign(take, description=words.offer(suggestion))
             flag(take, "hidden", self._remedy is not None and self._remedy.suggestion is suggestion)
         self._suggested.children = self._suggestions[: len(suggestions)]

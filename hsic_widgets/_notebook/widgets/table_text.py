@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from html import escape
 from itertools import pairwise
 
-from ..._export.cells import cells, tags
-from ..._results import Pick, Substitute
+from ..._export.cells import cells, shared_unit, source
+from ..._results import Pick
+from ..._results.numbers import HAZARD_RATIO
 from ..._table.labels import matches
 from .. import words
 from ..settings import ROLES, named_columns
@@ -14,16 +15,10 @@ from ..views import Outcome
 
 KEPT_LETTERS = 6
 """However narrow the table, each piece of a name keeps about this many letters, its ellipsis included."""
-ROLE_NAMES = {
-    "target": "target",
-    **dict(zip(ROLES, ("covariate", "groups", "order", "event", "weights"), strict=True)),
+ROLE_NAMES = {role: role for role in ("target", *ROLES)} | {
+    "covariates": "covariate",
+    "sample_weight": "weights",
 }
-PICK_HEADS = (
-    '<th class="hsic-number"></th><th>feature</th>'
-    '<th class="hsic-direction" title="How the target changes with the feature">direction</th>'
-    '<th class="hsic-bar" title="Its part of what the selection carries">share</th>'
-    '<th class="hsic-p" title="Given the other picks, and adjusted for the search">p-value</th>'
-)
 MATCH_HEADS = '<th>match</th><th class="hsic-bar hsic-relevance">relevance</th>'
 
 
@@ -34,7 +29,7 @@ class Row:
     column: int
     name: str
     html: str
-    substitutes: tuple[Substitute, ...] = ()
+    pick: Pick | None = None
     is_feature: bool = True
 
 
@@ -66,7 +61,9 @@ def _name_cell(name: str, others: Sequence[str], labels: list[str]) -> str:
         for piece in pieces(name, others)
     )
     marks = "".join(
-        f'<span class="hsic-tag hsic-tag-{tag.split()[-1]}" title="{tag}">{tag}</span>' for tag in labels
+        f'<span class="hsic-tag hsic-tag-{tag.split()[-1]}" title="{tag}">{tag}</span>'
+        for tag in labels
+        if tag
     )
     return f'<td><div><span class="hsic-name" title="{escape(name)}">{spans}</span>{marks}</div></td>'
 
@@ -76,24 +73,40 @@ def _bar_cell(text: str, length: float, tip: str = "") -> str:
     return f'<td class="hsic-bar" title="{tip}"><div>{bar}<span>{escape(text)}</span></div></td>'
 
 
-def _pick_row(number: int, pick: Pick, names: list[str], largest: float) -> Row:
-    text = cells(pick)
+def pick_heads(outcome: Outcome) -> str:
+    unit = shared_unit(outcome.rows)
+    effect = {"": "feature and effect", HAZARD_RATIO: unit}.get(unit, f"effect on {unit}")
+    heading = escape(f"{effect} (95% interval)")
+    return (
+        f'<th class="hsic-number"></th><th title="{heading}">{heading}</th>'
+        '<th class="hsic-bar" title="Its part of what the selection carries">share</th>'
+        '<th class="hsic-p" title="Given the other picks, and adjusted for the search">p-value</th>'
+        '<th class="hsic-which" title="Which column acts. Click a row\'s answer for its rivals">which</th>'
+    )
+
+
+def _pick_row(number: int, pick: Pick, names: list[str], largest: float, unit: str) -> Row:
+    text = cells(pick, unit)
     name, direction = text["feature"], escape(text["direction"])
+    span, change = escape(text["as it goes"]), escape(text["effect"])
     tip = f"weight {pick.weight:.4g}, relevance {pick.relevance:.4g}, gain {pick.gain:.4g}"
+    said = f"<b>{change}</b> for {span} · {direction}" if change else direction
+    in_full = f"{change} for {span}; {direction}" if change else direction
     html = (
-        f'<td class="hsic-number">{number}</td>{_name_cell(name, names, tags(pick))}'
-        f'<td class="hsic-direction" title="{direction}">{direction}</td>'
+        f'<td class="hsic-number">{number}</td>{_name_cell(name, names, [text["source"]])}'
         f"{_bar_cell(text['share'], pick.share / largest, tip)}"
         f'<td class="hsic-p">{escape(text["p-value"])}</td>'
+        f'<td class="hsic-which{"" if pick.confirmed else " hsic-soft"}">{text["which"]}</td>'
+        f'<td class="hsic-effect" title="{in_full}">{said}</td>'
     )
-    return Row(pick.column, name, html, pick.substitutes)
+    return Row(pick.column, name, html, pick)
 
 
 def pick_rows(outcome: Outcome) -> list[Row]:
     picks = outcome.rows
     largest = max((pick.share for pick in picks if pick.share > 0), default=1.0)
-    names = [words.name(pick.label) for pick in picks]
-    return [_pick_row(number, pick, names, largest) for number, pick in enumerate(picks, 1)]
+    names, unit = [words.name(pick.label) for pick in picks], shared_unit(picks)
+    return [_pick_row(number, pick, names, largest, unit) for number, pick in enumerate(picks, 1)]
 
 
 def match_rows(outcome: Outcome, found: list[int], excluded: list[int]) -> list[Row]:
@@ -107,14 +120,14 @@ def match_rows(outcome: Outcome, found: list[int], excluded: list[int]) -> list[
     for column, name in zip(found, names, strict=True):
         pick, at = picks.get(column), matches(selection.labels, labels[column])
         is_feature = bool(at) and column not in roles
-        marks = (tags(pick) or ["selected"]) if pick else ["excluded"] if column in excluded else []
+        marks = [source(pick) or "selected"] if pick else ["excluded"] if column in excluded else []
         html = _name_cell(name, names, marks if is_feature else [roles.get(column, "not a feature")])
         if is_feature and len(at) == 1:
             relevance = float(selection.relevance[at[0]])
             html += _bar_cell(f"{relevance:#.3g}", relevance / largest)
         else:
             html += _bar_cell("", 0)
-        rows.append(Row(column, name, html, pick.substitutes if pick else (), is_feature))
+        rows.append(Row(column, name, html, pick, is_feature))
     return rows
 
 
