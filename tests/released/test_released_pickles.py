@@ -90,6 +90,16 @@ def test_a_selection_of_the_first_release_has_the_later_fields():
     assert (selection.n_groups, selection.suggestions) == (None, ())
 
 
+@EACH_RELEASE
+def test_an_old_selection_claims_no_signal_and_gets_its_effects_from_an_analysis(release):
+    selection = load(release, "results")["selection"]
+    assert selection.signals == []
+    assert selection.treatment_effect is None
+    assert {(pick.located, pick.effect) for pick in selection.picks} == {(None, None)}
+    assert not any(words in repr(selection) for words in ("this one", "one of"))
+    assert hw.Analysis(cases.small(), "y").effects(selection).to_frame().change.notna().any()
+
+
 def test_a_selection_keeps_its_design_and_its_suggestions():
     results = load("c1fdcd5", "results")
     survival, ((option, value, _),) = results["survival"], results["advised"].suggestions

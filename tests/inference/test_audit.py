@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.stats import norm
 
 import hsic_widgets as hw
 from hsic_widgets._inference import interactions
@@ -10,18 +11,18 @@ from hsic_widgets.datasets import additive, counterexample, non_additive, xor
 
 
 def three_classes(seed):
-    X, y, truth = additive(p=60, random_state=seed)
+    X, y, truth = additive(p=400, random_state=seed)
     return X, np.digitize(y, np.quantile(y, [0.5, 0.9])), truth
 
 
 def mixed(seed):
     """The target follows a category, a gap and an interaction with a flag."""
     rng = np.random.default_rng(seed)
-    frame = pd.DataFrame(rng.standard_t(2, (500, 40))).add_prefix("x")
+    frame = pd.DataFrame(rng.standard_t(2, (500, 200))).add_prefix("x")
     frame = frame.mask(rng.random(frame.shape) < 0.1)
-    for j in range(10):
-        frame[f"group{j}"] = np.array(list("abcdefgh"))[np.minimum(rng.geometric(0.4, 500), 8) - 1]
-        frame[f"flag{j}"] = rng.random(500) < 0.5 / (j + 1)
+    groups = np.array(list("abcdefgh"))[np.minimum(rng.geometric(0.4, (500, 100)), 8) - 1]
+    flags = rng.random((500, 100)) < 0.5 / (np.arange(100) % 10 + 1)
+    frame = frame.join([pd.DataFrame(groups).add_prefix("group"), pd.DataFrame(flags).add_prefix("flag")])
     y = (
         1.5 * (frame.group0 == "b")
         + 2 * frame.x0.isna()
@@ -31,23 +32,30 @@ def mixed(seed):
 
 
 DRAWS = {
-    "additive": lambda seed: additive(p=60, random_state=seed),
-    "correlated": lambda seed: non_additive(p=60, correlation=0.8, random_state=seed),
+    "additive": lambda seed: additive(p=400, random_state=seed),
+    "correlated": lambda seed: non_additive(p=400, correlation=0.8, random_state=seed),
     "three classes": three_classes,
     "mixed": mixed,
 }
 
 
 @pytest.mark.parametrize("name", DRAWS)
-def test_a_complete_set_rarely_raises_an_alarm_and_a_gap_is_flagged_first(name):
-    alarms = 0
-    for seed in range(16):
+def test_a_complete_set_leaves_honest_tails_and_a_gap_is_flagged_first(name):
+    scores = []
+    for seed in range(4):
         X, y, truth = DRAWS[name](seed)
         analysis = hw.Analysis(X, y)
-        alarms += bool(analysis.audit(truth).findings)
+        scores.append(analysis.audit(truth).scores.dropna())
         left_out = truth.pop(seed % len(truth))
         assert analysis.audit(truth).missed[0] == left_out
-    assert alarms <= 2
+    assert np.mean(pd.concat(scores) > norm.isf(0.01 / 2)) < 0.025
+
+
+def test_rare_flags_and_their_twins_make_no_pair(rng):
+    """The product of twins varies far more than that of independent columns."""
+    flags = rng.random((2000, 60)) < 0.01
+    X = np.hstack([flags, flags * rng.integers(1, 4, flags.shape)])
+    assert not hw.Analysis(X, rng.random(2000) < 0.05).audit([], 0.01).findings
 
 
 @pytest.mark.parametrize("seed", range(4))

@@ -3,12 +3,11 @@
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.special import ndtri
-from scipy.stats import rankdata
 
 import hsic_widgets as hw
 from hsic_widgets._export.page import page
 from hsic_widgets._notebook import words
+from tests.inference.tools import cosines, normal_scores, with_constant
 
 
 def table(n, gaps, seed=0, strength=0.6, p=30):
@@ -24,21 +23,26 @@ def rivals(selection):
     return {pick.label: set(pick.rivals) for pick in selection.picks}
 
 
-def log_likelihood(X, y):
-    """Of least squares on three cosines of each column's rank, from the formula."""
-    ranks = (rankdata(X, axis=0) - 0.5) / len(X)
-    terms = np.column_stack([np.ones(len(X)), *(np.cos(j * np.pi * ranks) for j in (1, 2, 3))])
-    return -len(X) / 2 * np.log(np.linalg.lstsq(terms, ndtri((rankdata(y) - 0.5) / len(y)))[1][0])
+def log_evidence(x, other, y):
+    """The marginal likelihood of five cosines of x, under their prior and beside three of `other`."""
+    outside = np.linalg.svd(with_constant(len(y), cosines(other)))[0][:, 4:].T
+    prior = np.array([1, 0.4, 0.25, 0.06, 0.03])
+    terms, rest = (
+        outside @ cosines(x, 5) * np.sqrt(2 * 0.15 * prior / prior.sum()),
+        outside @ normal_scores(y),
+    )
+    variance = np.eye(len(rest)) + terms @ terms.T
+    return -(np.linalg.slogdet(variance)[1] + len(rest) * np.log(rest @ np.linalg.solve(variance, rest))) / 2
 
 
-def test_rivals_are_those_that_the_likelihood_ratio_cannot_rule_out():
+def test_rivals_are_those_that_the_bayes_factor_cannot_rule_out():
     checked = {True: 0, False: 0}
     for seed in range(6):
-        X, y = table(400, np.geomspace(0.05, 1.5, 10), seed, strength=0.4)
+        X, y = table(200, np.geomspace(0.1, 1.5, 7), seed)
         pick = next(one for one in hw.select(X, y, 2, keep=["a", "b"]).picks if one.label == "a")
+        own = log_evidence(X.a, X.b, y)
         for label in X.filter(like="near"):
-            ratio = np.exp(log_likelihood(X[["a", "b"]], y) - log_likelihood(X[[label, "b"]], y))
-            if not 10 < ratio < 1000:
+            if not 50 < (ratio := np.exp(own - log_evidence(X[label], X.b, y))) < 200:
                 assert (label in pick.rivals) == (ratio < 100), (seed, label, ratio)
                 checked[bool(ratio < 100)] += 1
     assert min(checked.values()) >= 10
@@ -68,7 +72,7 @@ def test_enough_rows_tell_a_substitute_from_the_pick():
 def test_a_tall_table_uses_all_its_rows_even_when_p_values_underflow():
     X, y = table(60_000, [0.08, 1e-3], strength=1, p=4)
     assert rivals(hw.select(X, y, 2, keep=["a"]))["a"] == {"near1"}
-    assert rivals(hw.select(X[:2000], y[:2000], 2, keep=["a"]))["a"] == {"near0", "near1"}
+    assert rivals(hw.select(X[:400], y[:400], 2, keep=["a"]))["a"] == {"near0", "near1"}
 
 
 def test_an_unconfirmed_pick_can_be_a_rival_but_has_none():

@@ -3,40 +3,24 @@
 import numpy as np
 import pandas as pd
 import pytest
+import statsmodels.api as sm
 from scipy import stats
 from sksurv.compare import compare_survival
 from sksurv.util import Surv
 
 import hsic_widgets as hw
-
-
-def shares(x):
-    return (stats.rankdata(x) - 0.5) / len(x)
-
-
-def cosines(x):
-    return np.cos(np.pi * np.outer(shares(x), [1, 2, 3]))
-
-
-def left_by(terms, values):
-    terms = np.column_stack([np.ones(len(values)), *terms])
-    return values - terms @ np.linalg.lstsq(terms, values)[0], len(values) - terms.shape[1]
+from tests.inference.tools import cosines, normal_scores, with_constant
 
 
 def f_test(y, tested, *given):
-    before, (after, freedom) = left_by(given, y)[0], left_by([*given, tested], y)
-    return stats.f.sf((before @ before / (after @ after) - 1) * freedom / 3, 3, freedom)
+    larger, smaller = (sm.OLS(y, with_constant(len(y), *terms)).fit() for terms in ([*given, tested], given))
+    return larger.compare_f_test(smaller)[1]
 
 
-def sandwich_test(y, tested, *given):
-    """Wald's test that the fitted curve and the residual covary, with White's variance either way round."""
-    before, (after, freedom) = left_by(given, y)[0], left_by([*given, tested], y)
-    curve = before - after
-    backwards = curve - before * (curve @ before) / (before @ before)
-    variance = len(y) * min(
-        np.sum((curve * after) ** 2) / freedom, np.sum((before * backwards) ** 2) / (freedom + 2)
-    )
-    return stats.f.sf((curve @ curve) ** 2 / variance / 3, 3, freedom)
+def sandwich_test(y, x, *given):
+    """Return the stronger of two regressions with White's variance: of y on x, and of x on y."""
+    fits = (sm.OLS(a, with_constant(len(y), b, *given)) for a, b in ((y, x), (x, y)))
+    return min(one.fit(cov_type="HC1", use_t=True).pvalues[1] for one in fits)
 
 
 def p_values(X, y, **options):
@@ -50,31 +34,28 @@ def test_a_feature_alone_gets_the_f_test_of_three_cosines(seed):
     y = 0.5 * X[:, 0] + 0.8 * np.abs(X[:, 1]) + rng.normal(size=150)
     found = p_values(X, y)
     for j in (0, 1):  # The main test has 95% of the level.
-        expected = f_test(stats.norm.ppf(shares(y)), cosines(X[:, j])) / 0.95
+        expected = f_test(normal_scores(y), cosines(X[:, j])) / 0.95
         assert np.log(found[j]) == pytest.approx(np.log(expected), rel=0.005)
 
 
-@pytest.mark.parametrize("spread", [0, 1])
-def test_given_another_feature_the_larger_of_the_f_and_sandwich_tests_stands(spread):
-    rng = np.random.default_rng(3)
-    X = rng.normal(size=(400, 2))
-    X[:, 1] *= 1 + 4 * spread * (X[:, 0] > 1)
-    y = (
-        0.3 * cosines(X[:, 0])[:, 0]
-        + 0.5 * np.tanh(X[:, 1])
-        + rng.normal(size=400) * (1 + spread * (X[:, 0] > 1))
-    )
-    terms = stats.norm.ppf(shares(y)), cosines(X[:, 1]), cosines(X[:, 0])
-    expected = max(f_test(*terms), sandwich_test(*terms)) / 0.9
-    assert 2 * stats.norm.sf(hw.Analysis(X, y).audit([0]).scores[1]) == pytest.approx(expected, rel=0.05)
-    assert expected < 0.05
+@pytest.mark.parametrize(("spread", "larger"), [(0.4, f_test), (2, sandwich_test)])
+def test_given_another_feature_the_larger_of_the_f_and_sandwich_tests_stands(rng, spread, larger):
+    """The usual variance is too small where the target varies most in the rows that tell of the feature."""
+    first = np.arange(800) % 2
+    second = np.where(first, np.arange(800) % 4 == 1, np.arange(800) % 40 == 0) * 1.0
+    errors = sm.OLS(rng.normal(size=800), with_constant(800, first, second)).fit().resid
+    y = 0.3 * second * spread + errors * np.where(first, spread, 1)
+    terms = normal_scores(y), second, first
+    score = hw.Analysis(np.column_stack([first, second]), y).audit([0]).scores[1]
+    assert larger(*terms) > 2 * min(f_test(*terms), sandwich_test(*terms))
+    assert 2 * stats.norm.sf(score) == pytest.approx(larger(*terms) / 0.9, rel=0.05)
 
 
 def test_many_classes_get_pillais_trace():
     rng = np.random.default_rng(0)
     y = np.arange(300) % 5
     x = rng.normal(size=300) + 0.25 * y
-    sides = [np.linalg.qr(left_by([], one)[0])[0] for one in (cosines(x), 1.0 * (y[:, None] == np.arange(4)))]
+    sides = [np.linalg.qr(with_constant(300, one))[0][:, 1:] for one in (cosines(x), y[:, None] == range(4))]
     trace = np.sum((sides[0].T @ sides[1]) ** 2)
     assert p_values(x, y)[0] == pytest.approx(stats.beta.sf(trace / 3, 6, 3 * (299 - 4) / 2) / 0.95, rel=0.1)
 
@@ -100,11 +81,11 @@ def test_unrelated_features_have_honest_tails(target):
 
 def test_a_feature_of_whole_groups_is_tested_on_their_means():
     rng = np.random.default_rng(0)
-    x, groups = rng.normal(size=60), np.repeat(np.arange(60), 10)
-    y = 0.7 * x + rng.normal(size=60)
+    x, groups = np.arange(60) % 2, np.repeat(np.arange(60), 10)
+    y = x + rng.normal(size=60)
     found = p_values(x[groups], y[groups], groups=groups)[0]
-    terms = stats.norm.ppf(shares(y)), cosines(x)
-    assert found == pytest.approx(max(f_test(*terms), sandwich_test(*terms)) / 0.95, rel=0.05)
+    terms = normal_scores(y), x
+    assert np.log(found) == pytest.approx(np.log(max(f_test(*terms), sandwich_test(*terms))), rel=0.03)
     assert p_values(x[groups], y[groups])[0] < found**5
 
 
