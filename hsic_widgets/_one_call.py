@@ -4,7 +4,9 @@ import warnings
 from typing import Any
 
 from ._analysis import Analysis
-from ._options import GAMMA, Sparsity, check_sparsity, split_options
+from ._options import GAMMA, Sparsity, check_sparsity, solve_options, split_options
+from ._report.notes import on_weights
+from ._report.report import coefficients, solve
 from ._results import Selection
 from ._types import Array
 
@@ -27,7 +29,7 @@ def select(data: Any, target: Any, sparsity: Sparsity = "auto", **options: Any) 
 def hsic(X: Any, y: Any, sparsity: int, gamma_x: float = GAMMA, gamma_y: float = GAMMA) -> Array:
     """Return the weights of the textbook objective: raw values, Gaussian kernels and no debiasing.
 
-    What `select` would put in `notes`, such as a kernel too narrow for the units, comes as a warning.
+    Any note on those weights, such as of a kernel too narrow for the units, comes as a warning.
 
     Examples
     --------
@@ -36,8 +38,12 @@ def hsic(X: Any, y: Any, sparsity: int, gamma_x: float = GAMMA, gamma_y: float =
     >>> hsic(X, y, 4)[[50, 300, 450, 800]].round(4)
     array([0.066 , 0.04  , 0.0311, 0.0916])
     """
-    textbook = {"scale": None, "debias": False, "task": "regression", "kernel_y": "gaussian"}
-    selection = select(X, y, sparsity, gamma_x=gamma_x, gamma_y=gamma_y, **textbook)
-    if selection.notes:
-        warnings.warn(" ".join(selection.notes), stacklevel=2)
-    return selection.coef
+    analysis, size = Analysis(X, y, scale=None, task="regression"), check_sparsity(sparsity)
+    options = solve_options({"gamma_x": gamma_x, "gamma_y": gamma_y, "kernel_y": "gaussian", "debias": False})
+    with analysis._job():
+        problem = analysis._problem(options)
+        choice = solve(problem, size).choice
+        notes = list(on_weights(problem, choice))
+    if notes:
+        warnings.warn(" ".join(notes), stacklevel=2)
+    return coefficients(problem, choice)

@@ -48,6 +48,9 @@ class Pairs(NamedTuple):
     p: Array
 
 
+NO_PAIRS = Pairs(np.empty((0, 2), dtype=np.intp), np.empty(0))
+
+
 def covariate_number(place: int) -> int:
     """Turn a covariate's place into its number as a member, or the number back into the place."""
     return TIME - 1 - place
@@ -240,7 +243,7 @@ class Fits:
 
         def compute() -> Pairs:
             if len(columns) < 2 or not (nulls := self.testable(given, without)):
-                return Pairs(np.empty((0, 2), dtype=np.intp), np.empty(0))
+                return NO_PAIRS
             functions, owners = self.basis.paired(columns)
             found, count = np.empty((0, 2), dtype=np.intp), affordable(self.rows.n * len(functions) ** 2)
             for null in nulls:

@@ -10,7 +10,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
-from itertools import count
 from typing import NamedTuple
 
 import numpy as np
@@ -18,9 +17,10 @@ from scipy.special import chdtri
 
 from .._gram.cache import digest
 from .._types import Array, Positions
-from .._work import stream, track
+from .._work import stream
 from .basis import COSINES
 from .dictionary import TERM_LEVEL
+from .fits import Fits
 from .forward import forward, shortlist
 from .model import AdditiveFit
 from .multiplicity import Rule
@@ -42,10 +42,20 @@ LEAST_FALL = 0.01
 
 
 class Model(NamedTuple):
-    """Each member's penalty, and the criterion: the deviance, those penalties and the terms' own."""
+    """Each member's penalty, and the rows `on` which the criterion is taken.
+
+    On a tall table those are the first look's, until a member needs more.
+    """
 
     penalties: dict[int, float]
-    criterion: float
+    on: Fits
+
+    @property
+    def criterion(self) -> float:
+        """The deviance, with the members' penalties and one for each term of the dictionary."""
+        price = _dimensions(self.on) * chdtri(1, TERM_LEVEL)
+        deviance = sum(fit.deviance + price * fit.added for fit in self.on.fits(self.members))
+        return deviance + sum(self.penalties.values())
 
     @property
     def members(self) -> list[int]:
@@ -61,11 +71,6 @@ class Search:
     pool: Positions
     kept: tuple[int, ...] = ()
     most: float = np.inf
-
-    @property
-    def _residuals(self) -> int:
-        """The number of the target's functions that are free of each other."""
-        return max((len(null.residuals.main) for null in self.tests.close.testable([])), default=1)
 
     def room(self, members: Sequence[int]) -> float:
         return self.most - len({*members} - {*self.kept})
@@ -85,11 +90,6 @@ class Search:
                 p = tests.broad.pairs(np.array(pair), members, 0, pair).p.min(initial=1)
                 return result, float(self.rule.adjusted(p, size, of_pair=True))
         return result, float(self.rule.adjusted(result["p"], size))
-
-    def _deviance(self, members: Sequence[int]) -> float:
-        """Return the deviance of the members' fit, with a penalty for each term of the dictionary."""
-        price = self._residuals * chdtri(1, TERM_LEVEL)
-        return sum(fit.deviance + price * fit.added for fit in self.tests.close.fits(members))
 
     def _joining(self, members: list[int], columns: Positions, room: float) -> list[int]:
         """Return the likeliest column that passes, then the likeliest that still does, and so on."""
@@ -179,32 +179,34 @@ class Search:
         A newcomer's penalty is the fall in deviance at which it would pass. But a side test sees what the
         deviance does not, such as a change of spread, so no newcomer is charged more than it gains.
         """
-        staying = {j: penalty for j, penalty in model.penalties.items() if j not in leaving}
-        members = sorted({*staying, *joining})
-        freedom = self._residuals * COSINES
-        penalty = chdtri(freedom, self.rule.threshold(len(members))) - freedom
+        tests, staying = self.tests, {j: own for j, own in model.penalties.items() if j not in leaving}
+        members, on = sorted({*staying, *joining}), model.on
+        if on is not tests.close and not all(tests.of_member(j, members)["settled"] for j in joining):
+            on = tests.close
+        bar = model._replace(on=on).criterion - LEAST_FALL
+
+        def charged(members: list[int], penalty: float) -> Model:
+            return Model({j: staying.get(j, penalty) for j in members}, on)
+
         if leaving:
             penalty = sum(model.penalties[j] for j in leaving) / len(leaving)
-            if self._deviance(members) + sum(staying.values()) + penalty * len(joining) >= model.criterion:
+            if charged(members, penalty).criterion >= bar:
                 return model
         else:
-            gain = model.criterion - self._deviance(members) - sum(staying.values())
-            penalty = min(penalty, (gain - 1) / len(joining))
+            freedom = _dimensions(on) * COSINES
+            needed = chdtri(freedom, self.rule.threshold(len(members))) - freedom
+            penalty = min(needed, (bar - 1 - charged(members, 0).criterion) / len(joining))
         # Testing every member costs more than the rest of a move, so that waits until the move looks good.
         for most in (WEAKEST, None):
             members = self._pruned(members, most)
-            penalties = {j: staying.get(j, penalty) for j in members}
-            moved = Model(penalties, self._deviance(members) + sum(penalties.values()))
-            if moved.criterion >= model.criterion - LEAST_FALL:
+            if charged(members, penalty).criterion >= bar:
                 return model
-        return moved
+        return charged(members, penalty)
 
     def path(self) -> Iterator[Model]:
         """Yield the model with no feature, and then the model after each move."""
-        model: Model | None = Model({}, self._deviance([]))
-        for _ in track(count(), "Confirming features", 0):
-            if model is None:
-                return
+        model: Model | None = Model({}, self.tests.first)
+        while model is not None:
             yield (last := model)
             moved = (self._after(last, *move) for move in self._moves(last.members))
             model = next((one for one in moved if one is not last), None)
@@ -213,6 +215,11 @@ class Search:
         """Return the members at the end of the search."""
         key = (self.tests.design.identity, "search", self.rule, digest(self.pool), self.kept, self.most)
         return list(self.tests.cache.get(key, lambda: tuple([*self.path()][-1].members)))
+
+
+def _dimensions(on: Fits) -> int:
+    """Count the target's functions that are free of each other."""
+    return max((len(null.residuals.main) for null in on.testable([])), default=1)
 
 
 def weakest_first(fits: Sequence[AdditiveFit], members: Sequence[int], gone: Sequence[int] = ()) -> list[int]:

@@ -9,7 +9,7 @@ from .._design.encoding import SAMPLE_ROWS, held_size
 from .._gram.cache import Cache, digest
 from .._types import Array, Positions
 from .determined import is_summed, is_tabulated
-from .fits import TESTED_CLASSES, Fits, Pairs
+from .fits import NO_PAIRS, TESTED_CLASSES, Fits, Pairs
 from .multiplicity import SMALLEST, Rule
 from .neighbours import Neighbours, neighbours
 from .scores import untested
@@ -149,7 +149,8 @@ class Tests:
 
     def pairs(self, columns: Positions, given: Sequence[int]) -> Pairs:
         """Test the likeliest pairs among all the columns or, if they are too many, the likeliest alone."""
-        others = columns[:0] if self.determines(given) else columns[~np.isin(columns, given)]
+        if len(others := columns[~np.isin(columns, given)]) < 2 or self.determines(given):
+            return NO_PAIRS
         if len(others) > (most := self.broad.reach(given)):
             others = np.sort(columns[likeliest(self.scan(columns, given))[:most]])
         # One with under half the chi-square that it needs is not worth a test.

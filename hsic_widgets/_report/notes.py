@@ -7,6 +7,7 @@ import numpy as np
 from .._diagnostics.column_notes import aside_notes
 from .._inference import neighbours
 from .._methods.automatic import Decision
+from .._methods.choice import Choice
 from .._methods.problem import Problem
 from .._results import Pick
 from .._table.labels import listing
@@ -47,15 +48,21 @@ def _on_kernels(problem: Problem, error: float) -> Iterator[str]:
         yield f"HSIC values may be off by {error:.2g}. Try {' or '.join(remedies)}."
 
 
-def notes(problem: Problem, decision: Decision, picks: list[Pick], error: float) -> Iterator[str]:
+def on_weights(problem: Problem, choice: Choice) -> Iterator[str]:
+    """Say what reading the table, the kernels and the method set aside or approximated."""
     design = problem.design
     yield from design.notes
     yield from wording.on_treatment(problem)
     yield from aside_notes(design, {*problem.kept.tolist(), *problem.excluded.tolist()})
+    yield from _on_kernels(problem, problem.hsic.error(problem.columns))
+    yield from choice.notes
+
+
+def notes(problem: Problem, decision: Decision, picks: list[Pick]) -> Iterator[str]:
+    design = problem.design
+    yield from on_weights(problem, decision.choice)
     if design.held is not None and design.n > neighbours.ROWS:
         yield f"Substitutes and rivals were shortlisted on {neighbours.ROWS:,} rows, then compared on more."
-    yield from _on_kernels(problem, error)
-    yield from decision.choice.notes
     yield from wording.on_size(problem, decision)
     yield from wording.on_scale(picks, design.target.task == "regression" and not design.target.is_score)
     yield from wording.on_evidence(problem, decision, picks)

@@ -10,6 +10,7 @@ from .._inference.evidence import Evidence, judge
 from .._inference.signals import Signal, signals
 from .._methods.automatic import Decision
 from .._methods.catalogue import decide
+from .._methods.choice import Choice
 from .._methods.problem import Problem
 from .._options import Sparsity, TableOptions
 from .._prediction.held_out import by_prediction
@@ -120,6 +121,13 @@ def _picks(
     return picks
 
 
+def coefficients(problem: Problem, choice: Choice) -> Array:
+    """Return a weight for each feature column."""
+    coef = np.zeros(len(problem.design.features))
+    coef[problem.design.features.searchsorted(choice.columns)] = choice.weights
+    return coef
+
+
 def report(problem: Problem, sparsity: Sparsity, options: TableOptions) -> Selection:
     design, decision = problem.design, solve(problem, sparsity)
     choice = decision.choice
@@ -138,9 +146,6 @@ def report(problem: Problem, sparsity: Sparsity, options: TableOptions) -> Selec
         candidates = _picks(
             problem, decision, confirmed, evidence_for(problem, decision, columns), zeros, gains, zeros
         )
-    coef = np.zeros(len(design.features))
-    coef[design.features.searchsorted(choice.columns)] = choice.weights
-    error = problem.hsic.error(problem.columns)
     tasks = list(wording.task_suggestions(problem, confirmed)) if options.task == "auto" else []
     structure = list(wording.structure_suggestions(problem, picks))
     values, target_values, row_weights = plotted(
@@ -148,19 +153,19 @@ def report(problem: Problem, sparsity: Sparsity, options: TableOptions) -> Selec
     )
     return Selection(
         picks=tuple(picks),
-        coef=coef,
+        coef=coefficients(problem, choice),
         relevance=problem.relevance[design.features],
         labels=design.labels,
         candidates=tuple(candidates),
         notes=[
             *(one.note for one in tasks),
-            *notes(problem, decision, picks, error),
+            *notes(problem, decision, picks),
             *wording.on_gaps(problem, evidence),
             *(one.note for one in structure),
         ],
         settings=_settings(problem, sparsity, options),
         explained=problem.refit(choice.columns).gain if choice.explained is None else choice.explained,
-        error=error,
+        error=problem.hsic.error(problem.columns),
         optimal=bool(choice.optimal),
         solver=choice.solver,
         reason=wording.reason(problem, decision),
