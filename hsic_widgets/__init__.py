@@ -40,7 +40,7 @@ if TYPE_CHECKING:
     from ._notebook.panel import Panel, explore
     from ._selector import HSICSelector
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "Analysis",
     "At",

@@ -1,6 +1,6 @@
-"""Opening what version 0.1.0 pickled. Importing this module makes that version's module paths known again.
+"""Opening what the first release pickled. Importing this module makes its module paths known again.
 
-An `Analysis` of that version stored its whole engine. Those classes load as bare records, and the analysis is
+An `Analysis` of that release stored its whole engine. Those classes load as bare records, and the analysis is
 built again from its columns, its target, its covariates and its options.
 """
 

@@ -30,8 +30,7 @@ class Sample:
     @property
     def nbytes(self) -> int:
         """About what it costs to keep, without its `data`."""
-        terms = len(self.adjustment.basis) if self.adjustment else 0
-        return self.positions.nbytes * (4 + 2 * len(self.target.tasks) + terms)
+        return self.positions.nbytes * (4 + 2 * len(self.target.tasks) + len(self.covariates or ()))
 
     def take(self, rows: Array) -> "Sample":
         """Return some of these rows, given in increasing order. Dense data is not copied."""

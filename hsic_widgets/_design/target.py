@@ -116,7 +116,8 @@ class Target:
             centred = standardise(self.values) * (1 if self.precision is None else self.precision)
             return Columns(owned(centred.T), self.labels)
         if self.event is None:
-            return self.columns if self.gaps is None else replace(self.columns, source=owned(self.values.T))
+            is_whole = len(self.tasks) == 1 or self.gaps is None  # A single target may stay on its cluster.
+            return self.columns if is_whole else replace(self.columns, source=owned(self.values.T))
         return Columns(owned(self.risk_sets(weights).residual()[:, None]), self.labels)
 
     def classes_of(self, column: int, weights: Array | None, most: int) -> Array:

@@ -101,13 +101,13 @@ def _has_small_factors(design: Design, kernel: Kernel, cache: Cache) -> bool:
 def _coded_target(design: Design, classes: tuple[bool, ...]) -> tuple[Coded, object]:
     """Encode the target as the features are. Its codes follow, for the cache to weigh."""
     is_score = design.target.is_score
-    source, sample = design.target.for_kernels(design.rows.weights).source, None
+    columns, sample = design.target.for_kernels(design.rows.weights), None
     if design.held is not None:
         uniform = design.rows.uniform_sample(design.held.rows.n)
-        is_derived = is_score or design.target.gaps is not None
-        sample = source.take(uniform) if is_derived else design.target_at(uniform).columns.source
+        is_own = columns is design.target.columns
+        sample = (design.target_at(uniform).columns if is_own else columns.take(uniform)).source
     scale, unordered = None if is_score else design.coded.scale, np.flatnonzero(classes).tolist()
-    coded = encode(beside(design.data.source, source), unordered, scale, design.rows, sample)
+    coded = encode(beside(design.data.source, columns.source), unordered, scale, design.rows, sample)
     return coded, coded.codes
 
 

@@ -277,6 +277,8 @@ def _best(functions: Functions, first: int | None, nulls: Sequence[NullModel], s
         ]
         or [untested(len(functions))]
     )
+    if len(results) == 1:
+        return results[0]
     which, p = best_contrast(results["p"])
     best = results[which, np.arange(len(functions))]
     best["p"], best["contrast"] = p, which

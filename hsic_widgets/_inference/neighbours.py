@@ -13,10 +13,10 @@ from .span import times, unit
 
 MOST = 256
 """More than any signal lists, so that a longer one is seen to be too long."""
-LEAST_SCORE = 0.02
-"""A hundredth of a twin's score: two columns with a rank correlation of 0.14."""
+LEAST_SCORE = 0.04
+"""A fiftieth of a twin's score: two columns with a rank correlation of 0.2."""
 ROWS = 1024
-"""A quantised table is searched on this many rows, on which chance scores a fifth of `LEAST_SCORE`."""
+"""A quantised table is searched on this many rows, on which chance scores a tenth of `LEAST_SCORE`."""
 COSINES = 2
 
 

@@ -51,6 +51,8 @@ def _ratio(fit: AdditiveFit, member: int, spectrum: Spectrum) -> float:
 
 def _on(tests: Tests, on: Fits, members: list[int], results: Array) -> tuple[Signal, ...]:
     fits, nearby, found = on.fits(members), dict(zip(members, tests.neighbours(members), strict=True)), {}
+    if not any(len(one.columns) or one.shared > LEAST_SHARED for one in nearby.values()):
+        return tuple(Signal(one.columns, True) for one in nearby.values())
     sharing = [member for member in members if nearby[member].shared > LEAST_SHARED]
     spectra = [fit.contrast.spectrum(on.shared_kernel) for fit in fits] if sharing else []
     ratios = [

@@ -105,8 +105,9 @@ class Tests:
         if not len(columns) or self.determines(given, without):
             return untested(len(columns))
         results = fits.test(columns, given, fine, without).copy()
-        if members := list({*given} - {*without}):
-            results[np.isin(columns, members)] = untested(1)
+        members = np.array([j for j in given if j not in without], np.intp)
+        if (is_member := np.equal.outer(members, columns).any(axis=0)).any():
+            results[is_member] = untested(1)
         return results
 
     def test(
