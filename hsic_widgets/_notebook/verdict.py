@@ -86,8 +86,8 @@ def _audited(outcome: Outcome, auditing: bool) -> Verdict:
             return Verdict(f"{lead}; checking for anything missed…", "open")
         return Verdict(f"{lead}. {outcome.unaudited or 'The audit is off.'}", "open")
     if outcome.lost:
-        text = f"{lead}; this loses {some(outcome.lost)}, which auto confirms."
-        return Verdict(text, "flag", Remedy("Use the additive method", method="additive"))
+        text = f"{lead}; loses {some(outcome.lost)}, which auto confirms."
+        return Verdict(text, "flag", Remedy("Use additive", method="additive"))
     if audit.findings:
         return _missed(lead, audit.findings, bool(selection.picks))
     weak = ", but there is too little data to rule much out" if audit.low_power else ""

@@ -73,7 +73,7 @@ def test_a_size_that_loses_a_confirmed_pick_is_offered_the_additive_method(shell
     panel = opened(shell, "xor.X xor.y")
     before, (first, second) = panel.selection.support.tolist(), names(panel)[:2]
     give(panel, "auto", False)
-    assert text(panel, "verdict").endswith(f"this loses {first} and {second}, which auto confirms.")
+    assert text(panel, "verdict").endswith(f"loses {first} and {second}, which auto confirms.")
     click(panel, "remedy")
     assert (panel.method, panel.sparsity, panel.selection.support.tolist()) == ("additive", 2, before)
     assert not widgets(panel, "remedy")

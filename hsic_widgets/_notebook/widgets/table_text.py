@@ -68,9 +68,9 @@ def _name_cell(name: str, others: Sequence[str], labels: list[str]) -> str:
     return f'<td><div><span class="hsic-name" title="{escape(name)}">{spans}</span>{marks}</div></td>'
 
 
-def _bar_cell(text: str, length: float, tip: str = "") -> str:
+def _bar_cell(text: str, length: float, tip: str = "", kind: str = "share") -> str:
     bar = f'<i style="width:{length:.0%}"></i>' if length > 0 else ""
-    return f'<td class="hsic-bar" title="{tip}"><div>{bar}<span>{escape(text)}</span></div></td>'
+    return f'<td class="hsic-bar hsic-{kind}" title="{tip}"><div>{bar}<span>{escape(text)}</span></div></td>'
 
 
 def pick_heads(outcome: Outcome) -> str:
@@ -124,9 +124,9 @@ def match_rows(outcome: Outcome, found: list[int], excluded: list[int]) -> list[
         html = _name_cell(name, names, marks if is_feature else [roles.get(column, "not a feature")])
         if is_feature and len(at) == 1:
             relevance = float(selection.relevance[at[0]])
-            html += _bar_cell(f"{relevance:#.3g}", relevance / largest)
+            html += _bar_cell(f"{relevance:#.3g}", relevance / largest, kind="relevance")
         else:
-            html += _bar_cell("", 0)
+            html += _bar_cell("", 0, kind="relevance")
         rows.append(Row(column, name, html, pick, is_feature))
     return rows
 
