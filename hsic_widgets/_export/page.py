@@ -166,7 +166,7 @@ def _signals(selection: Selection) -> str:
         "substitutes": [", ".join(one_line(one.label) for one in pick.substitutes) for pick in picks],
         "relevance": [_number(pick.relevance) for pick in picks],
     }
-    return _table(columns, ["relevance"]) + _tag("p", ON_SIGNALS, "aside") if picks else ""
+    return _table(columns, ["which", "relevance"]) + _tag("p", ON_SIGNALS, "aside") if picks else ""
 
 
 def _figure(view: str, image: bytes, screen: OnScreen) -> str:

@@ -275,12 +275,15 @@ def _automatic(selection: Selection) -> Iterable[str]:
     else:
         yield f"The size of the selection was set by tests against chance, which gave {count}."
     if method == "scope":
-        yield "For those, an additive model searched all features and pairs, forward and backward."
+        yield (
+            "An additive model searched all features and pairs, forward and backward, and the selection holds "
+            "those that it confirmed."
+        )
         if added := [pick.label for pick in selection.picks if pick.source == "audit"]:
-            yield f"That search added {_quoted(added)} to the proposals."
+            yield f"HSIC-SCOPE had not proposed {_quoted(added)}."
     leads = [pick.label for pick in selection.picks if not pick.confirmed and pick.source != "keep"]
     if leads and method in ("scope", "conditional"):
-        yield f"We retained {_quoted(leads)} without confirmation, for beating chance when tested alone."
+        yield f"We also retained {_quoted(leads)} without confirmation, for beating chance when tested alone."
 
 
 def _size(selection: Selection) -> Iterable[str]:

@@ -104,7 +104,7 @@ def evidence(inquiry: Inquiry) -> str:
         "relevance": "" if math.isnan(inquiry.relevance) else f"{inquiry.relevance:.3g}",
         "p-value alone": p_text(inquiry.p_value),
         "p-value given the picks and the search": p_text(inquiry.p_value_given),
-        "fit about as well in its place": ", ".join(map(name, inquiry.rivals)),
+        "fit about as well in its place": some(inquiry.rivals, MOST_LISTED) if inquiry.rivals else "",
     }
     return " · ".join(f"{fact}: {value}" for fact, value in facts.items() if value)
 
