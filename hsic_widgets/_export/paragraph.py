@@ -276,8 +276,8 @@ def _automatic(selection: Selection) -> Iterable[str]:
         yield f"The size of the selection was set by tests against chance, which gave {count}."
     if method == "scope":
         yield (
-            "An additive model searched all features and pairs, forward and backward, and the selection holds "
-            "those that it confirmed."
+            "An additive model searched all features and pairs, forward and backward, and the selection "
+            "holds those that it confirmed."
         )
         if added := [pick.label for pick in selection.picks if pick.source == "audit"]:
             yield f"HSIC-SCOPE had not proposed {_quoted(added)}."
