@@ -87,7 +87,7 @@ def _as_labels(name: str, value: Any, X: Any) -> Any:
     values = isinstance(value, pd.Series) or len(getattr(value, "shape", ())) > 1
     too_many = any(isinstance(size, int) and len(labels) >= size > 0 for size in X.shape)
     if values or too_many or not all(map(pd.api.types.is_hashable, labels)):
-        to_fit = ", or pass them to fit" * (name in ("groups", "sample_weight"))
+        to_fit = ", or pass them to fit" if name in ("groups", "sample_weight") else ""
         raise ValueError(
             f"{name} must name columns of X, and leave at least one feature. "
             f"Add their values to X as columns, so that they are split along with it{to_fit}."

@@ -312,7 +312,9 @@ def _parts(texts: Array, name: str, code: str, whole: Callable[[], Array]) -> It
     """Yield the parts of IDs such as "309_1", of which one may name the subject."""
     for mark in (mark for mark in SEPARATORS if mark in texts[0]):
         cuts = [("rsplit", 0, "before its last"), ("rsplit", -1, "after its last")]
-        for how, side, where in cuts + [("split", 0, "before its first")] * (texts[0].count(mark) > 1):
+        if texts[0].count(mark) > 1:
+            cuts.append(("split", 0, "before its first"))
+        for how, side, where in cuts:
             phrase, steps = f"the part of {name} {where} {mark!r}", f".str.{how}({mark!r}, n=1).str[{side}]"
             values, value = _cut(texts.view, how, mark, side), partial(_cut, whole, how, mark, side)
             yield Candidate(values, "id", phrase, value, code + steps)

@@ -43,7 +43,7 @@ def column_notes(design: Design) -> list[str]:
     }
     for same, why, similar in (*_alike(guessed), *_alike(pooled)):
         notes.append(
-            f"{'Each of ' * (len(same) > 1)}{listing(data.labels[same])} {why}.{_likewise(design, similar)}"
+            f"{'Each of ' if same[1:] else ''}{listing(data.labels[same])} {why}.{_likewise(design, similar)}"
         )
     if design.held is not None:
         notes.append(

@@ -23,9 +23,15 @@ class Coefficients(NamedTuple):
     freedom: float
 
 
-def sandwich(influence: Functions, residuals: Array, units: csr_array | None) -> tuple[Array, float]:
-    """Return the covariance of `influence @ residuals`, and Satterthwaite's degrees of freedom."""
-    terms, carried = influence * residuals, np.square(influence).sum(axis=0)
+def sandwich(
+    influence: Functions, residuals: Array, units: csr_array | None, along: Array | None = None
+) -> tuple[Array, float]:
+    """Return the covariance of `influence @ residuals`, and Satterthwaite's degrees of freedom.
+
+    Those are for the combinations that are rows of `along`, if given.
+    """
+    terms = influence * residuals
+    carried = np.square(influence if along is None else np.linalg.qr(along, "r") @ influence).sum(axis=0)
     if units is not None:
         terms, carried = (units @ terms.T).T, units @ carried
     freedom = max(carried.sum() ** 2 / max(carried @ carried, 1e-300) - 1, 1)
@@ -42,12 +48,14 @@ class LeastSquares:
         self._influence = self._inverse @ self._terms
         self._leverages = np.einsum("ki,ki->i", self._influence, self._terms).clip(0, 0.99)
 
-    def of(self, own: Array, target: Array, is_class: bool) -> Coefficients:
+    def of(self, own: Array, target: Array, is_class: bool, along: Array | None = None) -> Coefficients:
         """Each residual is that of leaving its row out (HC3; MacKinnon and White, 1985)."""
         mapped = self._contrast(target[None])[0]
         values = self._influence @ mapped
         residuals, influence = mapped - values @ self._terms, self._influence[own]
-        covariance, freedom = sandwich(influence, residuals / (1 - self._leverages), self._contrast.by_unit)
+        covariance, freedom = sandwich(
+            influence, residuals / (1 - self._leverages), self._contrast.by_unit, along
+        )
         covariance += self._ridge * mapped.var() * self._inverse[own] @ self._inverse[own].T
         if is_class:  # A level with no case has no residual, and yet is uncertain: by about half a case.
             covariance += influence * self._leverages / 2 @ influence.T
@@ -68,9 +76,9 @@ class Cox:
         self._values, self._risks = cox(sets, self._terms, start)
         self._inverse = np.linalg.inv(information(sets, self._terms, self._risks))
 
-    def of(self, own: Array, units: csr_array | None) -> Coefficients:
+    def of(self, own: Array, units: csr_array | None, along: Array | None = None) -> Coefficients:
         values, inverse = self._values[own], self._inverse[own]
         if self._is_plain:
             return Coefficients(values, inverse[:, own], np.inf)
         scores = self._sets.score_residuals(inverse @ self._terms, self._risks) * self._sets.weights
-        return Coefficients(values, *sandwich(scores, np.ones(1), units))
+        return Coefficients(values, *sandwich(scores, np.ones(1), units, along))

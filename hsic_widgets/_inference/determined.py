@@ -16,7 +16,7 @@ SUMMED_ROWS = 512
 
 def is_tabulated(fits: Fits, given: Positions) -> bool:
     """Say whether rows that agree in these features agree in the target, and nine cases in ten have one."""
-    cells = pd.factorize(pd.util.hash_array(given) @ fits.basis.codes(given).astype(np.uint64))[0]
+    cells = pd.factorize(pd.util.hash_array(given + 1) @ fits.basis.codes(given).astype(np.uint64))[0]
     if 2 * cells.max() > len(cells):
         return False
     outcomes = numbered(*fits.target.values)

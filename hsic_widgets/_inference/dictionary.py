@@ -28,13 +28,15 @@ BEYOND_DOUBT = 2
 MOST_CELLS = 256
 PROMISING = 0.25
 """A term is tested if its rough score is this part of what it needs. The fit holds some of it already."""
+HIDDEN = 0.25
+"""Other members hide a term if they leave less than this of what its own would."""
 NOMINATED = 32
 PASSES = 8
 """A target without noise would never stop asking for terms."""
 LINK_COSINES = 4
 
 
-def _followed(fit: AdditiveFit, residuals: Residuals) -> Functions:
+def _spread(fit: AdditiveFit, residuals: Residuals) -> Functions:
     """Return the residuals' sizes, which a term may follow as it may the residuals themselves."""
     return residuals.beside(np.abs(residuals.by_row[fit.response.spread]))
 
@@ -88,8 +90,14 @@ def linked(fit: AdditiveFit) -> Residuals:
     scores = standardised(fitted[: len(residuals.main)])
     curves = cosines(ndtr(scores / 1.5) - 0.5, LINK_COSINES).reshape(-1, scores.shape[1])
     curves = np.vstack([np.square(scores.clip(-4, 4)), curves])
-    chosen = _chosen(curves, np.full(len(curves), TERM_LEVEL), residuals, _followed(fit, residuals))
+    chosen = _chosen(curves, np.full(len(curves), TERM_LEVEL), residuals, _spread(fit, residuals))
     return Residuals(fit.span.plus(curves[list(chosen)]), fit.target) if len(chosen) else residuals
+
+
+def _are_steps(terms: TermSet) -> Array:
+    functions = terms.functions
+    at_ends = (functions == functions.min(axis=1)[:, None]) | (functions == functions.max(axis=1)[:, None])
+    return at_ends.all(axis=1) & (terms.owners[:, 0] == terms.owners[:, 1])
 
 
 class _Dictionary:
@@ -134,8 +142,11 @@ class _Dictionary:
         step = standardised(self._values[member][None] > cut)
         return TermSet.of(step if other == member else step * self._steps[other], np.array([member, other]))
 
-    def nominees(self, pulled: Functions, weights: Array, most: int) -> tuple[TermSet, Array]:
-        """Return the likeliest curves, steps and products, and the level at which each may join."""
+    def nominees(self, pulled: Functions, weights: Array, most: int, least: float) -> tuple[TermSet, Array]:
+        """Return the likeliest curves, steps and products, and the level at which each may join.
+
+        Each has at `least` that part of the score that it needs.
+        """
         curves, (factors, owners, _) = self._curves, self._factors
         cuts = [(score, member, cut, member) for score, member, cut in self._cuts(pulled, weights)]
         for other, step in self._steps.items():
@@ -151,7 +162,7 @@ class _Dictionary:
         levels = TERM_LEVEL / np.array([1, STEP_SEARCH, max(1, len(factors) / 2)])
         kinds, starts = np.repeat(np.arange(3), list(map(len, scores))), np.cumsum([0, *map(len, scores)])
         relative = np.concatenate(scores) * self._n / chdtri(1, levels)[kinds]
-        best = np.argsort(-relative, kind="stable")[: min(most, np.count_nonzero(relative > PROMISING))]
+        best = np.argsort(-relative, kind="stable")[: min(most, np.count_nonzero(relative > least))]
         of_curves, of_steps, of_pairs = (best[kinds[best] == kind] - starts[kind] for kind in range(3))
         first, second = (side[of_pairs] for side in self._pairs)
         sets = [
@@ -163,9 +174,9 @@ class _Dictionary:
 
     def note(self, joined: TermSet) -> None:
         """Keep the first step of the first few members, since another's effect may begin there."""
-        for function, (owner, other) in zip(joined.functions, joined.owners.tolist(), strict=True):
-            is_step = owner == other and ((function == function.min()) | (function == function.max())).all()
-            if is_step and len(self._steps) < LEADING:
+        steps = joined.take(_are_steps(joined))
+        for function, owner in zip(steps.functions, steps.owners[:, 0].tolist(), strict=True):
+            if len(self._steps) < LEADING:
                 self._steps.setdefault(owner, function)
 
     def levels(self, pulled: Functions, size: float, crossed: bool) -> Iterator[TermSet]:
@@ -194,25 +205,36 @@ def _pulled(fit: AdditiveFit, mapped: Functions) -> Functions:
     return unit(standardised(fit.contrast.adjoint(mapped) * np.float32(mapped.shape[1] ** 0.5)))
 
 
+def _hidden(fit: AdditiveFit, terms: TermSet) -> TermSet:
+    """Return those of some terms that other members hold most of."""
+    outside = fit.span.outside(unit(fit.contrast(terms.functions)))
+    remainders, expected = np.vecdot(outside, outside), np.where(_are_steps(terms), STEP_REMAINDER, 1)
+    terms = terms.take((remainders < HIDDEN * expected) & (remainders > 10 * COLLINEAR))
+    return terms._replace(doubtful=np.ones(len(terms.owners), bool))
+
+
 def grown(fit: AdditiveFit) -> AdditiveFit:
     """Add terms to a fit until the residual follows none."""
     if not any(len(own.start) for own in fit.members.values()):
         return fit
     dictionary = _Dictionary(fit.members, fit.contrast.compares_means)
+    # A member that echoes a term hides it from the residual, though not from the target, and would be
+    # confirmed for it. So the target nominates terms too, and those that are all but hidden join untested.
+    target = _pulled(fit, unit(fit.contrast(fit.linearised.target)))
+    followed = dictionary.nominees(target, np.ones(len(target)) / len(target), NOMINATED // 2, 1)
+    if len((hidden := _hidden(fit, followed[0])).owners):
+        fit = fit.plus(hidden)
     for number in range(PASSES):
         # A curve of the fitted values would pass for most of a lone member's step, so it waits for a pass.
         residuals = linked(fit) if number else Residuals(fit.span, fit.target)
         if not (count := len(residuals.main)) or residuals.span.freedom < 8:
             break
-        spread = _followed(fit, residuals)
+        spread = _spread(fit, residuals)
         pulled = _pulled(fit, np.vstack([residuals.main, spread]))
         weights = 1 / np.repeat([count, len(spread)], [count, len(spread)])
-        nominees, levels = dictionary.nominees(pulled, weights, NOMINATED)
-        if not number and len(fit.members) > 1:
-            # A member that echoes a term hides it from the residual, though not from the target.
-            target = _pulled(fit, unit(fit.contrast(fit.linearised.target)))
-            more = dictionary.nominees(target, np.ones(len(target)), NOMINATED // 2)
-            nominees, levels = TermSet.joined([nominees, more[0]]), np.append(levels, more[1])
+        nominees, levels = dictionary.nominees(pulled, weights, NOMINATED, PROMISING)
+        if not number:
+            nominees, levels = TermSet.joined([nominees, followed[0]]), np.append(levels, followed[1])
         ratios = _chosen(nominees.functions, levels, residuals, spread)
         terms = nominees.take(np.array(list(ratios), np.intp))
         terms.doubtful[:] = np.less(list(ratios.values()), BEYOND_DOUBT)

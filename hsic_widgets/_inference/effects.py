@@ -184,8 +184,11 @@ class Curves:
         self._fitted: dict[tuple[int, ...], tuple[TermSet, LeastSquares | Cox]] = {}
 
     def of(self, column: int, result: Array, target: int, level: float | None) -> Curve | None:
-        """Return the curve of one target, or one `level` of it, on the rows of a test."""
-        on = self._tests.first if result["settled"] else self._tests.close
+        """Return the curve of one target, or one `level` of it.
+
+        On a tall table it comes from the first look, unless confirming the feature took more rows.
+        """
+        on = self._tests.close if column in self._confirmed and not result["settled"] else self._tests.first
         if np.isnan(result["p"]):
             return None
         curves = [self._curve(on, place, column, target, level) for place in range(len(on.contrasts))]
@@ -240,16 +243,17 @@ class Curves:
             self._fitted[key] = self._fit(on, place, column, scales)
         terms, model = self._fitted[key]
         own, mean, variance, unit = np.flatnonzero((terms.owners == column).all(axis=1)), 0.0, 0.0, 1.0
-        if isinstance(model, Cox):
-            fitted = model.of(own, on.by_unit)
-        else:
-            y, shares = y if level is None else 1.0 * (y == level), weights * seen / (weights @ seen)
-            unit = float(np.abs(y - (mean := float(shares @ y))).max()) or 1.0
-            fitted = model.of(own, (y - mean) / unit * scales, level is not None)
-            variance = sandwich(shares[None], (y - mean) / unit, on.by_unit)[0].item()
         values, is_category = _values(self._design, on, column), bool(self._design.coded.levels[column])
         points, rows, is_next = _points(values, terms.functions[own], weights, is_category)
         at = terms.functions[own][:, points].T.astype(np.float64)
+        along = (at - np.average(at, axis=0, weights=rows)) * np.sqrt(rows)[:, None]
+        if isinstance(model, Cox):
+            fitted = model.of(own, on.by_unit, along)
+        else:
+            y, shares = y if level is None else 1.0 * (y == level), weights * seen / (weights @ seen)
+            unit = float(np.abs(y - (mean := float(shares @ y))).max()) or 1.0
+            fitted = model.of(own, (y - mean) / unit * scales, level is not None, along)
+            variance = sandwich(shares[None], (y - mean) / unit, on.by_unit)[0].item()
         gaps = at - at[rows.argmax()]
         kept = np.vecdot(gaps @ fitted.covariance, gaps) < UNDETERMINED
         at = at[kept] - np.average(at[kept], axis=0, weights=rows[kept])

@@ -91,7 +91,7 @@ class AdditiveFit:
 
     @property
     def nbytes(self) -> int:
-        return 2 * self.span.sources.nbytes + self.span.axes.nbytes
+        return self.span.nbytes + sum(terms.functions.nbytes for terms in self.terms)
 
     @property
     def added(self) -> int:

@@ -72,7 +72,12 @@ class NullModel:
 
     @property
     def nbytes(self) -> int:
-        return self.fit.nbytes + 2 * self.residuals.span.axes.nbytes
+        sides = (4 + 2 * len(self.fit.members)) * self.residuals.mapped.nbytes
+        return (
+            self.fit.nbytes
+            + sides
+            + (0 if self.residuals.span is self.fit.span else self.residuals.span.nbytes)
+        )
 
     @cached_property
     def others(self) -> Sides:

@@ -68,6 +68,10 @@ class Span(NamedTuple):
     def freedom(self) -> float:
         return self.contrast.freedom - float(self.signs.sum())
 
+    @property
+    def nbytes(self) -> int:
+        return self.axes.nbytes + (0 if self.sources is self.axes else self.sources.nbytes)
+
     def loadings(self, mapped: Functions) -> Array:
         return times(mapped, self.axes) * self.signs
 

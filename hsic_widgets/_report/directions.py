@@ -182,7 +182,8 @@ class Directions:
         if target.event or target.average_effect:
             return target.average_effect.unit if target.average_effect else HAZARD_RATIO
         if function.level is None:
-            return str(target.columns.label(function.column))
+            label = target.columns.label(function.column)
+            return f"column {label}" if isinstance(label, int) else str(label)
         return probability_of(target.columns.shown(function.column, function.level))
 
     def _on_its_scale(self, heights: Array, is_probability: bool, least: float) -> Array:

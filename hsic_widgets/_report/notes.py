@@ -43,8 +43,12 @@ def _on_kernels(problem: Problem, error: float) -> Iterator[str]:
                 f"Use a smaller {gamma}{'' if design.coded.scale else ', or a scale'}."
             )
     if error > LARGE_ERROR:
-        remedies = ["a smaller gamma"] + ["scale='rank'"] * (design.coded.scale != "rank")
-        remedies += ["quantise=False"] * (design.held is not None)
+        helps = {
+            "a smaller gamma": True,
+            "scale='rank'": design.coded.scale != "rank",
+            "quantise=False": design.held,
+        }
+        remedies = [remedy for remedy, applies in helps.items() if applies]
         yield f"HSIC values may be off by {error:.2g}. Try {' or '.join(remedies)}."
 
 

@@ -43,7 +43,7 @@ def _check_alike(design: Design, selection: Selection) -> None:
     if settings["scale"] != design.coded.scale:
         raise ValueError(f"The selection used scale={settings['scale']!r}. {remedy}")
     if (settings["covariates"] is None) != (design.covariates is None):
-        raise ValueError(f"The selection used {'no ' * bool(design.covariates)}covariates. {remedy}")
+        raise ValueError(f"The selection used {'no ' if design.covariates else ''}covariates. {remedy}")
 
 
 def score(design: Design, selection: Selection, columns: Array, cache: Cache, device: Device) -> float:

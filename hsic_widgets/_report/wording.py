@@ -137,7 +137,7 @@ def _automatic(problem: Problem, choice: Choice, sizing: Sizing) -> str:
     found = findings(problem.tests, members, problem.tests.rule(problem.options.level))
     if gone := [j for j in sizing.dropped if not any(j in one.columns for one in found)]:
         dropped = listing(names(gone), NAMED)
-        parts.append(f"its other proposals ({dropped}) were dropped, as adding little or being untestable")
+        parts.append(f"it also proposed {dropped}, dropped as needless or untestable beside those")
     if sizing.leads:
         verbs, whose = (
             ("beat chance alone and stay", "their")

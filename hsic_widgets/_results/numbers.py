@@ -76,3 +76,10 @@ def range_text(effect: Effect | TreatmentEffect | None) -> str:
         places = 2 - math.floor(math.log10(abs(effect.end - effect.start) or 1))
         ends = [f"{round(end, places):.12g}" for end in ends]
     return " → ".join(str(end).removesuffix(" 00:00:00") for end in ends)
+
+
+def average_text(average: TreatmentEffect) -> str:
+    return (
+        f"On average {range_text(average)} changes {average.unit} by {change_text(average)}, p-value "
+        f"{p_text(average.p_value)}."
+    )

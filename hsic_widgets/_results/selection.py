@@ -10,7 +10,7 @@ import pandas as pd
 from .._compat import with_new_options
 from .._table.labels import counted, index_of
 from .._types import Array, Label
-from .numbers import Effect, TreatmentEffect, change_text, p_text, range_text
+from .numbers import Effect, TreatmentEffect, average_text, change_text, p_text, range_text
 from .shown import Shown
 
 
@@ -201,11 +201,8 @@ class Selection(Shown):
             rows += f" in {counted(self.n_groups, 'group')}"
         if (average := self.treatment_effect) is None:
             return f"{chosen}, {confirmed}; {self.task} on {rows}."
-        return (
-            f"{chosen}, {confirmed}, for the {self.target_values.columns[0]}, on {rows}. On average "
-            f"{range_text(average)} changes {average.unit} by {change_text(average)}, p-value "
-            f"{p_text(average.p_value)}."
-        )
+        asked = self.target_values.columns[0]
+        return f"{chosen}, {confirmed}, for the {asked}, on {rows}. {average_text(average)}"
 
     def to_frame(self) -> pd.DataFrame:
         """Return a row for each pick, strongest first."""
@@ -242,4 +239,5 @@ class Selection(Shown):
             for pick in self.picks
         ]
         names = ["direction", "as it goes", heading, "share", "p-value", "which"]
-        return pd.DataFrame(rows, index_of(self.features), names)
+        frame = pd.DataFrame(rows, index_of(self.features), names)
+        return frame if any(pick.effect for pick in self.picks) else frame.drop(columns=names[1:3])
