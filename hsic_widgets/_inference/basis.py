@@ -61,7 +61,8 @@ class Terms(NamedTuple):
 
 def standardised(functions: Array) -> Functions:
     """Give each function mean 0 and variance 1, or make it 0 if it is constant."""
-    functions = functions.astype(np.float32) - functions.mean(axis=-1, keepdims=True, dtype=np.float32)
+    functions = functions.astype(np.float32)
+    functions -= functions.mean(axis=-1, keepdims=True)
     deviations = np.sqrt(np.vecdot(functions, functions) / functions.shape[-1])[..., None]
     functions /= np.where(deviations > 1e-5, deviations, np.inf)
     return functions
@@ -166,10 +167,12 @@ class Basis:
         gappy = self._coded.observed[columns] < self._coded.n
         rounded = 2 ** np.ceil(np.log2(np.clip(levels - 1, 2, TESTED_LEVELS))).astype(int)
         kinds = np.where(levels > 0, rounded, gappy)
+        # Each block reads all of a fit's axes, so that of a tall table must hold more than a few functions.
+        most = max(BLOCK_CELLS // self.n, min(32, 8 * BLOCK_CELLS // self.n))
         for kind in np.unique(kinds).tolist():
             places = np.flatnonzero(kinds == kind)
             width, first = (kind, None) if kind > 1 else (count + kind, kind)
-            for part in spans(len(places), max(1, BLOCK_CELLS // (width * self.n))):
+            for part in spans(len(places), most // width):
                 yield Block(places[part], width, first)
 
     def tested(self, columns: Positions, block: Block) -> Functions:

@@ -50,7 +50,9 @@ class TermSet(NamedTuple):
 
     @classmethod
     def joined(cls, sets: Iterable["TermSet"]) -> "TermSet":
-        return cls(*map(np.concatenate, zip(*sets, strict=True)))
+        first, *rest = sets
+        filled = [one for one in (first, *rest) if len(one.owners)] or [first]
+        return filled[0] if len(filled) == 1 else cls(*map(np.concatenate, zip(*filled, strict=True)))
 
     def take(self, which: Array) -> "TermSet":
         return TermSet(*(part[which] for part in self))
