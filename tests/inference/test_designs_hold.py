@@ -77,7 +77,7 @@ def staggered_entry(rng):
 
 
 def weights(rng):
-    return lambda p: rng.normal(size=(400, p)), {"sample_weight": rng.lognormal(size=400)}
+    return lambda p: rng.normal(size=(400, p)), {"sample_weight": rng.lognormal(0, 1.2, 400)}
 
 
 def smooth_maps(rng):
@@ -115,7 +115,7 @@ def test_a_design_holds_its_level_and_keeps_its_power(rng, study):
         draw, options = study(rng)
         X, y = draw(400), draw(1)[:, 0]
         pooled.append(p_values(X, y, **options))
-        power.append(p_values(X, y + X[:, 0], **options)[0])
+        power.append(p_values(X[:, : 400 if "structure" in options else 2], y + X[:, 0], **options)[0])
     assert pd.concat(pooled).notna().all()
     assert alarms(pd.concat(pooled)) < 0.025
     assert np.median(power) < 1e-3
@@ -127,6 +127,26 @@ def test_one_large_group_does_not_hide_what_the_small_ones_show(rng):
     y, small = X[:, 0] + draw(1)[:, 0], options["groups"] > 0
     alone = p_values(X[small], y[small], groups=options["groups"][small])[0]
     assert p_values(X, y, **options)[0] < alone**0.7 < 1e-4
+
+
+def test_columns_that_share_only_a_slow_cycle_with_the_target_are_quiet(rng):
+    """What the dictionary leaves of the cycle is too faint to join, and yet smooth columns follow it."""
+    pooled, angles = [], np.linspace(0, 4 * np.pi, 700)[:, None]
+    for _ in range(12):
+        cycles = np.sin(angles + rng.uniform(0, 2 * np.pi, 41))
+        y = cycles[:, 0] + lfilter([1], [1, -0.5], rng.normal(size=700))
+        pooled.append(p_values(cycles[:, 1:] + rng.normal(0, 0.1, (700, 40)), y, order=True))
+    assert alarms(pd.concat(pooled)) < 0.03
+
+
+def test_a_feature_of_whole_years_counts_each_year_once(rng):
+    """Forty firms share each year's shock and its features, and are no forty replicates of them."""
+    firm, year = np.divmod(np.arange(1600), 40)
+    X, shock = rng.normal(size=(40, 300)), rng.normal(size=40)
+    y = (shock + 2 * X[:, 0])[year] + rng.normal(size=40)[firm] + 3 * rng.normal(size=1600)
+    p = p_values(X[year], y, groups=firm, order=year)
+    assert p[0] < 0.01
+    assert alarms(p[1:]) < 0.04
 
 
 def test_rows_that_share_a_time_may_stand_in_any_order(rng):

@@ -10,7 +10,7 @@ import pytest
 from scipy.special import expit
 
 import hsic_widgets as hw
-from tests.inference.tools import alarms, noise, p_values, problem, says
+from tests.inference.tools import alarms, confirmed, noise, p_values, problem, says
 
 N = 1500
 
@@ -18,6 +18,11 @@ N = 1500
 def step(rng):
     dose = rng.random(N)
     return {"dose": dose}, 3.0 * (dose > 0.71)
+
+
+def step_beside_a_line(rng):
+    given, shared = step(rng)
+    return given | {"age": (age := rng.normal(size=N))}, shared + age
 
 
 def levels(rng):
@@ -67,9 +72,9 @@ def beside_echoes(rng, shape, role):
 @pytest.mark.parametrize(
     ("shape", "role"),
     [
-        *((shape, "given") for shape in (step, levels, square, waves, product, two_thresholds, crossed)),
-        *((shape, "covariates") for shape in (step, product, crossed, many_sites)),
-        (many_sites, "given"),
+        *((shape, "given") for shape in (step, step_beside_a_line, levels, square, waves, product)),
+        *((shape, "given") for shape in (two_thresholds, crossed, many_sites)),
+        *((shape, "covariates") for shape in (product, crossed, many_sites)),
     ],
 )
 def test_echoes_are_quiet_and_a_weak_effect_is_still_found(rng, shape, role):
@@ -89,15 +94,13 @@ def test_echoes_of_a_probability_are_quiet(rng):
     assert np.median(flagged) < 0.07
 
 
-def test_a_member_that_echoes_a_product_does_not_hide_it(rng):
-    """Beside a close echo the residual hardly follows the product, and only the target does."""
-    p = []
-    for _ in range(6):
-        X = noise(rng, 600, 16)
-        X["echo"] = X.x0 * X.x1 + 0.3 * rng.normal(size=600)
-        y = X.x0 * X.x1 + X.iloc[:, 2:16].sum(axis=1) / 4 + rng.normal(size=600)
-        p.append(problem(X, y).tests.of_member(16, range(17))["p"])
-    assert np.median(p) > 0.01
+def test_a_close_echo_of_a_product_is_not_confirmed_beside_its_factors(rng):
+    """It joins as early as they do, and then the residual hardly follows the product."""
+    for _ in range(4):
+        X = noise(rng, 600, 4)
+        X["echo"] = X.x0 * X.x1 + rng.normal(size=600) / 10
+        selection = hw.select(X, X.x0 + X.x1 + X.x0 * X.x1 + rng.normal(size=600), level=0.001)
+        assert confirmed(selection) == {"x0", "x1"}
 
 
 def test_terms_do_not_join_to_fit_a_few_cases(rng):
@@ -122,8 +125,9 @@ def test_a_feature_whose_trend_is_determined_is_named_as_untested(rng):
     assert says(audit, "could not be tested")
 
 
-def test_three_switches_that_define_the_class_leave_nothing_to_test(rng):
-    y = rng.integers(8, size=400)
-    table = noise(rng, 400, 5) + rng.normal(size=(8, 5))[y]
-    table[["a", "b", "c"]] = y[:, None] // [1, 2, 4] % 2 == 1
-    assert p_values(table, y, "abc").isna().all()
+def test_switches_that_fix_the_target_leave_nothing_to_test(rng):
+    """Each setting of all six has a value of its own, which no sum of products of two can follow."""
+    switches = noise(rng, 600, 6) > 0
+    setting = switches.to_numpy() @ 2 ** np.arange(6)
+    y = switches.sum(axis=1) + rng.normal(size=64)[setting]
+    assert p_values(switches.assign(echo=y + rng.normal(size=600)), y, switches.columns).isna().all()

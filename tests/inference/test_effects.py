@@ -145,8 +145,8 @@ def test_a_step_near_one_end_is_ranked_as_a_trend(rng):
     """It follows all the first cosines nearly alike, so noise would choose among the shapes."""
     y = np.arange(1000) < 40
     X = noise(rng, 1000, 60).add(9 * y, axis=0)
-    table = hw.Analysis(X, y + rng.normal(size=1000) / 3).ranking(sparsity=1).to_frame()
-    assert np.mean(table.direction == "rises") > 0.6
+    table = hw.Analysis(X, 9 * y + rng.normal(size=1000)).ranking(sparsity=1).to_frame()
+    assert np.mean(table.direction == "rises") > 0.5  # By the largest cosine alone it is a third.
 
 
 @pytest.mark.parametrize("values_act", [False, True])

@@ -57,7 +57,7 @@ def test_a_near_copy_is_a_rival_and_the_result_says_so(sparsity):
     assert selection.to_frame().rivals["a"] == ["<i>"]
     assert sum("do not single out 'a':" in note and "'<i>'" in note for note in selection.notes) == 1
     assert words.evidence(analysis.inquire("a", selection)).endswith("in its place: <i>")
-    report = page(selection, "", {}, None, None)
+    report = page(selection, "", {}, None, None, None)
     assert "<i>" not in report
     assert "fitted about as well in place of “a”" in report
 

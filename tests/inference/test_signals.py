@@ -5,6 +5,9 @@ import pytest
 
 import hsic_widgets as hw
 from hsic_widgets._inference import signals
+from hsic_widgets._inference.basis import covariate_terms, standardised
+from hsic_widgets._inference.model import AdditiveFit, Response
+from hsic_widgets._inference.whitening import Contrast
 from tests.inference.tools import confirmed, noise, picks, says
 
 
@@ -77,6 +80,15 @@ def test_a_few_correlated_columns_are_rivals_and_no_pattern(rng):
     X.iloc[:, 1:6] = X.iloc[:, 1:6].div(30).add(X.x0, axis=0)
     selection = hw.select(X, 0.3 * X.x0 + rng.normal(size=600), 1)
     assert list(map(sorted, selection.signals)) == [list(X)[:6]]
+
+
+def test_a_background_that_the_target_does_not_follow_is_seldom_fitted(rng):
+    """Half of such likelihood ratios are positive, and by their chi-square law under 8% exceed 2."""
+    contrast, members = Contrast(200), {0: covariate_terms(rng.normal(size=200))}
+    spectrum = contrast.spectrum(rng.normal(size=(20, 200)).astype(np.float32))
+    responses = (Response(y[None], np.ones(1, bool)) for y in standardised(rng.normal(size=(300, 200))))
+    ratios = [signals._ratio(AdditiveFit.of(one, contrast, members), 0, spectrum) for one in responses]
+    assert 0.01 < np.mean(np.array(ratios) > 0) < 0.14
 
 
 def test_signals_are_not_sought_again_while_the_confirmed_set_stays(rng, monkeypatch):

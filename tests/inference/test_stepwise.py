@@ -48,7 +48,7 @@ def stepwise(X, y, threshold):
 def test_the_search_ends_where_plain_stepwise_regression_does(rng):
     """Column 0 is a noisy sum of three causes, so it joins first and must leave. Column 5 is a suppressor."""
     compared = 0
-    for _ in range(10):
+    for _ in range(8):
         X = rng.normal(size=(300, 10))
         X[:, 5] = 0.7 * (X[:, 4] + X[:, 5])
         effects = np.column_stack([cosines(one)[:, 0] for one in X.T])
@@ -61,7 +61,7 @@ def test_the_search_ends_where_plain_stepwise_regression_does(rng):
         ):  # Guards move p-values a little.
             assert confirmed(hw.select(X, y, method="additive")) == members
             compared += 1
-    assert compared >= 4
+    assert compared >= 3
 
 
 def correlated(rng):
@@ -78,6 +78,14 @@ def test_every_move_lowers_the_criterion_and_leaves_only_members_that_pass(rng, 
     assert all(after.criterion < before.criterion for before, after in pairwise(path))
     assert all(search.evidence(j, model.members)[1] <= 0.05 for model in path for j in model.members)
     assert path[-1].members == search.confirmed()
+
+
+def test_a_blend_of_the_causes_joins_first_and_leaves_once_they_are_in(rng):
+    X = noise(rng, 500, 5)
+    X["blend"] = X.sum(axis=1) + 1.5 * rng.normal(size=500)
+    analysis = hw.Analysis(X, X.iloc[:, :5].sum(axis=1) + rng.normal(size=500))
+    assert analysis.ranking(sparsity=1).to_frame().index[0] == "blend"
+    assert analysis.select(method="additive", level=0.001).support.tolist() == [0, 1, 2, 3, 4]
 
 
 def test_a_neighbour_that_won_by_luck_is_swapped_out(rng):

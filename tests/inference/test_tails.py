@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 import statsmodels.api as sm
+from scipy.stats import fisher_exact
 from statsmodels.multivariate.manova import MANOVA
 from statsmodels.stats.multitest import multipletests
 
@@ -45,13 +46,12 @@ def test_the_sandwich_is_the_stronger_of_two_robust_regressions(rng, groups):
     assert found == pytest.approx(expected, rel=1e-3)
 
 
-def test_the_permutation_tail_holds_where_both_sides_have_rare_levels(rng):
-    """Pillai's trace then varies more under permutation than it does for normal rows."""
-    n, draws = 100, 4000
-    own = theirs = orthonormal(1.0 * (np.arange(n)[:, None] // 2 == np.arange(6)))
-    shuffled = own[:, rng.permuted(np.tile(np.arange(n), (draws, 1)), axis=1)].transpose(1, 0, 2)
-    p = permutation_tail(shuffled, np.full(draws, 6), theirs, np.full(draws, n - 1))
-    assert np.mean(p <= 0.01) < 0.02
+def test_the_permutation_tail_of_two_flags_is_near_fishers_exact_one():
+    """Flags have light tails, so their correlation varies more: a t-test is 250 times too small here."""
+    y = np.arange(24) < 12
+    x = orthonormal(np.roll(y, 1))[None]
+    exact = fisher_exact([[11, 1], [1, 11]]).pvalue
+    assert exact / 5 < permutation_tail(x, np.array([1]), orthonormal(y), np.array([23])) < exact
 
 
 def test_q_values_are_benjamini_and_hochbergs(rng):

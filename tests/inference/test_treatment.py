@@ -20,7 +20,7 @@ def trial(rng, modifies=0.0, n=600, p=6):
 @pytest.mark.parametrize("as_classes", [False, True])
 @pytest.mark.parametrize("predicts", [False, True])
 def test_the_average_effect_is_that_of_least_squares_on_what_predicts(rng, as_classes, predicts):
-    table = pd.DataFrame({"frail": np.arange(400) % 2, "arm": np.where(np.arange(400) % 8 < 2, "new", "old")})
+    table = pd.DataFrame({"frail": np.arange(400) % 2, "arm": np.where(np.arange(400) % 4 < 2, "new", "old")})
     y = 2 * predicts * table.frail + 0.7 * (table.arm == "old") + rng.normal(size=400)
     y = (y > 1 if as_classes else y).rename("y")
     selection = hw.select(table, y, treatment="arm")
@@ -32,9 +32,7 @@ def test_the_average_effect_is_that_of_least_squares_on_what_predicts(rng, as_cl
     assert (average.start, average.end) == ("new", "old")
     assert average.unit == ("probability of class True" if as_classes else "y")
     assert average[2:5] == pytest.approx([fit.params[1], *fit.conf_int()[1]], rel=0.005)
-    assert np.log(average.p_value) == pytest.approx(
-        np.log(fit.pvalues[1]), rel=0.06
-    )  # Unequal arms cost freedom.
+    assert np.log(average.p_value) == pytest.approx(np.log(fit.pvalues[1]), rel=0.01)
     assert says(selection, "adjusted for 'frail'") == predicts
 
 
