@@ -47,6 +47,17 @@ def test_examples_run(page, tmp_path):
     assert run(notebook, tmp_path) == ""
 
 
+def test_the_readme_shows_what_its_example_prints(capsys):
+    """Its numbers may differ in the last digit from one machine to another."""
+    exec(examples(PAGES[0])[0], {})
+    shown = re.search(r"^```text\n(.*?)^```", PAGES[0].read_text(encoding="utf-8"), re.MULTILINE | re.DOTALL)[
+        1
+    ]
+    ours, theirs = (re.split(r"(\d+(?:\.\d+)?(?:e-\d+)?)", text) for text in (capsys.readouterr().out, shown))
+    assert " ".join(ours[::2]).split() == " ".join(theirs[::2]).split()
+    assert list(map(float, ours[1::2])) == pytest.approx(list(map(float, theirs[1::2])), rel=0.1, abs=0)
+
+
 def installed_with(extra):
     """Name the distributions that come with one of the project's extras."""
     project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
