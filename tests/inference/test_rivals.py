@@ -59,7 +59,7 @@ def test_a_near_copy_is_a_rival_and_the_result_says_so(sparsity):
     assert words.evidence(analysis.inquire("a", selection)).endswith("in its place: <i>")
     report = page(selection, "", {}, None, None, None)
     assert "<i>" not in report
-    assert "fitted about as well in place of “a”" in report
+    assert "one of 2</td><td>&lt;i&gt;" in report
 
 
 def test_enough_rows_tell_a_substitute_from_the_pick():
