@@ -7,7 +7,7 @@ from typing import Any
 from pandas.api.types import is_hashable
 
 from .._results import Inquiry, Selection, Suggestion
-from .._results.numbers import change_text, p_text, range_text
+from .._results.numbers import average_text, p_text
 from .._table.labels import At, counted, plain
 from .._types import Label
 from ..plots._marks import by_share
@@ -84,12 +84,8 @@ def _allowances(outcome: Outcome) -> list[str]:
 
 
 def average_effect(outcome: Outcome) -> str:
-    if (average := outcome.selection.treatment_effect) is None:
-        return ""
-    return (
-        f"On average {range_text(average)} changes {average.unit} by {change_text(average)}, "
-        f"p-value {p_text(average.p_value)}."
-    )
+    average = outcome.selection.treatment_effect
+    return "" if average is None else average_text(average)
 
 
 def offer(suggestion: Suggestion) -> str:
