@@ -44,32 +44,23 @@ def _spread(fit: AdditiveFit, residuals: Residuals) -> Functions:
 def _chosen(nominees: Functions, levels: Array, residuals: Residuals, spread: Functions) -> dict[int, float]:
     """Choose terms one at a time by their score chi-square, each given those before it.
 
-    Return their places, each with its statistic as a multiple of what it needed.
-
-    The statistic is taken on the larger of the usual and the sandwich variance, so that a term does not
-    join to fit a few rows. With several residuals it is their mean: many classes always leave some term
-    that a joint test would admit.
+    Return their places, each with its statistic as a multiple of what it needed. With several residuals
+    that is their mean: many classes always leave some term that a joint test would admit.
     """
     if not len(nominees):
         return {}
     tested, sides = residuals.beside(nominees), [side for side in (residuals.main, spread) if side.any()]
     gram, squares = (tested @ tested.T).astype(np.float64), np.square(tested)
     products = [(tested @ side.T).astype(np.float64) for side in sides]
-    needed = [
-        len(side)
-        * chdtri(1, levels)
-        * np.maximum(1, tested.shape[1] * squares @ np.square(side).mean(axis=0))
-        / residuals.span.freedom
-        for side in sides
-    ]
+    # A term must pass on the larger of the usual and the sandwich variance, so as not to fit a few rows.
+    needed = np.outer([len(side) for side in sides], chdtri(1, levels)) / residuals.span.freedom
+    inflations = np.maximum(1, [tested.shape[1] * squares @ np.square(side).mean(axis=0) for side in sides])
     chosen: dict[int, float] = {}
     while len(chosen) < min(len(nominees), residuals.span.freedom / 8):
-        remaining = gram.diagonal()
-        ratios = np.max(
-            [np.vecdot(one, one) / bar for one, bar in zip(products, needed, strict=True)], axis=0
-        )
-        ratios = np.where(remaining > 10 * COLLINEAR, ratios / np.maximum(remaining, COLLINEAR), 0)
-        if ratios[best := int(ratios.argmax())] <= 1:
+        remaining = np.where(gram.diagonal() > 10 * COLLINEAR, gram.diagonal(), np.inf)
+        ratios = np.array([np.vecdot(one, one) for one in products]) / needed / remaining
+        ratios = np.max(ratios, axis=0, where=ratios > inflations, initial=0)
+        if not ratios[best := int(ratios.argmax())]:
             break
         chosen[best] = ratios[best]
         slopes = gram[best, :, None] / gram[best, best]

@@ -89,11 +89,15 @@ def carried(alone: Array, given: Array, part: float = CARRIED) -> Array:
     return np.isnan(given["p"]) | (given["bound"] * given["unexplained"] < part * alone["effect"])
 
 
-def needless(tests: Tests, alone: Array, given: Array) -> Array:
-    """Mark the carried features that are shown to add next to nothing. With few cases no bound is trusted."""
+def needless(tests: Tests, confirmed: Sequence[int], alone: Array, given: Array) -> Array:
+    """Mark the carried features that are shown to add next to nothing.
+
+    With few cases no bound is trusted, and nor is it that the picks part the classes exactly.
+    """
+    untested = np.isnan(given["p"])
     if scarcity(tests):
-        return np.isnan(given["p"])
-    return np.isnan(given["p"]) | (carried(alone, given) & (given["bound"] < NEGLIGIBLE))
+        return untested & (not any(tests.design.target.classes) or not tests.determines(confirmed))
+    return untested | (carried(alone, given) & (given["bound"] < NEGLIGIBLE))
 
 
 class Scarcity(NamedTuple):

@@ -14,7 +14,7 @@ import numpy as np
 from scipy.special import logsumexp
 
 from .._gram.cache import digest
-from .._types import Array, Positions
+from .._types import Array, Functions, Positions
 from .fits import Fits
 from .model import AdditiveFit, Residuals
 from .random_effects import RATIOS, deviances, whitened
@@ -38,6 +38,12 @@ class Signal(NamedTuple):
     located: bool
 
 
+def _flattened(components: Functions) -> Functions:
+    """Give each component the root of its variance. A few effects load on the lesser patterns far more than
+    all the columns together would, and a ratio fitted to the first would leave those unallowed for."""
+    return components / np.vecdot(components, components)[:, None] ** 0.25
+
+
 def _ratio(fit: AdditiveFit, member: int, spectrum: Spectrum) -> float:
     """Fit the background without a member, which would soak up any pattern that it follows. It must pay
     Akaike's penalty."""
@@ -54,7 +60,7 @@ def _on(tests: Tests, on: Fits, members: list[int], results: Array) -> tuple[Sig
     if not any(len(one.columns) or one.shared > LEAST_SHARED for one in nearby.values()):
         return tuple(Signal(one.columns, True) for one in nearby.values())
     sharing = [member for member in members if nearby[member].shared > LEAST_SHARED]
-    spectra = [fit.contrast.spectrum(on.shared_kernel) for fit in fits] if sharing else []
+    spectra = [fit.contrast.spectrum(_flattened(on.shared_kernel)) for fit in fits] if sharing else []
     ratios = [
         tuple(map(_ratio, fits, repeat(member), spectra)) if member in sharing else () for member in members
     ]

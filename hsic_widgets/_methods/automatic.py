@@ -54,7 +54,7 @@ def _leads(problem: Problem, confirmed: list[int], columns: Positions) -> tuple[
     rivals = [rival for signal in found if signal.located for rival in signal.rivals]
     order = order[~np.isin(columns[order], [*confirmed, *problem.kept, *rivals])]
     order = order[problem.rule.passes(alone["p"][order], len(confirmed))]
-    goes = needless(problem.tests, alone[order], given[order])
+    goes = needless(problem.tests, confirmed, alone[order], given[order])
     return columns[order[~goes]], columns[order[goes]]
 
 

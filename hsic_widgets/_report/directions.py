@@ -119,8 +119,9 @@ class Directions:
 
     def of(self, column: int, result: Array) -> Direction:
         """Describe any feature from its test alone, by the one function that the target follows most."""
-        if np.isnan(result["p"]):
-            return Direction("not tested")
+        return Direction("not tested") if np.isnan(result["p"]) else self._shape(column, result)
+
+    def _shape(self, column: int, result: Array) -> Direction:
         if result["kind"] != MAIN:
             return self._of_side(result)
         strongest, place = int(result["strongest"]), int(result["target"])
@@ -208,6 +209,11 @@ class Directions:
         is_class = function.level is not None
         curve = self._curves.of(column, result, function.column, function.level)
         is_side = result["kind"] != MAIN
+        if curve is None and result["strongest"] != NO_SHAPE and column not in self._confirmed:
+            alone = self._shape(column, result)
+            return Described(
+                alone._replace(words=f"{alone.words}, alone"), None, None, self._unit(function), is_class
+            )
         if (
             curve is None
             or (is_side and not self._rule.passes(curve.p))

@@ -69,8 +69,8 @@ class Pick:
         Whether it is confirmed, and it or one of its rivals can be taken to be a column that acts. It is
         false for one of many that share a pattern, and None if an earlier version stored the pick.
     effect
-        How much it changes the target. None if it was not tested, or if it acts only on the spread or
-        through an interaction.
+        How much it changes the target. None if it was not tested, or if only a side test (of the spread or
+        an interaction) shows it, and its own curve does not.
     """
 
     label: Label
