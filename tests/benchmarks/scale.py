@@ -1,6 +1,6 @@
 """Tall, wide and sparse tables: times as ratios in one run, and memory in a fresh process for each shape.
 
-    python tests/benchmarks/scale.py [tall] [wide] [growth] [sparse] [taller] [peer] [dask] [plot]
+    python tests/benchmarks/scale.py [tall] [wide] [growth] [sparse] [related] [taller] [peer] [dask] [plot]
 
 With no argument it runs the first four, which need 3 GB of memory. The others need 8 GB and the `bench` and
 `dask` extras. A small selection first imports and compiles what is needed, unless a row says otherwise. A
@@ -170,9 +170,13 @@ def calls(n, p):
         "order": True,
         "sample_weight": rng.lognormal(0, 0.5, n),
         "event": rng.random(n) < 0.7,
+        "location": rng.random((n, 2)),
+        "structure": True,
+        "treatment": rng.random(n) < 0.5,
     }
     return {
         "`select()`": partial(cold, X, y, "auto"),
+        "`effects()`": lambda: (one := hw.Analysis(X, y, progress=False)).effects(one.select()),
         "`ranking()`": lambda: hw.Analysis(X, y, progress=False).ranking(),
         "`evaluate(10)`": lambda: hw.Analysis(X, y, progress=False).evaluate(10),
         **{
@@ -199,6 +203,18 @@ def growth():
         for axis, own in larger.items():
             times, memories = ratio(seconds(own[name]), time), ratio(allocated(own[name]), memory, "MB", 1e-6)
             yield f"ten times the {axis} of 500 x 200", name, f"time {times}; memory {memories}"
+
+
+def related():
+    """The random effects on many rows."""
+    for name in ("`select()`", "`location`", "`structure`"):
+        small, large = (calls(n, 50)[name] for n in (10_000, 100_000))
+        small()
+        times, memories = (
+            ratio(seconds(large), seconds(small)),
+            ratio(allocated(large), allocated(small), "MB", 1e-6),
+        )
+        yield "100,000 x 50, against 10,000 x 50", name, f"time {times}; memory {memories}"
 
 
 def warm_up():
@@ -296,7 +312,7 @@ def plot():
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (tall, wide, growth, sparse, taller, peer, dask, plot)}
+    parts = {part.__name__: part for part in (tall, wide, growth, sparse, related, taller, peer, dask, plot)}
     print(hardware(), end="\n\n")
     chosen = [parts[name] for name in sys.argv[1:] or list(parts)[:4]]
     print_table(["Shape", "Measure", "Result"], (row for part in chosen for row in part()))

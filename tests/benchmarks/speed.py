@@ -3,13 +3,14 @@
     python tests/benchmarks/speed.py [reference] [first] [options] [real] [skscope] [--data FOLDER]
 
 With no part named it runs all but `skscope`, whose selector needs minutes and 8 GB. `reference` needs the
-`bench` extra, and `real` a folder with ames.csv, caravan.csv and ORL.mat. Only `first` times any import.
+`bench` extra, and `real` a folder with Ames, Caravan, churn and ORL. Only `first` times any import.
 """
 
 import argparse
 import multiprocessing
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -19,6 +20,7 @@ from harness import extra_bytes, hardware, in_fresh_process, median_seconds, pri
 import hsic_widgets as hw
 
 X, y, TRUTH = hw.datasets.additive()
+HUNDRED = "100 true effects, `fdr=0.1`"
 LONGEST_FIT = 15
 """Seconds. Boosting 40 classes on 1,024 columns takes minutes."""
 
@@ -125,6 +127,9 @@ def options(_):
         "`groups`: 50": (call(X, y, groups=np.arange(n) // 10), default),
         "`order`": (call(X, y, order=True), default),
         "`sample_weight`": (call(X, y, sample_weight=rng.lognormal(0, 0.5, n)), default),
+        "`location`": (call(X, y, location=rng.random((n, 2))), default),
+        "`structure`": (call(X, y, structure=True), default),
+        "`treatment`": (call(X, y, treatment=rng.random(n) < 0.5), default),
         "`event`": (call(X, np.exp(y / y.std()), event=rng.random(n) < 0.7), default),
         '`kernel_x="laplace"`, `select(4)`': (call(X, y, 4, kernel_x="laplace"), four),
         '`method="linear"`, `select(200)`, against `select(4)`': (call(X, y, 200, method="linear"), four),
@@ -170,17 +175,20 @@ def real(folder):
     from sklearn.datasets import load_digits
 
     tables = {"digits": load_digits(return_X_y=True)}
+    rng = np.random.default_rng(0)
+    normal = rng.normal(size=(3000, 200))
+    tables[HUNDRED] = normal, normal[:, :100].sum(axis=1) + 5 * rng.normal(size=3000)
     if folder:
-        for name, target in (("Ames", "SalePrice"), ("Caravan", "Purchase")):
+        for name, target in (("Ames", "SalePrice"), ("Caravan", "Purchase"), ("churn", "churn")):
             frame = pd.read_csv(folder / f"{name.lower()}.csv")
             tables[name] = frame.drop(columns=target), frame[target]
         faces = loadmat(folder / "ORL.mat")
         tables["ORL"] = faces["X"], faces["Y"].ravel()
 
     def measure(name, data, target):
-        task = "regression" if name == "Ames" else "classification"
-        selection = hw.select(data, target, task=task)
-        ours = median_seconds(lambda: hw.select(data, target, task=task), 3)
+        task = "regression" if name in ("Ames", HUNDRED) else "classification"
+        select = partial(hw.select, data, target, task=task, fdr=0.1 if name == HUNDRED else None)
+        selection, ours = select(), median_seconds(select, 3)
         row = name, "{:,} x {:,}".format(*data.shape), len(selection.picks), f"{ours:.2f}"
         with multiprocessing.get_context("spawn").Pool(1) as pool:  # Leaving it ends a fit that is too slow.
             pool.apply(boosting_seconds, (X[:50, :2], y[:50], "regression"))
