@@ -90,13 +90,13 @@ def _audited(outcome: Outcome, auditing: bool) -> Verdict:
         return Verdict(text, "flag", Remedy("Use additive", method="additive"))
     if audit.findings:
         return _missed(lead, audit.findings, bool(selection.picks))
-    weak = ", but there is too little data to rule much out" if audit.low_power else ""
+    weak = audit.caveat
     if not selection.picks:
         nothing = (
             "No feature clearly changes the treatment's effect" if is_trial else "No feature beats chance"
         )
         return Verdict(f"{nothing}; the audit found nothing either{weak}.", "open")
-    return Verdict(f"{lead}; nothing else found{weak}.", "open" if weak or doubtful else "clear")
+    return Verdict(f"{lead}; nothing else found{weak}.", "open" if audit.low_power or doubtful else "clear")
 
 
 def _missed(lead: str, findings: tuple[Finding, ...], has_picks: bool) -> Verdict:

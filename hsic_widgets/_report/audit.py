@@ -45,4 +45,5 @@ def audit(tests: Tests, given: Sequence[int], level: float) -> Audit:
         level=level,
         low_power=bool(few),
         notes=notes,
+        untested=len(wording.untestable(tests, tests.columns, given)),
     )

@@ -65,7 +65,7 @@ def on_samples(tests: Tests, first_look: bool = True) -> Iterator[str]:
         yield f"P-values come from {used}."
 
 
-def _untested(tests: Tests, columns: Positions, given: Sequence[int]) -> Positions:
+def untestable(tests: Tests, columns: Positions, given: Sequence[int]) -> Positions:
     """Return those that cannot be tested, unless that is for want of anything left to explain."""
     if tests.determines(given):
         return columns[:0]
@@ -73,7 +73,7 @@ def _untested(tests: Tests, columns: Positions, given: Sequence[int]) -> Positio
 
 
 def on_untested(tests: Tests, columns: Positions, given: Sequence[int]) -> Iterator[str]:
-    if len(untested := _untested(tests, columns, given)):
+    if len(untested := untestable(tests, columns, given)):
         names = listing(tests.design.data.labels[untested], NAMED)
         parts = {"the confirmed picks": len(given), "the covariates": tests.design.covariates}
         causes = [name for name, part in parts.items() if part]
@@ -100,7 +100,7 @@ def _what_is_left(
             return f"with the unconfirmed ones given too, {flags}"
         return f"{flags}, but not all would stay confirmed with that added"
     said = "the audit found nothing else" if members else "the audit found nothing"
-    if untested := len(_untested(tests, problem.columns, members)):
+    if untested := len(untestable(tests, problem.columns, members)):
         said += f" among those that it could test, but {untested:,} could not be tested"
     return f"{said}, and with {too_few(scarce)} it has little power" if scarce else said
 

@@ -39,6 +39,8 @@ class Audit(Shown):
         The chance of any false alarm that the thresholds aim at.
     low_power : bool
         Whether there are too few rows, cases or groups for "nothing found" to mean much.
+    untested : int
+        How many features could not be tested, since what is given nearly determines them.
     """
 
     given: list[Label]
@@ -49,6 +51,15 @@ class Audit(Shown):
     level: float
     low_power: bool
     notes: list[str]
+    untested: int = 0
+
+    @property
+    def caveat(self) -> str:
+        """What finding nothing does not rule out, as the end of a sentence."""
+        limits = ["there is too little data to rule much out"] if self.low_power else []
+        if self.untested:
+            limits.append(f"{counted(self.untested, 'feature')} could not be tested")
+        return f", but {' and '.join(limits)}" if limits else ""
 
     @property
     def missed(self) -> list[Label]:
@@ -62,7 +73,7 @@ class Audit(Shown):
     def summary(self) -> str:
         found = f"{counted(len(self.missed), 'feature')} and {counted(len(self.pairs), 'pair')} flagged"
         found = found if self.findings else "nothing found"
-        return f"Given {counted(len(self.given), 'feature')}: {found} at level {self.level:g}."
+        return f"Given {counted(len(self.given), 'feature')}: {found} at level {self.level:g}{self.caveat}."
 
     def to_frame(self) -> pd.DataFrame:
         """Return a row for each flagged feature, then for each flagged pair."""
