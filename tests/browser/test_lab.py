@@ -21,6 +21,7 @@ import pandas as pd
 import hsic_widgets as hw
 
 X, y, _ = hw.datasets.additive(400, 20)
+X = X[:, :19]  # By chance the last column follows the noise (r = -0.17), and would be a fifth pick.
 df = pd.DataFrame(X).add_prefix("x").rename(columns={"x6": "<b>$x_6$</b>"}).assign(flat=1.0, y=y)"""
 PANEL = "panel = %hsic_select df -t y"
 # Note which thread runs the callbacks, and make work that lasts until a file appears, on any machine.

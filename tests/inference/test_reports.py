@@ -63,7 +63,7 @@ def test_shares_follow_the_variance_explained():
         (lambda x, e: e - x**2, "arch-shaped"),
         (lambda x, e: 2 * np.sin(5 * x) + e, "wavy"),
         (lambda x, e: np.exp(x) * e, "changes spread"),
-        (lambda x, e: np.where(x + e / 4 > 1.8, "NK cells", "other"), "high in NK cells"),
+        (lambda x, e: np.where(x + e > 2, "NK cells", "other"), "high in NK cells"),
         (lambda x, e: np.where(x + e < -2, "B", np.where(np.arange(len(x)) % 2, "T", "NK")), "low in B"),
     ],
 )
@@ -72,6 +72,15 @@ def test_a_direction_names_the_shape(effect, words):
     pick = hw.select(X, effect(X.x0, rng.normal(size=600)), 1, gamma=3).picks[0]
     assert (pick.label, pick.direction, pick.confirmed) == ("x0", words, True)
     assert pick.marks == (words.partition(" in ")[2] or None)
+
+
+def test_a_class_that_sets_in_at_a_threshold_is_a_jump_and_still_a_marker():
+    X, rng = noise()
+    y = np.where(X.x0 + rng.normal(size=600) / 4 > 1.8, "NK cells", "other")
+    pick = hw.select(X, y, 1, gamma=3).picks[0]
+    words, _, threshold = pick.direction.rpartition(" ")
+    assert (words, pick.marks) == ("chance of NK cells jumps at", "NK cells")
+    assert float(threshold) == pytest.approx(1.8, abs=0.25)
 
 
 def test_a_direction_names_a_level_a_gap_and_a_risk():

@@ -106,6 +106,11 @@ class User:
             if menu._options_labels[1].startswith("Swap"):
                 keep = self.panel.keep
                 give(self.panel, "menu", "Swap", row)
+                if refusal := text(
+                    self.panel, "alert"
+                ):  # The rival is a category, which "linear" cannot pin.
+                    assert "method='linear'" in refusal
+                    return self.method()
                 click(self.panel, "chip")
                 assert set(self.panel.keep) == set(keep)
                 break

@@ -57,7 +57,6 @@ def test_noise_scores_chance():
     assert result.baseline == 0.5
 
 
-@pytest.mark.filterwarnings("ignore:invalid value encountered in scalar divide:RuntimeWarning")
 def test_noise_at_the_level_of_groups_scores_chance_only_when_groups_are_kept_whole():
     rng, groups = np.random.default_rng(0), np.arange(300) // 5
     X, y = rng.normal(size=(60, 40))[groups] + 0.1 * rng.normal(size=(300, 40)), groups % 2 == 0
