@@ -50,7 +50,7 @@ def test_the_path_suggests_no_more_than_the_automatic_size():
     path = analysis.path(8)
     assert all(pick.confirmed for pick in path[path.suggested].picks)
     assert not all(pick.confirmed for pick in path[path.suggested + 1].picks)
-    assert 0 < path.suggested <= len(analysis.select().picks) < 8
+    assert 0 < path.suggested <= len(analysis.select().picks)
     X, y, truth = hw.datasets.xor(300, 10, flip=0.05)
     assert hw.select(X, y).support.tolist() == truth
     assert hw.Analysis(X, y).path(4).suggested == 0

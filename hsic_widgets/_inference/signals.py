@@ -11,7 +11,6 @@ from itertools import repeat
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import logsumexp
 
 from .._gram.cache import digest
 from .._types import Array, Functions, Positions
@@ -79,7 +78,7 @@ def _on(tests: Tests, on: Fits, members: list[int], results: Array) -> tuple[Sig
             own = row[columns == member]
             close = np.flatnonzero((row > own - np.log(DECISIVE)) & ~np.isin(columns, members))
             close = close[np.argsort(-row[close], kind="stable")]
-            log_odds = logsumexp(np.append(own, row[close])) + np.log(EXPECTED_EFFECTS / tests.count)
+            log_odds = np.logaddexp.reduce([*own, *row[close]]) + np.log(EXPECTED_EFFECTS / tests.count)
             located = len(close) <= MOST_RIVALS and (log_odds > 0 or not shared)
             found[member] = Signal(columns[close[:MOST_RIVALS]], bool(located))
     return tuple(found[member] for member in members)
