@@ -3,6 +3,7 @@
 import re
 from types import SimpleNamespace
 
+import pandas as pd
 import pytest
 from front_end import (
     PATIENCE,
@@ -208,7 +209,7 @@ def test_a_slider_does_not_wait_for_the_null_check(panel, monkeypatch):
 def test_a_verdict_names_no_column_twice_and_agrees_with_itself(picks, found, expected):
     findings = tuple(hw.Finding(tuple(one), tuple(map(ord, one)), 9.0) for one in found)
     selection = SimpleNamespace(picks=[SimpleNamespace(confirmed=True)] * picks, suggestions=())
-    audit = SimpleNamespace(findings=findings, low_power=False)
+    audit = hw.Audit([], findings, pd.Series(), 3.0, 4.0, 0.05, low_power=False, notes=[])
     assert (
         verdict._audited(Outcome({"fdr": None, "treatment": None}, None, selection, audit=audit), True).text
         == expected
