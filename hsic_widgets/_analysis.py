@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Iterable
 from contextlib import AbstractContextManager
 from dataclasses import replace
+from functools import partial
 from itertools import takewhile
 from typing import Any
 
@@ -12,7 +13,6 @@ import pandas as pd
 
 from ._compat import analysis_state
 from ._design.arguments import read_data
-from ._design.design import Design
 from ._design.inputs import Inputs, read_inputs
 from ._diagnostics.column_notes import aside_notes
 from ._diagnostics.describe import describe
@@ -39,7 +39,7 @@ from ._prediction.held_out import evaluate, methods_in
 from ._report.audit import audit
 from ._report.effects import effects
 from ._report.features import inquire, ranking
-from ._report.report import evidence_for, report, solve
+from ._report.report import chosen_columns, confirmed_columns, report, solve
 from ._report.score import options_of, score
 from ._results import (
     Audit,
@@ -119,7 +119,7 @@ class Analysis:
         Whether to put each column in 255 bins, which "auto" does for tall tables.
     cache_bytes : int, default 512 MiB
     n_jobs : int, default -1
-        Threads. The answer does not depend on it.
+        The cores to use. The answer does not depend on it.
     device : {"cpu", "gpu"} or jax.Device, default "cpu"
     progress : bool or callable, default True
         Show a bar for work that takes over two seconds, or call ``progress(stage, done, total)``.
@@ -389,13 +389,7 @@ class Analysis:
         """
         draws, sparsity, checked = whole("draws", draws, 1), check_sparsity(sparsity), solve_options(options)
         cache = Cache(self._cache.budget)  # So that the draws do not push out what the sliders need.
-
-        def confirm(shuffled: Design) -> Array:
-            problem = Problem(shuffled, checked, cache, self._device)
-            decision = solve(problem, sparsity)
-            evidence = evidence_for(problem, decision, decision.choice.columns)
-            return evidence.columns[evidence.confirmed]
-
+        confirm = partial(confirmed_columns, sparsity, checked, cache, self._device)
         with self._job():
             return null_check(self._design, confirm, draws, checked.fdr or checked.level)
 
@@ -417,12 +411,6 @@ class Analysis:
     def stability(self, sparsity: Sparsity = "auto", resamples: int = 50, **options: Any) -> Stability:
         """Repeat ``select(sparsity, **options)`` on random halves of the rows, and count each feature."""
         resamples, checked = whole("resamples", resamples, 1), solve_options(options)
-
-        def choose(half: Design) -> Array:
-            # A cache of its own, so that the halves do not push out what the sliders need.
-            return solve(
-                Problem(half, checked, Cache(self._cache.budget), self._device), sparsity
-            ).choice.columns
-
+        choose = partial(chosen_columns, sparsity, checked, self._cache.budget, self._device)
         with self._job():
             return stability(self._design, self.select(sparsity, **options), choose, resamples)

@@ -10,7 +10,7 @@ from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, closing, contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any, TypeVar
 
@@ -144,18 +144,35 @@ def job(n_jobs: int, progress: bool | Listener) -> Iterator[None]:
         listener = _listener.get() or (progress if callable(progress) else None)
         if listener is None and progress:
             listener = stack.enter_context(closing(Bar()))
-        threads = n_jobs if n_jobs > 0 else max(1, _cores() + 1 + n_jobs)
+        count = n_jobs if n_jobs > 0 else max(1, _cores() + 1 + n_jobs)
         # BLAS gets one thread, so that rounding cannot depend on the number of cores.
         stack.enter_context(_process_limit)
         stack.callback(_limit_this_thread().restore_original_limits)
         # The pool's threads start when first needed, and serve every stage.
-        pool = ThreadPoolExecutor(threads, initializer=_limit_this_thread)
+        pool = ThreadPoolExecutor(count, initializer=_limit_this_thread)
         stack.callback(pool.shutdown, cancel_futures=True)
-        stack.callback(_job.reset, _job.set(_Job(threads, pool, listener)))
+        stack.callback(_job.reset, _job.set(_Job(count, pool, listener)))
         try:
             yield
         except MemoryError as error:  # Large steps are checked beforehand, but only by an estimate.
             raise ValueError(f"The work ran out of memory. {NEED_LESS_MEMORY}") from error
+
+
+def threads() -> int:
+    """Return how many threads the current job may use."""
+    current = _job.get()
+    return 1 if current is None else current.threads
+
+
+@contextmanager
+def on_one_thread(applies: bool) -> Iterator[None]:
+    """If it `applies`, leave the job's other cores to other processes."""
+    current = _job.get()
+    token = _job.set(replace(current, threads=1) if current and applies else current)
+    try:
+        yield
+    finally:
+        _job.reset(token)
 
 
 def track(items: Iterable[T], stage: str, total: int) -> Generator[T, None, None]:

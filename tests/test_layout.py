@@ -16,6 +16,8 @@ ROOT = Path(hsic_widgets.__file__).parent
 LAYERS = [
     {"__version__", "_types", "_progress"},
     {"_work"},
+    {"_child"},
+    {"_repeats"},
     {"_options", "_kernels"},
     {"_table", "datasets"},
     {"_compat"},

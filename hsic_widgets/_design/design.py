@@ -37,6 +37,10 @@ class _RowsOf:
         return np.hstack([self.coded.raw(part).T[rows] for part in parts])
 
 
+def _uncached(key: Hashable, compute: Callable[[], Any]) -> Any:
+    return compute()
+
+
 @dataclass(frozen=True, eq=False)
 class Design:
     """Columns are named by their position in `data`, which also holds any that an option named by label.
@@ -58,7 +62,7 @@ class Design:
     leaks: dict[int, str] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
     suggestions: tuple[Suggestion, ...] = ()
-    cached: Callable[[Hashable, Callable[[], Any]], Any] = lambda key, compute: compute()
+    cached: Callable[[Hashable, Callable[[], Any]], Any] = _uncached
     """The `get` of the analysis's cache, which keeps the samples of a tall table."""
 
     @property
@@ -180,7 +184,7 @@ class Design:
         part = self.in_memory.take(np.unique(rows))
         coded = encode(part.data, self.data.unordered, self.coded.scale, part.rows, None)
         own: dict[str, Any] = {"rows": part.rows, "target": part.target, "covariates": part.covariates}
-        own["cached"] = Design.cached  # The cache may hold it, and must not hold itself.
+        own["cached"] = _uncached  # The cache may hold it, and must not hold itself.
         return replace(self, data=self.data.on(part.data), coded=coded, held=None, **own)
 
     def sample(self, most: int = SAMPLE_ROWS) -> "Design":

@@ -2,33 +2,41 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from .._design.design import Design
+from .._repeats import repeat
 from .._results import NullCheck, Selection, Stability
 from .._table.labels import index_of
 from .._table.limits import MIN_ROWS
 from .._types import Array
-from .._work import track
+
+
+def _shuffled(design: Design, confirm: Callable[[Design], Array], moved: Array) -> Array | None:
+    """Return None if the shuffle leaves the target constant."""
+    rows, target = design.rows, design.target.take(moved)
+    if not np.ptp(target.values, axis=1).all() or (target.events is not None and not target.events.any()):
+        return None
+    rows = replace(rows, classes=None if rows.classes is None else rows.classes[moved])
+    return confirm(replace(design, target=target, covariates=design.covariates_at(moved), rows=rows))
+
+
+def _on_half(design: Design, choose: Callable[[Design], Array], drawn: Array) -> Array:
+    try:
+        return choose(design.subset(drawn))
+    except ValueError as error:
+        raise ValueError(f"stability failed on a subsample of {design.n // 2:,} rows. {error}") from error
 
 
 def null_check(design: Design, confirm: Callable[[Design], Array], draws: int, level: float) -> NullCheck:
     """Apply `confirm` to each shuffle. The covariates and any event move with the target."""
     sample = design if design.held is None else design.sample()
-    rows, confirmed = sample.rows, []
-    for moved in track(rows.shuffles(draws), "Shuffling the target", draws):
-        target = sample.target.take(moved)
-        if np.ptp(target.values, axis=1).all() and (target.events is None or target.events.any()):
-            classes = None if rows.classes is None else rows.classes[moved]
-            shuffled = replace(
-                sample,
-                target=target,
-                covariates=sample.covariates_at(moved),
-                rows=replace(rows, classes=classes),
-            )
-            confirmed.append(design.names(confirm(shuffled)))
+    rows = sample.rows
+    found = repeat(partial(_shuffled, sample, confirm), list(rows.shuffles(draws)), "Shuffling the target")
+    confirmed = [design.names(columns) for columns in found if columns is not None]
     if not confirmed:
         raise ValueError("No shuffle left the target more than one value. Its cases are too few to check.")
     how = "Each draw shuffled the target among the rows"
@@ -63,11 +71,9 @@ def stability(
         )
     groups = [[pick.column, *(one.column for one in pick.substitutes)] for pick in selection.picks]
     counts, group_counts = np.zeros(len(design.data)), np.zeros(len(groups))
-    for drawn in track(design.rows_in_memory.halves(resamples), "Resampling", resamples):
-        try:
-            chosen = choose(design.subset(drawn))
-        except ValueError as error:
-            raise ValueError(f"stability failed on a subsample of {half:,} rows. {error}") from error
+    in_memory = design if design.held is None else design.sample()
+    halves = list(design.rows_in_memory.halves(resamples))
+    for chosen in repeat(partial(_on_half, in_memory, choose), halves, "Resampling"):
         counts[chosen] += 1
         group_counts += [np.isin(group, chosen).any() for group in groups]
     pool = f"a sample of {design.rows_in_memory.n:,} of " if design.rows_in_memory.n < design.n else ""

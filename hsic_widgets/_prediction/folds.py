@@ -2,22 +2,27 @@
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import pandas as pd
 
+from .._design.design import Design
 from .._design.encoding import SAMPLE_CELLS
 from .._gram.cache import Cache, digest
+from .._gram.gram import Device
 from .._methods.catalogue import decide, support
 from .._methods.problem import Problem
+from .._options import SolveOptions
+from .._repeats import repeat
 from .._table.labels import counted
 from .._table.limits import MIN_ROWS
 from .._types import Array
 from .._work import track
 from .scoring import Scorer
-from .splits import splits
+from .splits import Split, splits
 
 T = TypeVar("T")
 BOOSTED_COLUMNS = 100
@@ -45,6 +50,34 @@ def _in_fold(fold: int) -> Iterator[None]:
         yield
     except ValueError as error:
         raise ValueError(f"Evaluation failed in fold {fold + 1}. {error}") from error
+
+
+@dataclass(frozen=True)
+class _Selector:
+    """All that selecting in a fold takes."""
+
+    sample: Design
+    options: SolveOptions
+    budget: int
+    device: Device
+    sizes: list[int]
+
+    def __call__(self, training: tuple[int, Array]) -> tuple[list[Array], Array]:
+        """Return the columns at each size and then automatically, and each column's relevance."""
+        fold, rows = training
+        with _in_fold(fold):
+            # A cache of its own, so that folds do not push out what the sliders need.
+            problem = Problem(self.sample.subset(rows), self.options, Cache(self.budget), self.device)
+            sets = [support(problem, size) for size in track(self.sizes, "Selecting", len(self.sizes))]
+            return [*map(np.sort, sets), np.sort(decide(problem, "auto").choice.columns)], problem.relevance
+
+
+def _score(scorer: Scorer, splits: list[Split], boosted: bool, task: tuple[int, Array]) -> float:
+    fold, columns = task
+    with _in_fold(fold):
+        if not np.isfinite(score := scorer(np.sort(columns), splits[fold], boosted)):
+            raise ValueError(f"{counted(len(columns), 'column')} scored {score}.")
+    return score
 
 
 class Folds:
@@ -77,8 +110,8 @@ class Folds:
                 "from all of them may find more."
             )
         self.widest = SAMPLE_CELLS // self.sample.n
-        is_plain = estimator is None and isinstance(scoring, str | None) and type(cv) is int
-        self._memory = self._cached(cv, scoring) if is_plain else None
+        self._is_ours = estimator is None and isinstance(scoring, str | None)
+        self._memory = self._cached(cv, scoring) if self._is_ours and type(cv) is int else None
 
     def __len__(self) -> int:
         return len(self.splits)
@@ -94,53 +127,53 @@ class Folds:
         """Cache a step, unless it depends on a user's object."""
         return self._memory(step, compute) if self._memory else compute()
 
+    def _scores(self, tasks: Sequence[tuple[int, Array]], stage: str, boosted: bool = False) -> Array:
+        """Score each fold and set of columns. A user's estimator or scorer never leaves this process."""
+        keys = [(fold, digest(np.sort(columns))) for fold, columns in tasks]
+        distinct, work = (
+            dict(zip(keys, tasks, strict=True)),
+            partial(_score, self.scorer, self.splits, boosted),
+        )
+
+        def compute() -> tuple[float, ...]:
+            if self._is_ours:
+                return tuple(repeat(work, list(distinct.values()), stage))
+            return tuple(map(work, track(distinct.values(), stage, len(distinct))))
+
+        known = dict(zip(distinct, self._remember((boosted, *distinct), compute), strict=True))
+        return np.array([known[key] for key in keys])
+
     def score(self, fold: int, columns: Array, boosted: bool = False) -> float:
         """Return one fold's score with these columns."""
-
-        def compute() -> float:
-            with _in_fold(fold):
-                if not np.isfinite(score := self.scorer(columns, self.splits[fold], boosted)):
-                    raise ValueError(f"{counted(len(columns), 'column')} scored {score}.")
-            return score
-
-        columns = np.sort(columns)
-        return self._remember((fold, digest(columns), boosted), compute)
+        return self._scores([(fold, columns)], "Scoring", boosted).item()
 
     def scores(self, sets: Sequence[Array], stage: str, boosted: bool = False) -> Array:
         """Return each fold's score with its own set of columns."""
-        return np.array(
-            [self.score(fold, sets[fold], boosted) for fold in track(range(len(self)), stage, len(self))]
-        )
+        return self._scores(list(enumerate(sets)), stage, boosted)
 
-    def _training_problem(self, fold: int, method: str) -> Problem:
+    def _ranked(self, relevance: Array) -> Array:
+        columns = self.problem.columns
+        if len(columns) <= min(BOOSTED_COLUMNS, self.widest):
+            return columns
+        return columns[np.argsort(-relevance[columns], kind="stable")[: self.widest]]
+
+    def _curve(self, method: str, sizes: list[int]) -> Curve:
         whole = self.problem
         # skscope seldom improves on the exchange search, and would take most of the time.
         solver = "exchange" if whole.options.solver == "auto" else whole.options.solver
         options = replace(whole.options, method=method, solver=solver)
-        cache = Cache(whole.cache.budget)  # Its own, so that folds do not push out what the sliders need.
-        return Problem(self.sample.subset(self.splits[fold][0]), options, cache, whole.device)
-
-    def _ranked(self, training: Problem) -> Array:
-        columns = self.problem.columns
-        if len(columns) <= min(BOOSTED_COLUMNS, self.widest):
-            return columns
-        return columns[np.argsort(-training.relevance[columns], kind="stable")[: self.widest]]
-
-    def _curve(self, method: str, sizes: list[int]) -> Curve:
-        table, largest, picks, ranked = np.empty((len(sizes) + 1, len(self))), 0, [], []
-        for fold in track(range(len(self)), "Evaluating", len(self)):
-            with _in_fold(fold):
-                training = self._training_problem(fold, method)
-                sets = [np.sort(support(training, size)) for size in track(sizes, "Selecting", len(sizes))]
-                picks.append(np.sort(decide(training, "auto").choice.columns))
-                ranked.append(self._ranked(training))
-            largest, known = max(largest, *map(len, sets)), {}
-            for row, columns in enumerate(track([*sets, picks[-1]], "Scoring", len(table))):
-                if (key := digest(columns)) not in known:
-                    known[key] = self.score(fold, columns)
-                table[row, fold] = known[key]
-        scores = pd.DataFrame(table[:-1], pd.Index(sizes, name="sparsity"))
-        return Curve(scores, largest, table[-1], tuple(picks), tuple(ranked))
+        select = _Selector(self.sample, options, whole.cache.budget, whole.device, sizes)
+        trainings = [(fold, train) for fold, (train, _) in enumerate(self.splits)]
+        sets, relevances = zip(*repeat(select, trainings, "Evaluating"), strict=True)
+        tasks = [(fold, columns) for fold, own in enumerate(sets) for columns in own]
+        table = self._scores(tasks, "Scoring").reshape(len(self), -1).T
+        return Curve(
+            pd.DataFrame(table[:-1], pd.Index(sizes, name="sparsity")),
+            max(len(columns) for own in sets for columns in own[:-1]),
+            table[-1],
+            tuple(own[-1] for own in sets),
+            tuple(map(self._ranked, relevances)),
+        )
 
     def curve(self, method: str, sizes: list[int]) -> Curve:
         """Select and score in each fold, at each size and automatically."""

@@ -6,13 +6,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from .._design.design import Design
+from .._gram.cache import Cache
+from .._gram.gram import Device
 from .._inference.evidence import Evidence, judge
 from .._inference.signals import Signal, signals
 from .._methods.automatic import Decision
 from .._methods.catalogue import decide
 from .._methods.choice import Choice
 from .._methods.problem import Problem
-from .._options import Sparsity, TableOptions
+from .._options import SolveOptions, Sparsity, TableOptions
 from .._prediction.held_out import by_prediction
 from .._results import Pick, Selection
 from .._table.labels import At, index_of, matches
@@ -37,6 +40,22 @@ def evidence_for(problem: Problem, decision: Decision, columns: Array) -> Eviden
     """Judge some columns by the search that settled the size, or else by a search among the picks."""
     search, confirmed = problem.search(decision.choice.columns), decision.choice.confirmed
     return judge(search, search.confirmed() if confirmed is None else list(confirmed), columns)
+
+
+def chosen_columns(
+    sparsity: Sparsity, options: SolveOptions, budget: int, device: Device, design: Design
+) -> Array:
+    """Select with a cache of its own, which cannot push out what the sliders need."""
+    return solve(Problem(design, options, Cache(budget), device), sparsity).choice.columns
+
+
+def confirmed_columns(
+    sparsity: Sparsity, options: SolveOptions, cache: Cache, device: Device, design: Design
+) -> Array:
+    problem = Problem(design, options, cache, device)
+    decision = solve(problem, sparsity)
+    evidence = evidence_for(problem, decision, decision.choice.columns)
+    return evidence.columns[evidence.confirmed]
 
 
 def _candidates(problem: Problem, chosen: Array, count: int) -> tuple[Array, Array]:

@@ -230,7 +230,9 @@ class Loading:
         monkeypatch.setattr(skscope_process, "_process", lambda: self)
 
     def submit(self, _solver, *arguments) -> Future:
-        return self._thread.submit(lambda: self.opened.wait(PATIENCE) and arguments[5])
+        answer = self._thread.submit(lambda: self.opened.wait(PATIENCE) and arguments[5])
+        self.first = self.first or answer
+        return answer
 
 
 @needs_skscope
