@@ -100,7 +100,8 @@ class Binned:
         On a cluster this is one pass, to be called from the main thread.
         """
         if isinstance(self.codes, np.ndarray):
-            return self.codes[np.ix_(columns, rows)]
+            taken = [self.codes[column].take(rows) for column in columns.tolist()]
+            return np.array(taken, np.uint8).reshape(len(columns), len(rows))
         return self.codes.at(columns, rows)
 
     def _store(self, columns: slice, bins: Bins) -> None:

@@ -10,7 +10,7 @@ from .._kernels import Kernel
 from .._types import Array
 from .cache import Cache
 from .centring import Centring, Indicators, squared_norms, sums_by_level
-from .factors import MANY, PIVOTED, UNTIED, Factors, Stack
+from .factors import FEW, MANY, PIVOTED, UNTIED, Factors, Stack
 from .gram import Device, Gram
 
 
@@ -72,6 +72,8 @@ class ExactGram(Gram[_Functions | Indicators]):
             moments, left_out = self._factors.untied()
             sizes = centring.sizes(moments[None, None], left_out, self._rounding)
             return self._multiply(block, operands, False) + [size.repeat(len(block)) for size in sizes]
+        if sized and kind == FEW and centring.plain and not self._kernel.balanced:
+            return self._multiply(block, operands, False) + self._sizes_by_counts(block)
         if not (operands or sized):
             return []
         dense = [operand for operand in operands if isinstance(operand, _Functions)]
@@ -90,6 +92,14 @@ class ExactGram(Gram[_Functions | Indicators]):
             return values
         left_out = self._factors.left_out(block, np.trace(found[-1][:, 0], axis1=1, axis2=2))
         return values + centring.sizes(found[-1], left_out, self._rounding)
+
+    def _sizes_by_counts(self, block: Array) -> list[Array]:
+        """Centred indicators with counts c have the moments diag(c) - c c' / n."""
+        width, n = self._factors.kind(block[0])[1], self._coded.n
+        counts = np.array([np.bincount(codes, minlength=width) for codes in self._coded.codes[block]], float)
+        squares = np.vecdot(counts, counts)
+        norms = np.sqrt(np.abs(squares - 2 * np.vecdot(counts**2, counts) / n + (squares / n) ** 2))
+        return [norms, n - squares / n, n - squares / n, self._rounding * norms, norms]
 
     def _of_stack(
         self, stack: Stack, dense: list[_Functions], sparse: list[Indicators], sized: bool

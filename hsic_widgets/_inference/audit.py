@@ -19,8 +19,8 @@ def z_scores(p: Array | float) -> Array:
 def findings(tests: Tests, given: Sequence[int], rule: Rule) -> list[Finding]:
     """Return the flagged features, strongest first, then the flagged pairs."""
     results, pairs = tests.scan(tests.columns, given), tests.pairs(tests.columns, given)
-    order = likeliest(results)
-    order, flagged = order[rule.passes(results["p"][order])], rule.passes(pairs.p, of_pair=True)
+    passing, flagged = np.flatnonzero(rule.passes(results["p"])), rule.passes(pairs.p, of_pair=True)
+    order = passing[likeliest(results[passing])]
     ends = [*tests.columns[order, None].tolist(), *pairs.columns[flagged].tolist()]
     scores = z_scores(np.concatenate([results["p"][order], pairs.p[flagged]])).tolist()
     names = tests.design.names

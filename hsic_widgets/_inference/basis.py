@@ -59,10 +59,15 @@ class Terms(NamedTuple):
     levels: Array | None = None
 
 
+def _centre(functions: Functions) -> None:
+    n = functions.shape[-1]
+    functions -= (np.vecdot(functions, np.ones(n, np.float32)) / n)[..., None]
+
+
 def standardised(functions: Array) -> Functions:
     """Give each function mean 0 and variance 1, or make it 0 if it is constant."""
     functions = functions.astype(np.float32)
-    functions -= functions.mean(axis=-1, keepdims=True)
+    _centre(functions)
     deviations = np.sqrt(np.vecdot(functions, functions) / functions.shape[-1])[..., None]
     functions /= np.where(deviations > 1e-5, deviations, np.inf)
     return functions
@@ -79,11 +84,14 @@ def cosines(ranks: Array, count: int, out: Functions | None = None) -> Functions
     return out
 
 
-def indicators(codes: Array, most: int | None = None) -> Functions:
-    """Return indicators of the commonest levels but the first, which the constant stands for."""
+def _commonest(codes: Array, most: int | None) -> Array:
+    """Return the commonest levels but the first, which the constant stands for."""
     counts = np.bincount(codes)
-    levels = np.argsort(-counts, kind="stable")[1 : np.count_nonzero(counts)][:most]
-    return (codes == levels[:, None]).astype(np.float32)
+    return np.argsort(-counts, kind="stable")[1 : np.count_nonzero(counts)][:most].astype(codes.dtype)
+
+
+def indicators(codes: Array, most: int | None = None) -> Functions:
+    return (codes == _commonest(codes, most)[:, None]).astype(np.float32)
 
 
 def _few(codes: Array) -> Array | None:
@@ -149,7 +157,8 @@ class Basis:
         coded, codes = self._coded, self.codes(columns)
         observed = np.maximum(coded.observed[columns, None], 1).astype(np.float32)
         if isinstance(coded, Ranked):
-            ranks = codes - (observed - 1)
+            ranks = codes.astype(np.float32)
+            ranks -= observed - 1
             ranks /= 2 * observed
         else:
             counts = coded.counts[columns]
@@ -178,18 +187,23 @@ class Basis:
     def tested(self, columns: Positions, block: Block) -> Functions:
         """Return centred features x functions x rows. An indicator of being missing precedes the cosines."""
         columns = columns[block.places]
-        functions = np.zeros((len(columns), block.width, self.n), dtype=np.float32)
+        functions = np.empty((len(columns), block.width, self.n), dtype=np.float32)
         if block.first is None:
             for own, codes in zip(functions, self.codes(columns), strict=True):
-                levels = indicators(codes, block.width)
-                own[: len(levels)] = levels
+                levels = _commonest(codes, block.width)
+                own[: len(levels)], own[len(levels) :] = codes == levels[:, None], 0
         else:
             ranks, gaps = self.ranks(columns)
             if block.first:
                 functions[:, 0] = gaps
             cosines(ranks, block.width - block.first, functions[:, block.first :])
-        functions -= functions.mean(axis=-1, keepdims=True)
+        _centre(functions)
         return functions
+
+    def of(self, column: int, count: int) -> Functions:
+        """Return one column's tested functions."""
+        alone = np.array([column])
+        return self.tested(alone, *self.blocks(alone, count))[0]
 
     def terms(self, column: int) -> Terms:
         alone = np.array([column])

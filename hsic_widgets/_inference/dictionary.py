@@ -5,6 +5,7 @@ Products of steps are the terms of MARS (Friedman, Annals of Statistics 19, 1991
 """
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from itertools import combinations, pairwise
 
 import numpy as np
@@ -15,7 +16,7 @@ from .._types import Array, Functions
 from .basis import Terms, cosines, indicators, standardised
 from .interactions import LEADING, affordable
 from .model import AdditiveFit, Residuals, TermSet
-from .span import COLLINEAR, unit
+from .span import COLLINEAR, times, unit
 
 TERM_LEVEL = 0.01
 """A term joins at this level, divided by how many times wider its search was than a member's finer curves."""
@@ -50,11 +51,11 @@ def _chosen(nominees: Functions, levels: Array, residuals: Residuals, spread: Fu
     if not len(nominees):
         return {}
     tested, sides = residuals.beside(nominees), [side for side in (residuals.main, spread) if side.any()]
-    gram, squares = (tested @ tested.T).astype(np.float64), np.square(tested)
-    products = [(tested @ side.T).astype(np.float64) for side in sides]
+    gram, squares = times(tested, tested).astype(np.float64), np.square(tested)
+    products = [times(tested, side).astype(np.float64) for side in sides]
     # A term must pass on the larger of the usual and the sandwich variance, so as not to fit a few rows.
     needed = np.outer([len(side) for side in sides], chdtri(1, levels)) / residuals.span.freedom
-    inflations = np.maximum(1, [tested.shape[1] * squares @ np.square(side).mean(axis=0) for side in sides])
+    inflations = np.maximum(1, [squares @ np.square(side).mean(axis=0) * tested.shape[1] for side in sides])
     chosen: dict[int, float] = {}
     while len(chosen) < min(len(nominees), residuals.span.freedom / 8):
         remaining = np.where(gram.diagonal() > 10 * COLLINEAR, gram.diagonal(), np.inf)
@@ -117,7 +118,7 @@ class _Dictionary:
         self._step_sizes = np.where(below > 0, below * (n - below) / n * STEP_REMAINDER, np.inf)
         squares = np.square(self._factors.functions)
         self._pairs = np.nonzero(self._factors.owners[:, :1] < self._factors.owners[:, 0])
-        self._pair_sizes = np.maximum((squares @ squares.T)[self._pairs], n / 10)
+        self._pair_sizes = np.maximum(times(squares, squares)[self._pairs], n / 10)
 
     def _cuts(self, pulled: Functions, weights: Array) -> Iterator[tuple[float, int, int]]:
         """Yield each ordered member's best step: its score, the member, and the last value below it."""
@@ -144,9 +145,11 @@ class _Dictionary:
             beside = self._cuts(unit(standardised(pulled * step)), weights * STEP_REMAINDER)
             cuts += [(score, member, cut, other) for score, member, cut in beside if member != other]
         leading = np.argsort(-weights, kind="stable")[: affordable(self._n * len(factors) ** 2)]
-        products = sum(weights[k] * np.square(factors * pulled[k] @ factors.T)[self._pairs] for k in leading)
+        products = sum(
+            weights[k] * np.square(times(factors * pulled[k], factors)[self._pairs]) for k in leading
+        )
         scores = [
-            np.square(curves.functions @ pulled.T) @ weights / self._n,
+            np.square(times(curves.functions, pulled)) @ weights / self._n,
             np.array([cut[0] for cut in cuts]),
             products / self._pair_sizes,
         ]
@@ -238,4 +241,8 @@ def grown(fit: AdditiveFit) -> AdditiveFit:
         if not len(terms.owners) or (larger := fit.plus(terms)).span.freedom == fit.span.freedom:
             break
         fit = larger
-    return fit
+    # What the members could have brought takes as much memory as the fit does.
+    spent = {
+        j: Terms(own.start, own.start[:0], own.start[:0], own.partners) for j, own in fit.members.items()
+    }
+    return replace(fit, members=spent, earlier_risks=fit.risks)

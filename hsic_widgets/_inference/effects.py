@@ -10,7 +10,7 @@ from .._codes.ranked import standardise
 from .._design.adjustment import mid_shares
 from .._design.design import Design
 from .._types import Array, Functions, Positions
-from .basis import standardised
+from .basis import COSINES, standardised
 from .coefficients import Coefficients, Cox, LeastSquares, sandwich
 from .fits import Fits
 from .model import NOBODY, TermSet
@@ -206,13 +206,14 @@ class Curves:
         return self._tests.cache.get(key, lambda: self._with_lines(on, column))
 
     def _with_lines(self, on: Fits, column: int) -> TermSet:
-        start = on.terms([column])[column].start
         if self._design.coded.levels[column]:
-            return TermSet.of(start, column)
+            return TermSet.of(on.terms([column])[column].start, column)
         values = _values(self._design, on, column)
         scores = ndtri(mid_shares(values))
         lines = np.vstack([scores, scores**2, standardise(values[None])])
-        functions = np.vstack([start, standardised(np.nan_to_num(lines))])
+        functions = standardised(
+            np.vstack([on.basis.of(column, COSINES), np.where(np.isnan(lines), 0, lines)])
+        )
         functions = whitener(functions, np.full(len(functions), on.rows.n), 1e-3) @ functions
         return TermSet.of(functions * np.float32(on.rows.n**0.5), column)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -39,6 +39,8 @@ from .whitening import Contrast, contrasts, independent_units, sums
 T = TypeVar("T")
 TESTED_CLASSES = 128
 LISTED_PAIRS = 100
+KEPT_ROWS = 2**15
+"""On more rows a few features' terms would push the fit itself out of the cache."""
 
 
 class Pairs(NamedTuple):
@@ -71,6 +73,7 @@ class Fits:
         adjusted = covariates and (tuple(covariates.unordered), digest(self._covariate_values))
         self._study = (self._table, self.rows.key, adjusted, self.rows.structure and digest(design.usable))
         self._key = ("fits", self._study, self.target.key)
+        self._latest: tuple[frozenset[int], tuple[NullModel, ...]] | None = None
 
     def remember(self, question: Hashable, compute: Callable[[], T]) -> T:
         return self._cache.get((self._key, question), compute)
@@ -169,7 +172,9 @@ class Fits:
         return Response(*self.remember("target", compute), risk_sets)
 
     def terms(self, columns: Sequence[int]) -> dict[int, Terms]:
-        return {j: self.remember_of_table(("terms", j), lambda j=j: self.basis.terms(j)) for j in columns}  # type: ignore[misc]
+        if self.rows.n > KEPT_ROWS:
+            return dict(zip(columns, spread(self.basis.terms, columns, "Fitting"), strict=True))
+        return {j: self.remember_of_table(("terms", j), partial(self.basis.terms, j)) for j in columns}
 
     def nulls(self, given: Sequence[int], without: Sequence[int] = ()) -> tuple[NullModel, ...]:
         """Return the fit to the covariates and the `given` features in each contrast, less any `without`."""
@@ -180,7 +185,11 @@ class Fits:
                 NullModel(grown(AdditiveFit.of(self.response, one, members))) for one in self.contrasts
             )
 
-        nulls = self.remember(("fit", frozenset(given)), compute)
+        # The latest fit is held too, since that of a tall table may not stay in the cache.
+        if self._latest is None or self._latest[0] != frozenset(given):
+            self._latest = None
+            self._latest = frozenset(given), self.remember(("fit", frozenset(given)), compute)
+        nulls = self._latest[1]
         return tuple(NullModel(null.fit.without(without)) for null in nulls) if without else nulls
 
     def fits(self, given: Sequence[int]) -> list[AdditiveFit]:
@@ -214,16 +223,21 @@ class Fits:
     def test(
         self, columns: Positions, given: Sequence[int], fine: bool, without: Sequence[int] = ()
     ) -> Array:
-        """Return a `RESULT` for each column. `fine` adds the test of finer cosines."""
+        """Return a `RESULT` for each column, with members untested. `fine` adds the test of finer cosines."""
 
         def compute() -> Array:
             nulls, count = self.nulls(given, without), FINE_COSINES if fine else COSINES
-            return self.over_blocks(
-                columns,
-                count,
-                lambda functions, block: _best(functions, block.first, nulls),
-                "Testing features",
-            )
+            is_open = ~np.isin(columns, [j for j in given if j not in without])
+
+            def work(functions: Functions, block: Block) -> Array:
+                if (own := is_open[block.places]).all():
+                    return _best(functions, block.first, nulls)
+                results = untested(len(own))
+                if own.any():
+                    results[own] = _best(functions[own], block.first, nulls)
+                return results
+
+            return self.over_blocks(columns, count, work, "Testing features")
 
         return self.remember(("test", digest(columns), frozenset(given), frozenset(without), fine), compute)
 

@@ -11,7 +11,7 @@ from .model import EXHAUSTED, AdditiveFit
 from .multiplicity import SMALLEST, Rule, best_contrast
 from .pvalues import beta_tail
 from .scores import DETERMINED
-from .span import times
+from .span import grams, times
 from .tests import Tests, likeliest
 
 LEAST, CELLS = 32, 2**19
@@ -20,9 +20,8 @@ LEAST, CELLS = 32, 2**19
 
 def shortlist(tests: Tests, results: Array) -> Positions:
     """Return the places of the likeliest results that were tested."""
-    return likeliest(results)[
-        : min(max(LEAST, CELLS // tests.first_rows), np.count_nonzero(results["p"] >= 0))
-    ]
+    most = max(LEAST, CELLS // tests.first_rows)
+    return likeliest(results, min(most, int(np.count_nonzero(results["p"] >= 0))))
 
 
 class _Products:
@@ -35,7 +34,7 @@ class _Products:
         for functions in blocks:
             mapped = fit.contrast(functions)
             loadings, sizes = times(mapped, fit.span.axes), np.vecdot(mapped, mapped)
-            gram = np.vecdot(mapped[:, :, None], mapped[:, None]).astype(np.float64) - loadings @ loadings.mT
+            gram = grams(mapped).astype(np.float64) - loadings @ loadings.mT
             # The ridge silences what the fit nearly determines.
             gram += (DETERMINED * sizes + 1e-6)[:, :, None] * np.eye(functions.shape[1])
             self._blocks.append(

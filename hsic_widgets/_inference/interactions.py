@@ -36,7 +36,8 @@ def scan_pairs(
     def strip(task: tuple[Array, slice]) -> Array:
         residual, rows = task
         weighted = functions[rows] * (residual / max(np.linalg.norm(residual), 1e-30)).astype(np.float32)
-        scores = np.abs(weighted @ functions[rows.start :].T)
+        scores = weighted @ functions[rows.start :].T
+        np.abs(scores, out=scores)
         scores[:, : len(weighted)] = np.triu(scores[:, : len(weighted)], 1)
         found = np.flatnonzero(scores > np.sort(scores.max(axis=1))[-min(len(scores), most)] / 1.001)
         found = found[np.argsort(-scores.ravel()[found], kind="stable")[:most]]

@@ -16,7 +16,7 @@ from .._types import Array, Functions, Positions
 from .basis import Terms
 from .hazards import cox, strata
 from .random_effects import with_random_effect
-from .span import COLLINEAR, Span, sizes_of, unit, whitener
+from .span import COLLINEAR, Span, less, sizes_of, times, unit, whitener
 from .whitening import Contrast
 
 NOBODY, TIME = -1, -2
@@ -111,7 +111,7 @@ class AdditiveFit:
         functions, owners, _ = TermSet.joined(self.terms)
         mapped = self.contrast(functions)
         scales = np.sqrt(np.maximum(sizes_of(functions, mapped), 1e-30))[:, None]
-        own = (mapped @ self.span.axes.T / scales).astype(np.float64)
+        own = (times(mapped, self.span.axes) / scales).astype(np.float64)
         return own, np.linalg.solve(own.T @ own + 1e-9 * np.eye(own.shape[1]), own.T).T, owners
 
     @cached_property
@@ -128,6 +128,8 @@ class AdditiveFit:
         own, duals, owners = self._coordinates
         theirs = (owners[:, :, None] == list(members)).any(axis=(1, 2))
         duals = duals[theirs]
+        if own.shape[0] == own.shape[1]:  # No term repeats what others hold.
+            return np.linalg.qr(duals.T)[0].T.astype(np.float32)
         directions = whitener(duals, np.vecdot(duals, duals), 1e-9).astype(np.float64) @ duals
         shared = own[~theirs] @ directions.T  # A level that two categories have in common must stay.
         overlaps, mixes = np.linalg.eigh(shared.T @ shared)
@@ -241,7 +243,7 @@ class Residuals:
         own = span.contrast(target)
         self.loadings, total = span.loadings(own), np.vecdot(own, own)
         self.total = total * (total > 1e-9 * np.vecdot(target, target))
-        self.mapped = (own - self.loadings @ span.axes) * (self.total > 0)[:, None]
+        self.mapped = less(own, self.loadings, span.axes) * (self.total > 0)[:, None]
 
     @cached_property
     def fitted(self) -> Functions:

@@ -1,14 +1,18 @@
 """The columns whose ranks stand closest to a column's. Swaps, rivals and substitutes come from them."""
 
+import operator
+from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+from scipy.sparse import csc_array
 
 from .._design.design import Design
 from .._gram.cache import Cache, digest
 from .._types import Array, Functions, Positions
 from .._work import spread
-from .basis import Basis
+from .basis import Basis, Block
 from .span import times, unit
 
 MOST = 256
@@ -17,7 +21,11 @@ LEAST_SCORE = 0.04
 """A fiftieth of a twin's score: two columns with a rank correlation of 0.2."""
 ROWS = 1024
 """A quantised table is searched on this many rows, on which chance scores a tenth of `LEAST_SCORE`."""
+BEYOND_CHANCE = 3
+"""A score must also be this many of its standard deviations, which grow with a category's levels."""
 COSINES = 2
+
+Kept = Callable[[Callable[[], tuple[Functions, Array]]], tuple[Functions, Array]]
 
 
 class Neighbours(NamedTuple):
@@ -27,41 +35,63 @@ class Neighbours(NamedTuple):
     shared: float
 
 
+def _by_cosines(basis: Basis, among: Positions, block: Block) -> tuple[Functions, Array]:
+    """Return ordered columns' unit functions, and how many of each are not zero."""
+    functions = basis.tested(among, block)
+    squares = np.vecdot(functions, functions)
+    functions *= ((squares > 1e-6) / np.sqrt(np.maximum(squares, 1e-6)))[..., None]
+    return functions, np.count_nonzero(squares > 1e-6, axis=1)
+
+
+def _explained(
+    basis: Basis, among: Positions, block: Block, own: list[Functions], kept: Kept
+) -> tuple[Array, Array]:
+    """Return how much of each of `own` each column explains, and the number of functions that takes.
+
+    There is one product for each of `own`, so that its scores do not depend on which others are asked about.
+    """
+    columns = among[block.places]
+    if block.first is not None:
+        theirs, widths = kept(lambda: _by_cosines(basis, among, block))
+        products = [times(theirs, one) for one in own]
+    else:  # Sums by level cost one pass, where indicators would cost one for each level.
+        codes, n = basis.codes(columns), basis.n
+        levels = int(codes.max()) + 1
+        cells = (codes.T + np.arange(len(columns), dtype=np.int32) * levels).ravel()
+        counts = np.bincount(cells, minlength=len(columns) * levels)
+        entries = (np.maximum(counts, 1) ** -0.5).astype(np.float32)[cells]
+        by_level = csc_array(
+            (entries, cells, np.arange(n + 1, dtype=np.int32) * len(columns)), (len(counts), n)
+        )
+        products = [by_level @ np.ascontiguousarray(one.T) for one in own]
+        widths = np.count_nonzero(counts.reshape(-1, levels), axis=1) - 1
+    flat = [one.reshape(len(columns), -1) for one in products]
+    return np.array([np.vecdot(one, one) for one in flat]), widths
+
+
 def neighbours(design: Design, columns: Positions, among: Positions, cache: Cache) -> list[Neighbours]:
     """Return each column's neighbours `among` others. No target or kernel enters it."""
     coded = design.coded if design.held is None else design.sample(ROWS).coded
     basis, key = Basis(coded, None), ("neighbours", coded.key, digest(among))
 
     def compute(_: list[int], new: Positions) -> list[Array]:
-        blocks, own = list(basis.blocks(among, COSINES)), dict[int, Functions]()
-        for block in basis.blocks(new, COSINES):
-            own |= dict(zip(block.places.tolist(), unit(basis.tested(new, block)), strict=True))
+        own = [unit(basis.of(column, COSINES)) for column in new.tolist()]
+        blocks = list(basis.blocks(among, COSINES))
 
-        def scores(number: int) -> Array:
-            """Sum the squared correlations of the two sides' functions, less chance."""
+        def work(number: int) -> tuple[Array, Array]:
+            kept = partial(cache.get, (key, number)) if basis.is_small(among) else operator.call
+            return _explained(basis, among, blocks[number], own, kept)
 
-            def functions() -> tuple[Functions, Array]:
-                theirs = unit(basis.tested(among, blocks[number]), 1e-6)
-                return theirs, np.count_nonzero(np.vecdot(theirs, theirs), axis=1)
-
-            theirs, widths = cache.get((key, number), functions) if basis.is_small(among) else functions()
-            # One product for each column, so that its scores do not depend on which others are new.
-            products = (times(theirs, own[k]).reshape(len(theirs), -1) for k in range(len(new)))
-            return np.array(
-                [
-                    np.vecdot(one, one) - widths * np.vdot(own[k], own[k]) / coded.n
-                    for k, one in enumerate(products)
-                ]
-            )
-
+        parts = spread(work, range(len(blocks)), "Finding neighbours")
+        table, widths = (np.hstack(same) for same in zip(*parts, strict=True))
         scored = among[np.concatenate([block.places for block in blocks])]
-        table, lists = (
-            np.hstack(spread(scores, range(len(blocks)), "Finding neighbours")),
-            np.full((len(new), MOST + 1), -1.0),
-        )
-        for column, found, row in zip(new, lists, table, strict=True):
-            row[scored == column] = 0
-            places = np.flatnonzero(row > LEAST_SCORE)
+        lists = np.full((len(new), MOST + 1), -1.0)
+        for column, functions, found, explained in zip(new, own, lists, table, strict=True):
+            freedom = widths * np.vdot(functions, functions)
+            row = np.where(scored == column, 0, explained - freedom / coded.n)
+            places = np.flatnonzero(
+                row > np.maximum(LEAST_SCORE, BEYOND_CHANCE * np.sqrt(2 * freedom) / coded.n)
+            )
             places = places[np.argsort(-row[places], kind="stable")[:MOST]]
             found[: len(places)], found[-1] = scored[places], row.sum()
         return [lists]

@@ -33,6 +33,6 @@ def missed_by_task(tests: Tests, rule: Rule, confirmed: Sequence[int]) -> Positi
     def passing(by: Tests, columns: Positions, given: Sequence[int]) -> Array:
         return rule.passes(by.scan(columns, given)["p"])
 
-    found = tests.columns[likeliest(other.scan(tests.columns, []))[:SHORTLIST]]
+    found = tests.columns[likeliest(other.scan(tests.columns, []), SHORTLIST)]
     found = found[passing(other, found, []) & ~passing(tests, found, []) & ~np.isin(found, confirmed)]
     return found[passing(other, found, confirmed)] if len(found) else nothing

@@ -39,7 +39,8 @@ def shared_kernel(basis: Basis, columns: Positions) -> Functions:
     step = -(-len(columns) // max(4 * COMPONENTS, CELLS // basis.n))
     columns, parts = columns[::step], []
     for block in basis.blocks(columns, len(SHARED_SHAPE)):
-        functions = basis.tested(columns, block)[:, block.first :][:, : len(SHARED_SHAPE)]
+        narrow = block._replace(width=len(SHARED_SHAPE) + (block.first or 0))
+        functions = basis.tested(columns, narrow)[:, block.first :]
         if block.first is not None:  # A factor is linear in normal scores, where a cosine would level off.
             functions[:, 0] = ndtri(np.clip(basis.ranks(columns[block.places])[0] + 0.5, 1e-7, 1 - 1e-7))
         parts.append(

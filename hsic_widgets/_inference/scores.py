@@ -11,7 +11,7 @@ from .dictionary import linked
 from .interactions import affordable
 from .model import NOBODY, AdditiveFit, Residuals
 from .pvalues import beta_tail, permutation_tail, sandwich_tail
-from .span import times, unit, whitener
+from .span import grams, times, unit, whitener
 
 MAIN, SPREAD, ONE_CLASS, LATE, INTERACTION = range(5)
 NO_SHAPE = -2
@@ -111,11 +111,11 @@ class NullModel:
         return whitener(own, np.ones(len(own))) @ own
 
 
-def _whiteners(grams: Array, least: Array) -> tuple[Array, Array]:
+def _whiteners(products: Array, least: Array) -> tuple[Array, Array]:
     """Orthonormalise each feature's functions in order, with zeros for those that add too little."""
-    count = grams.shape[1]
-    both = np.zeros((len(grams), count, 2 * count), dtype=np.float32)  # Gauss's elimination, beside I.
-    both[:, :, :count], both[:, :, count:] = grams, np.eye(count)
+    count = products.shape[1]
+    both = np.zeros((len(products), count, 2 * count), dtype=np.float32)  # Gauss's elimination, beside I.
+    both[:, :, :count], both[:, :, count:] = products, np.eye(count)
     alive = np.empty(least.shape, bool)
     for a in range(count):
         row = both[:, a]
@@ -132,7 +132,7 @@ class Tested:
         self.residuals, mapped = residuals, residuals.span.contrast(functions)
         self.least = DETERMINED * np.vecdot(mapped, mapped) + 1e-9 * functions.shape[-1]
         self.functions = residuals.span.outside(mapped)
-        self.grams = np.vecdot(self.functions[:, :, None], self.functions[:, None])
+        self.grams = grams(self.functions)
         self.matrices, self.alive = _whiteners(self.grams, self.least)
 
     def correlations(self, others: Functions) -> Array:

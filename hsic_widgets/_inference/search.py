@@ -7,9 +7,7 @@ noise that was chosen to fit would shrink the residual, and make more noise look
 """
 
 from collections.abc import Iterator, Sequence
-from contextlib import closing
 from dataclasses import dataclass
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -17,7 +15,6 @@ from scipy.special import chdtri
 
 from .._gram.cache import digest
 from .._types import Array, Positions
-from .._work import stream
 from .basis import COSINES
 from .dictionary import TERM_LEVEL
 from .fits import Fits
@@ -142,7 +139,7 @@ class Search:
         if joining := self._additions(members):
             yield joining, []
             results = self.tests.scan(self.pool, members)
-            for place in likeliest(results)[: int(min(room, RETRIED))]:
+            for place in likeliest(results, int(min(room, RETRIED))):
                 if self.rule.passes(results["p"][place], len(members) + 1):
                     yield [int(self.pool[place])], []
         if room and (swaps := self._swaps(members)):
@@ -156,10 +153,8 @@ class Search:
         """Remove members that fail, the weakest first, until the `most` weakest pass in their own fit."""
         while members:
             order = weakest_first(self.tests.first.fits(members), members)
-            with closing(
-                stream(partial(self.evidence, members=members), order[:most], "Checking features")
-            ) as results:
-                first = next((k for k, (_, p) in enumerate(results) if p > self.rule.level), None)
+            passes = (self.evidence(j, members)[1] <= self.rule.level for j in order[:most])
+            first = next((k for k, passed in enumerate(passes) if not passed), None)
             if first is None:
                 break
             gone, passed = [order[first]], 0

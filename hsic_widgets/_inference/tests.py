@@ -14,8 +14,9 @@ from .multiplicity import SMALLEST, Rule
 from .neighbours import Neighbours, neighbours
 from .scores import untested
 
-CLOSE_ROWS = 2**18
-"""A few features are tested on up to this many rows, which shows an effect of 0.01% of the variance."""
+CLOSE_ROWS = 250_000
+"""A few features are tested on up to this many rows, which shows an effect of 0.01% of the variance. At a
+power of two, functions would collide in the processor's cache."""
 FETCHED_ROWS = 2**15
 """The same for a table on a cluster, whose rows must first be brought here."""
 SETTLED = 1e-6
@@ -30,11 +31,17 @@ SUSPECT = 0.75
 together."""
 
 
-def likeliest(results: Array) -> Positions:
+def likeliest(results: Array, most: int | None = None) -> Positions:
     """Order results by p-value, and by effect where that is too small to tell. Settled ones come first."""
-    return np.lexsort(
-        [-results["effect"], np.fmin(np.maximum(results["p"], SMALLEST), 2), ~results["settled"]]
+    p, settled, places = (
+        np.fmin(np.maximum(results["p"], SMALLEST), 2),
+        results["settled"],
+        np.arange(len(results)),
     )
+    if most is not None and most < len(results):  # Sorting a million would take longer than testing them.
+        roughly = p - 3 * settled
+        places = np.flatnonzero(roughly <= np.partition(roughly, most)[most])
+    return places[np.lexsort([-results["effect"][places], p[places], ~settled[places]])][:most]
 
 
 class Tests:
@@ -47,7 +54,10 @@ class Tests:
         self.count = max(len(design.usable), len(columns), 1)
         scanned = max(held_size((design.n, len(design.data))), SCANNED_CELLS // len(design.data))
         self.close_rows = min(design.n, min(FETCHED_ROWS, scanned) if design.is_remote else CLOSE_ROWS)
-        self.scanned_rows = self.close_rows if design.held is None else min(self.close_rows, scanned)
+        # Each number of rows needs a fit of its own, so a sample must spare at least half of them.
+        self.scanned_rows = (
+            self.close_rows if design.held is None or self.close_rows <= 2 * scanned else scanned
+        )
         rows = design.rows
         unlike = rows.has_rare_class or (rows.classes is not None and rows.classes.max() >= TESTED_CLASSES)
         self.first_rows = self.close_rows if unlike or self.close_rows <= 2 * SAMPLE_ROWS else SAMPLE_ROWS
@@ -104,11 +114,7 @@ class Tests:
     ) -> Array:
         if not len(columns) or self.determines(given, without):
             return untested(len(columns))
-        results = fits.test(columns, given, fine, without).copy()
-        members = np.array([j for j in given if j not in without], np.intp)
-        if (is_member := np.equal.outer(members, columns).any(axis=0)).any():
-            results[is_member] = untested(1)
-        return results
+        return fits.test(columns, given, fine, without).copy()
 
     def test(
         self,
@@ -128,7 +134,8 @@ class Tests:
 
     def of_member(self, column: int, given: Sequence[int]) -> Array:
         """Test one of the `given` features, given the others."""
-        return self.test([column], given, without=[column])[0]
+        key = (self.design.identity, "member", column, frozenset(given), self.count)
+        return self.cache.get(key, lambda: self.test([column], given, without=[column])).copy()[0]
 
     def scan(self, columns: Positions, given: Sequence[int], fits: Fits | None = None) -> Array:
         """Test any number of features, and then the likeliest closely. Any that is given is left untested."""
@@ -140,10 +147,15 @@ class Tests:
         results, others = untested(len(columns)), np.flatnonzero(~np.isin(columns, given))
         if len(others) > 2 * SHORTLIST:
             results = self._on_sample(fits or self.broad, columns, given, False)
-            others = np.sort(likeliest(results)[:SHORTLIST])
-        elif len(columns) < len(self.columns):  # One by one, so that a slider's step tests only its new pick.
-            for place in others:
-                results[place] = self.test(columns[place, None], given, fits)[0]
+            others = np.sort(likeliest(results, SHORTLIST))
+        elif len(others) and len(columns) < len(self.columns):
+            # One by one, so that a slider's step tests only its new pick.
+            key = (self.design.identity, "each", frozenset(given), fits and fits.rows.n, self.count)
+
+            def compute(_: list[int], new: Positions) -> list[Array]:
+                return [np.concatenate([self.test(one, given, fits) for one in new[:, None]])]
+
+            results[others] = self.cache.rows([key], columns[others], compute)[0]
             return results
         results[others] = self.test(columns[others], given, fits)
         return results
@@ -153,6 +165,6 @@ class Tests:
         if len(others := columns[~np.isin(columns, given)]) < 2 or self.determines(given):
             return NO_PAIRS
         if len(others) > (most := self.broad.reach(given)):
-            others = np.sort(columns[likeliest(self.scan(columns, given))[:most]])
+            others = np.sort(columns[likeliest(self.scan(columns, given), most)])
         # One with under half the chi-square that it needs is not worth a test.
         return self.broad.pairs(others, given, float(np.log(self.rule(1).pairs)) ** 0.5)

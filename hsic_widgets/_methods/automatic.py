@@ -49,11 +49,11 @@ def _leads(problem: Problem, confirmed: list[int], columns: Positions) -> tuple[
     A located feature's rival is neither: it belongs to that feature's signal.
     """
     alone, given = (problem.tests.scan(columns, members) for members in ([], confirmed))
-    order = likeliest(given)
+    order = np.flatnonzero(problem.rule.passes(alone["p"], len(confirmed)))
+    order = order[likeliest(given[order])]
     found = signals(problem.tests, confirmed).values()
     rivals = [rival for signal in found if signal.located for rival in signal.rivals]
     order = order[~np.isin(columns[order], [*confirmed, *problem.kept, *rivals])]
-    order = order[problem.rule.passes(alone["p"][order], len(confirmed))]
     goes = needless(problem.tests, confirmed, alone[order], given[order])
     return columns[order[~goes]], columns[order[goes]]
 

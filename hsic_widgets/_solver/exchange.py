@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._types import Array
-from .quadratic import NEGLIGIBLE, REDUNDANT, Fit, Quadratic
+from .quadratic import NEGLIGIBLE, REDUNDANT, Fit, Quadratic, inverted
 
 TRIES = 32
 """Exact refits in one step. The first almost always holds, unless it would need a negative weight."""
@@ -27,7 +27,7 @@ class _Position:
     def __init__(self, problem: Quadratic, fit: Fit) -> None:
         self.problem, self.fit = problem, fit
         self.active, self.weights = fit.members[fit.active], fit.weights[fit.active]
-        self.inverse = np.linalg.inv(problem.block(self.active))
+        self.inverse = inverted(problem.block(self.active))
         self._regressions: dict[int, _Regression] = {}
 
     def regression(self, width: int) -> _Regression:

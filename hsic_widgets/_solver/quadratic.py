@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg import lapack
 
 from .._types import Array
 
@@ -97,6 +98,8 @@ class Quadratic:
         """Return Q among the members, made exactly symmetric."""
         if not len(members):
             return np.empty((0, 0))
+        if members.max() < 2 * FIRST_WIDTH:  # Rows that start alike serve the next size too.
+            self.rows(members, self.width(int(members.max()) + 1))
         block, known = np.empty((len(members), len(members))), self._known[members] > members.max()
         if known.any():
             block[known] = self._rows.take(self._places[members[known], None] * self._rows.shape[1] + members)
@@ -116,48 +119,44 @@ class Quadratic:
 
 def best_weights(q: Array, c: Array, signed: bool) -> tuple[Array, float]:
     """Solve one small problem exactly in float64. A member that copies earlier ones gets no weight."""
-    weights = np.zeros(c.shape)
-    free = _independent(q)
-    if len(free):
-        q, c = q[np.ix_(free, free)], c[free]
-        solution = np.linalg.solve(q, c)
-        if not signed and solution.min() <= 0:
-            from scipy.optimize import nnls
+    weights, free = np.zeros(c.shape), np.arange(len(q))
+    while len(free):
+        root, failed = lapack.dpotrf(q if len(free) == len(q) else q[np.ix_(free, free)], lower=True)
+        left = root.diagonal()[: failed - 1 if failed else None] ** 2
+        if not failed and left.min() > REDUNDANT / 2:
+            break
+        free = np.delete(free, np.argmax(np.append(left, 0) <= REDUNDANT / 2))
+    else:
+        return weights, 0.0
+    solution = lapack.dpotrs(root, c[free], lower=True)[0]
+    if not signed and solution.min() <= 0:
+        from scipy.optimize import nnls
 
-            root = np.linalg.cholesky(q)
-            solution = nnls(root.T, np.linalg.solve(root, c[:, 0]), maxiter=30 * len(c))[0][:, None]
-        weights[free] = solution
-        return weights, float(np.vdot(solution, c))
-    return weights, 0.0
+        solution = nnls(root.T, np.linalg.solve(root, c[free, 0]), maxiter=30 * len(free))[0][:, None]
+    weights[free] = solution
+    return weights, float(np.vdot(solution, c[free]))
 
 
-def _independent(q: Array) -> Array:
-    free = np.arange(len(q))
-    try:
-        if not len(q) or np.diag(np.linalg.cholesky(q)).min() ** 2 > REDUNDANT / 2:
-            return free
-    except np.linalg.LinAlgError:
-        pass
-    left, independent = q.copy(), []
-    for k in free:
-        if left[k, k] > REDUNDANT / 2:
-            independent.append(k)
-            left -= np.outer(left[k], left[k] / left[k, k])
-    return np.array(independent, dtype=np.intp)
+def inverted(q: Array) -> Array:
+    """Invert Q among members that have weight, of which none is a copy."""
+    if not len(q):
+        return q
+    root = lapack.dtrtri(lapack.dpotrf(q, lower=True)[0], lower=True)[0]
+    return root.T @ root
 
 
 def losses(q: Array, c: Array, signed: bool) -> Array:
     """Return how much of the gain is lost without each member, once the others are refitted."""
     weights, gain = best_weights(q, c, signed)
     active = np.flatnonzero(weights.any(axis=1))
-    inverse = np.linalg.inv(q[np.ix_(active, active)])
-    lost = np.zeros(len(c))
-    for place, member in enumerate(active):
-        step = weights[member] / inverse[place, place]
-        others = np.delete(weights[active] - np.outer(inverse[place], step), place, axis=0)
-        if len(active) == len(c) and (signed or np.all(others >= 0)):
-            lost[member] = weights[member] @ step
-        else:
-            rest = np.delete(np.arange(len(c)), member)
-            lost[member] = max(0.0, gain - best_weights(q[np.ix_(rest, rest)], c[rest], signed)[1])
+    inverse = inverted(q[np.ix_(active, active)])
+    steps, lost = weights[active] / inverse.diagonal()[:, None], np.zeros(len(c))
+    lost[active] = np.vecdot(weights[active], steps)
+    # That holds unless a weight would turn negative, or a member without one would take over.
+    is_exact = np.full(len(active), len(active) == len(c))
+    if not signed:
+        is_exact &= ((weights[active, 0] >= inverse * steps) | np.eye(len(active), dtype=bool)).all(axis=1)
+    for member in active[~is_exact]:
+        rest = np.delete(np.arange(len(c)), member)
+        lost[member] = max(0.0, gain - best_weights(q[np.ix_(rest, rest)], c[rest], signed)[1])
     return lost

@@ -3,6 +3,7 @@
 import unicodedata
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -114,10 +115,15 @@ def names(column: pd.Series | Cells) -> tuple[Array, Array]:
         if values.dtype == np.dtype(object) and pd.api.types.infer_dtype(values) != "string":
             values = as_series(values).map(_text, na_action="ignore")
         codes, distinct = pd.factorize(values)
-    tidy = [unicodedata.normalize("NFC", " ".join(_text(value).split())) for value in distinct.tolist()]
+    tidy = [_tidy(value if type(value) is str else _text(value)) for value in distinct.tolist()]
     texts = sorted(set(tidy) - {""})
     positions = dict(zip(texts, range(len(texts)), strict=True))
     return np.array([*(positions.get(text, -1) for text in tidy), -1])[codes], np.array(texts, dtype=object)
+
+
+@lru_cache(4096)  # Columns often share their texts.
+def _tidy(text: str) -> str:
+    return unicodedata.normalize("NFC", " ".join(text.split()))
 
 
 def _text(value: Any) -> str:

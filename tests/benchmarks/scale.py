@@ -1,6 +1,6 @@
 """Tall, wide and sparse tables: times as ratios in one run, and memory in a fresh process for each shape.
 
-    python tests/benchmarks/scale.py [tall] [wide] [growth] [sparse] [related] [taller] [peer] [dask] [plot]
+    python tests/benchmarks/scale.py [tall] [wide] [growth] [sparse] [related] [taller] [peer] [dask]
 
 With no argument it runs the first four, which need 3 GB of memory. The others need 8 GB and the `bench` and
 `dask` extras. A small selection first imports and compiles what is needed, unless a row says otherwise. A
@@ -10,7 +10,6 @@ time under two seconds is the best of three, and a longer one is of one run.
 import sys
 import tracemalloc
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 import scipy.sparse
@@ -26,7 +25,6 @@ EFFECTS = [
     lambda x: 1.4 * np.sin(2 * x),
     lambda x: x**2 / 1.4,
 ]
-PLOT = Path("scaling.png")
 
 
 def true_columns(p, count):
@@ -84,33 +82,30 @@ def load_everything():
 
 def cold_seconds(*shape):
     load_everything()
-    X, y, truth = table(*shape)
-    return seconds(lambda: cold(X, y, len(truth)))
+    X, y, _ = table(*shape)
+    return seconds(lambda: cold(X, y, "auto"))
 
 
 def measure(draw, *arguments):
-    """Time a cold selection of as many features as are true, and then what can follow it."""
+    """Time the default call, and then new gammas at the true size."""
     load_everything()
     (X, y, truth), results, made = draw(*arguments), {}, []
 
     def solve():
         made[:] = [hw.Analysis(X, y, progress=False)]
-        made.append(made[0].select(len(truth)))
+        made.append(made[0].select())
 
     results["bytes"] = extra_bytes(lambda: results.update(cold=seconds(solve)))
     analysis, selection = made
-    results["found"], chosen = found(selection.features, truth), []
+    results["found"] = f"{found(selection.features, truth)}, and {len({*selection.features} - {*truth})} more"
     results["gamma"] = slider(analysis, len(truth), 3)
-    results["auto"] = seconds(lambda: chosen.extend(analysis.select().features))
-    results["auto found"] = f"{found(chosen, truth)}, and {len(set(chosen) - set(truth))} more"
     return results
 
 
 def shape_rows(name, results):
-    yield name, "cold, at the true size", f"{results['cold']:.1f} s: {results['found']} true features"
+    yield name, "the default, cold", f"{results['cold']:.1f} s: {results['found']}"
     yield name, "memory beside the input", f"{results['bytes'] / 1e9:.2f} GB"
     yield name, "a new gamma, against cold", ratio(results["gamma"], results["cold"])
-    yield name, '`"auto"` after that', f"{results['auto']:.1f} s: {results['auto found']}"
 
 
 def ratio(top, bottom, unit="s", scale=1):
@@ -178,7 +173,7 @@ def calls(n, p):
         "`select()`": partial(cold, X, y, "auto"),
         "`effects()`": lambda: (one := hw.Analysis(X, y, progress=False)).effects(one.select()),
         "`ranking()`": lambda: hw.Analysis(X, y, progress=False).ranking(),
-        "`evaluate(10)`": lambda: hw.Analysis(X, y, progress=False).evaluate(10),
+        "`evaluate(10)`": lambda: hw.Analysis(X, y, progress=False, n_jobs=1).evaluate(10),
         **{
             f"`{name}`": partial(cold, X, y - y.min(), "auto", **{name: value})
             for name, value in designs.items()
@@ -254,65 +249,8 @@ def dask():
         yield name, "true features among the 10", found(made[0].select(SPARSITY).features, truth)
 
 
-def skscope(X, y):
-    from skscope.skmodel import NonlinearSelection
-
-    NonlinearSelection(SPARSITY).fit(X, y)
-
-
-CURVES = {
-    "hsic_widgets": (cold, [200, 1000, 10_000, 100_000, 1_000_000], [100, 1000, 10_000, 100_000, 1_000_000]),
-    "pyHSICLasso, blocks": (
-        lambda X, y: pyhsiclasso(X, y, SPARSITY),
-        [200, 1000, 10_000],
-        [100, 1000, 10_000],
-    ),
-    "pyHSICLasso, exact": (lambda X, y: pyhsiclasso(X, y, SPARSITY, 0), [100, 200, 400], [100, 1000, 3000]),
-    "skscope": (skscope, [50, 100, 200], [100, 300, 1000]),
-}
-
-
-def curve(label, axis):
-    solve, lengths, widths = CURVES[label]
-    solve(*table(60, 50)[:2])
-    times = {}
-    for size in (lengths, widths)[axis]:
-        X, y, _ = table(*((size, 1000), (200, size))[axis], np.float32 if solve is cold else np.float64)
-        times[size] = best(lambda X=X, y=y: solve(X, y), 2 if solve is cold else 1)
-    return times
-
-
-def draw(curves):
-    from matplotlib.figure import Figure
-
-    figure = Figure((9, 3.8), dpi=110, layout="constrained")
-    panels = figure.subplots(1, 2, sharey=True)
-    for (label, axis), times in curves.items():
-        style = {"color": "C0", "lw": 2.4} if label == "hsic_widgets" else {"ls": "--", "lw": 1.3}
-        style = {
-            "color": f"C{list(CURVES).index(label)}",
-            "marker": "os^D"[list(CURVES).index(label)],
-            **style,
-        }
-        panels[axis].loglog(times.keys(), times.values(), ms=4.5, label=label, **style)
-    for panel, title in zip(panels, ("rows, with 1,000 columns", "columns, with 200 rows"), strict=True):
-        panel.set_xlabel(title)
-        panel.xaxis.set_major_formatter("{x:,.0f}")
-        panel.yaxis.set_major_formatter("{x:g}")
-        panel.grid(alpha=0.25)
-        panel.spines[["top", "right"]].set_visible(False)
-    panels[0].set_ylabel("seconds to select 10 features")
-    panels[0].legend(frameon=False, loc="lower right")
-    figure.savefig(PLOT)
-
-
-def plot():
-    draw({(label, axis): curve(label, axis) for label in CURVES for axis in (0, 1)})
-    return ()
-
-
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (tall, wide, growth, sparse, related, taller, peer, dask, plot)}
+    parts = {part.__name__: part for part in (tall, wide, growth, sparse, related, taller, peer, dask)}
     print(hardware(), end="\n\n")
     chosen = [parts[name] for name in sys.argv[1:] or list(parts)[:4]]
     print_table(["Shape", "Measure", "Result"], (row for part in chosen for row in part()))

@@ -249,3 +249,12 @@ def test_an_empty_selection_has_no_effects_and_no_signals(rng):
     effects = analysis.effects(selection)
     assert (selection.signals, effects.to_frame().shape) == ([], (0, 9))
     assert "0 picks" in repr(effects)
+
+
+def test_rounding_does_not_choose_a_curves_terms(rng):
+    """A column of few values makes its terms nearly collinear, so that some must be left out."""
+    X = pd.DataFrame(rng.poisson([0.4, 0.8, 1.5, 3], (3000, 4))) ** 2
+    y = np.sqrt(X).sum(axis=1) + 3 * rng.normal(size=3000)
+    orders = [rng.permutation(3000) for _ in range(4)]
+    ends = [[pick.effect[2:5] for pick in hw.select(X.iloc[rows], y.iloc[rows]).picks] for rows in orders]
+    assert np.ptp(ends, axis=0).max() < 1e-4

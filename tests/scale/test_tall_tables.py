@@ -69,13 +69,13 @@ def test_a_new_gamma_in_the_band_reads_no_rows():
 @pytest.mark.parametrize("convert", [np.asarray, scipy.sparse.csr_array])
 def test_auto_and_the_audit_find_an_interaction_and_say_that_they_sample(convert, monkeypatch):
     monkeypatch.setattr("hsic_widgets._inference.tests.SCANNED_CELLS", 0)  # As on a much wider table.
-    X, y, truth = datasets.non_additive(9000, 60)
+    X, y, truth = datasets.non_additive(17_000, 60)
     analysis = Analysis(convert(X), y, quantise=True)
     selection, audit = analysis.select(), analysis.audit(truth[:2])
     assert selection.support.tolist() == truth
     assert audit.missed[0] == truth[2]
     for notes in (selection.notes, audit.notes):
-        assert any("sample of 8,192 of the 9,000 rows" in note for note in notes)
+        assert any("sample of 8,192 of the 17,000 rows" in note for note in notes)
 
 
 def test_pooled_classes_of_a_target_are_noted():
