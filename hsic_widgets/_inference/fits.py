@@ -224,22 +224,18 @@ class Fits:
         self, columns: Positions, given: Sequence[int], fine: bool, without: Sequence[int] = ()
     ) -> Array:
         """Return a `RESULT` for each column, with members untested. `fine` adds the test of finer cosines."""
+        nulls, members = self.nulls(given, without), {*given} - {*without}
 
-        def compute() -> Array:
-            nulls, count = self.nulls(given, without), FINE_COSINES if fine else COSINES
-            is_open = ~np.isin(columns, [j for j in given if j not in without])
+        def work(functions: Functions, block: Block) -> Array:
+            is_open = [column not in members for column in columns[block.places].tolist()]
+            if all(is_open):
+                return _best(functions, block.first, nulls)
+            results = untested(len(functions))
+            if any(is_open):
+                results[is_open] = _best(functions[is_open], block.first, nulls)
+            return results
 
-            def work(functions: Functions, block: Block) -> Array:
-                if (own := is_open[block.places]).all():
-                    return _best(functions, block.first, nulls)
-                results = untested(len(own))
-                if own.any():
-                    results[own] = _best(functions[own], block.first, nulls)
-                return results
-
-            return self.over_blocks(columns, count, work, "Testing features")
-
-        return self.remember(("test", digest(columns), frozenset(given), frozenset(without), fine), compute)
+        return self.over_blocks(columns, FINE_COSINES if fine else COSINES, work, "Testing features")
 
     def reach(self, given: Sequence[int]) -> int:
         """Return how many columns one scan of pairs can cover."""

@@ -1,6 +1,6 @@
 """The tests of a design's features and pairs, each on as many of the rows as it needs and can afford."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Hashable, Sequence
 
 import numpy as np
 
@@ -109,12 +109,18 @@ class Tests:
         # Equal ranks can hide other values, so this answer belongs to this very design.
         return self.cache.get((self.design.identity, frozenset(given), frozenset(without)), compute)
 
+    def _remember(self, question: Hashable, compute: Callable[[], Array]) -> Array:
+        """Cache results, which the caller must copy before it changes them."""
+        results = self.cache.get((self.design.identity, self.count, question), compute)
+        results.flags.writeable = False
+        return results
+
     def _on_sample(
         self, fits: Fits, columns: Positions, given: Sequence[int], fine: bool, without: Sequence[int] = ()
     ) -> Array:
         if not len(columns) or self.determines(given, without):
             return untested(len(columns))
-        return fits.test(columns, given, fine, without).copy()
+        return fits.test(columns, given, fine, without)
 
     def test(
         self,
@@ -124,41 +130,40 @@ class Tests:
         without: Sequence[int] = (),
     ) -> Array:
         """Test a few features closely. Unless told which `fits`, spare those that a first look settles."""
-        columns, fits = np.array(columns, dtype=np.intp), fits or self.first
-        results = self._on_sample(fits, columns, given, True, without)
-        if fits.rows.n < self.close_rows:
-            results["settled"] = settled = self.rule(SETTLED).passes(results["p"])
-            if not settled.all():
-                results[~settled] = self.test(columns[~settled], given, self.close, without)
-        return results
+
+        def compute() -> Array:
+            on, tested = fits or self.first, np.array(columns, dtype=np.intp)
+            results = self._on_sample(on, tested, given, True, without)
+            if on.rows.n < self.close_rows:
+                results["settled"] = settled = self.rule(SETTLED).passes(results["p"])
+                if not settled.all():
+                    results[~settled] = self.test(tested[~settled], given, self.close, without)
+            return results
+
+        rows = self.first_rows if fits is None else fits.rows.n
+        return self._remember((tuple(columns), frozenset(given), frozenset(without), rows), compute)
 
     def of_member(self, column: int, given: Sequence[int]) -> Array:
         """Test one of the `given` features, given the others."""
-        key = (self.design.identity, "member", column, frozenset(given), self.count)
-        return self.cache.get(key, lambda: self.test([column], given, without=[column])).copy()[0]
+        return self.test([column], given, without=[column])[0]
 
     def scan(self, columns: Positions, given: Sequence[int], fits: Fits | None = None) -> Array:
         """Test any number of features, and then the likeliest closely. Any that is given is left untested."""
-        key = (self.design.identity, "scan", digest(columns), frozenset(given), fits and fits.rows.n)
         is_part = len(columns) < len(self.columns)
-        return self.cache.get((key, self.count, is_part), lambda: self._scan(columns, given, fits)).copy()
 
-    def _scan(self, columns: Positions, given: Sequence[int], fits: Fits | None) -> Array:
-        results, others = untested(len(columns)), np.flatnonzero(~np.isin(columns, given))
-        if len(others) > 2 * SHORTLIST:
-            results = self._on_sample(fits or self.broad, columns, given, False)
-            others = np.sort(likeliest(results, SHORTLIST))
-        elif len(others) and len(columns) < len(self.columns):
-            # One by one, so that a slider's step tests only its new pick.
-            key = (self.design.identity, "each", frozenset(given), fits and fits.rows.n, self.count)
-
-            def compute(_: list[int], new: Positions) -> list[Array]:
-                return [np.concatenate([self.test(one, given, fits) for one in new[:, None]])]
-
-            results[others] = self.cache.rows([key], columns[others], compute)[0]
+        def compute() -> Array:
+            results, others = untested(len(columns)), np.flatnonzero(~np.isin(columns, given))
+            if len(others) > 2 * SHORTLIST:
+                results = self._on_sample(fits or self.broad, columns, given, False)
+                others = np.sort(likeliest(results, SHORTLIST))
+            elif is_part:  # One by one, so that a slider's step tests only its new pick.
+                for place, column in zip(others.tolist(), columns[others].tolist(), strict=True):
+                    results[place] = self.test([column], given, fits)[0]
+                return results
+            results[others] = self.test(columns[others], given, fits)
             return results
-        results[others] = self.test(columns[others], given, fits)
-        return results
+
+        return self._remember((digest(columns), frozenset(given), fits and fits.rows.n, is_part), compute)
 
     def pairs(self, columns: Positions, given: Sequence[int]) -> Pairs:
         """Test the likeliest pairs among all the columns or, if they are too many, the likeliest alone."""

@@ -35,7 +35,7 @@ def _test_all(problem: Problem, selection: Selection, picks: Array) -> _Tests:
     """A q-value depends on every feature, so an inquiry reads the same tests as the ranking does."""
     tests, columns = problem.tests, np.union1d(problem.scored, picks)
     confirmed = picks[[pick.confirmed for pick in selection.picks]].tolist()
-    alone = tests.scan(columns, [], tests.close)
+    alone = tests.scan(columns, [], tests.close).copy()
     alone["p"] = np.maximum(alone["p"], SMALLEST)
     given = tests.scan(columns, confirmed) if confirmed else alone
     return _Tests(columns, alone, benjamini_hochberg(alone["p"]), given)
