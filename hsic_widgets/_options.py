@@ -144,10 +144,8 @@ class TableOptions:
     )
     n_jobs: int = _option(
         -1,
-        "threads, or -1 for all cores",
-        check=_requiring(
-            "a number of threads, or -1 for all cores", lambda v: isinstance(v, Integral) and v != 0
-        ),
+        "the cores to use, or -1 for all",
+        check=_requiring("a number of cores, or -1 for all", lambda v: isinstance(v, Integral) and v != 0),
         changes="nothing",
     )
     device: Any = _option(
@@ -224,6 +222,8 @@ OPTIONS: dict[str, Option] = {
 }
 TABLE_OPTIONS = tuple(one.name for one in fields(TableOptions))
 SOLVE_OPTIONS = ("gamma", *(one.name for one in fields(SolveOptions)))
+ROLES = ("covariates", "groups", "order", "event", "sample_weight", "entry", "location", "treatment")
+"""The options that give a column a part in the study's design, so that it is no longer a feature."""
 
 
 def check_names(given: Mapping[str, Any], known: tuple[str, ...]) -> None:

@@ -18,13 +18,11 @@ from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from ._analysis import Analysis
 from ._design.arguments import Values
-from ._options import Sparsity, check_sparsity, split_options
+from ._options import ROLES, Sparsity, check_sparsity, split_options
 from ._table.annotated import matrix_of
 from ._table.intake import column_labels, library, native
 from ._table.labels import as_list
 from ._types import Array
-
-NAMING_COLUMNS = ("covariates", "groups", "order", "sample_weight", "event", "entry", "location", "treatment")
 
 
 def _table(X: Any) -> Any:
@@ -255,7 +253,7 @@ class HSICSelector(SelectorMixin, BaseEstimator):
         sparsity = check_sparsity(options.pop("sparsity"))
         for_table, for_solve = split_options(options)
         X = _table(X)
-        for_table |= {name: _as_labels(name, options[name], X) for name in NAMING_COLUMNS}
+        for_table |= {name: _as_labels(name, options[name], X) for name in ROLES}
         analysis = self._analyse(X, y, for_table, sample_weight=sample_weight, groups=groups)
         selection = analysis.select(sparsity, **for_solve)
         validate_data(self, _header(X), skip_check_array=True)

@@ -1,6 +1,5 @@
 """The quantised encoding: each cell becomes one byte, so that pairs of columns reduce to two-way counts."""
 
-import hashlib
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, Protocol
@@ -12,7 +11,7 @@ from .._table.sources import ALL, Index, Source, Sparse
 from .._types import Array
 from .._work import spans, spread, stream
 from .codebook import BINS, MAX_LEVELS, MISSING, TILE_ROWS, Bins, Codebook, Summary
-from .digests import digest
+from .digests import digest, digest_of
 from .edges import EDGE_ROWS, Draws, dense_edges
 from .levels import Levels
 from .nonzeros import SparseCodes, encode_sparse
@@ -25,7 +24,7 @@ FETCHED_COLUMNS = 64
 """Up to this many columns, 4 MB, a larger sample for the edges is fetched from a cluster."""
 
 
-class Sampling(Protocol):
+class SampledRows(Protocol):
     """What quantising asks of a design's rows."""
 
     @property
@@ -45,7 +44,7 @@ class Binned:
     """
 
     def __init__(
-        self, source: Source, unordered: Sequence[int], scale: str | None, rows: Sampling, sample: Source
+        self, source: Source, unordered: Sequence[int], scale: str | None, rows: SampledRows, sample: Source
     ) -> None:
         self.n, p = source.shape
         self.scale, self.weights = scale, rows.weights
@@ -85,14 +84,8 @@ class Binned:
         self.levels = np.zeros(p, dtype=np.int64)
         for column, levels in self.categories.items():
             self.levels[column] = len(levels) + (self.observed[column] < self.n)
-        arrays = [
-            self.levels,
-            self.centres,
-            self.variances,
-            *([] if self.weights is None else [self.weights]),
-        ]
-        summary = [repr((self.n, scale)).encode(), *map(digest, arrays), *digests]
-        self.key = hashlib.sha256(b"".join(summary)).digest()
+        arrays = self.levels, self.centres, self.variances, self.weights
+        self.key = digest_of(repr((self.n, scale)), *arrays, *digests)
 
     def codes_at(self, columns: Array, rows: Array) -> Array:
         """Return the codes of some columns (as rows of the result) at increasing rows.
@@ -108,7 +101,7 @@ class Binned:
         self.counts[columns], self.masses[columns], self.centres[columns], self.variances[columns] = bins
 
 
-def _edge_sample(source: Source, rows: Sampling, sample: Source) -> Callable[[Index], Array]:
+def _edge_sample(source: Source, rows: SampledRows, sample: Source) -> Callable[[Index], Array]:
     """A wide table holds few rows, too few to place bins in the tails. Read more where that is cheap."""
     n, p = source.shape
     remote = isinstance(source, RemoteSource)

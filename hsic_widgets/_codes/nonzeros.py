@@ -9,7 +9,7 @@ from scipy.sparse import csc_array
 from .._types import Array
 from .._work import spans, spread
 from .codebook import Bins, Codebook, within
-from .digests import digest
+from .digests import digest_of
 from .edges import EDGE_ROWS, edges_beside
 from .levels import Levels
 
@@ -73,7 +73,7 @@ def encode_sparse(
         summary.counts[each[:-1], zero[columns]] += n - lengths - 1
         store(columns, book.bins(summary))
         parts = codes[cells], matrix.indices[cells], lengths, zero[columns]
-        return b"".join(map(digest, parts))
+        return digest_of(*parts)
 
     width = int(np.clip(BLOCK_CELLS * p // max(1, matrix.nnz), 1, 128))
     digests = spread(encode, spans(p, width), "Quantising columns")

@@ -1,6 +1,5 @@
 """The exact encoding: each cell becomes its midrank, or its level in a category."""
 
-import hashlib
 from collections.abc import Sequence
 from functools import cached_property
 
@@ -12,7 +11,7 @@ from .._table.sources import ALL, Dense, Index, Source, tally
 from .._types import Array
 from .._work import spans, spread
 from .codebook import LEAST_SHARE
-from .digests import digest
+from .digests import digest, digest_of
 from .levels import Levels
 
 MAX_LEVELS = 1024
@@ -120,9 +119,7 @@ class Ranked:
         self.categories: dict[int, Levels] = {}
         digests = spread(self._encode, spans(p, BLOCK_CELLS // self.n), "Ranking columns")
         self.categories = dict(sorted(self.categories.items()))
-        summary = [repr((self.n, scale)).encode(), self.levels.tobytes(), self.observed.tobytes(), *digests]
-        summary += [] if weights is None else [weights.tobytes()]
-        self.key = hashlib.sha256(b"".join(summary)).digest()
+        self.key = digest_of(repr((self.n, scale)), self.levels, self.observed, weights, *digests)
         self.varies = self.distinct + (self.observed < self.n) > 1
 
     def _block(self, columns: Index) -> Array:
@@ -165,7 +162,7 @@ class Ranked:
         """A digest of the raw values too, which ranks do not determine."""
         parts = spans(len(self.levels), BLOCK_CELLS // self.n)
         digests = spread(lambda part: digest(self._block(part)), parts, "Reading columns")
-        return hashlib.sha256(b"".join([self.key, *digests])).digest()
+        return digest_of(self.key, *digests)
 
     def raw(self, columns: Index) -> Array:
         """Return the values of these columns as rows of float64, with NaN where they are missing."""

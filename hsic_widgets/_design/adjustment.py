@@ -1,6 +1,5 @@
 """The projection that removes covariates from the kernels. The additive model fits them as members."""
 
-import hashlib
 from itertools import combinations
 from typing import NamedTuple
 
@@ -8,9 +7,10 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.special import ndtri
 
+from .._codes.digests import digest_of
 from .._table.columns import Columns
 from .._table.limits import require_memory
-from .._table.sources import ALL
+from .._table.sources import by_column
 from .._types import Array
 from .rows import Rows, numbered
 
@@ -83,8 +83,7 @@ class Adjustment:
     """
 
     def __init__(self, covariates: Columns, rows: Rows) -> None:
-        values = covariates.source.read(ALL, ALL).T.astype(np.float64)
-        values[np.isinf(values)] = np.nan
+        values = by_column(covariates.source)
         self._weights = np.ones(rows.n) if rows.weights is None else rows.weights
         categories, ordered = [], []
         for column, own in enumerate(values):
@@ -120,8 +119,7 @@ class Adjustment:
             raise ValueError(
                 f"covariates leave too few of the {rows.n:,} rows free. Adjust for fewer, or pool levels."
             )
-        content = [rows.key, repr(covariates.unordered).encode(), values.tobytes()]
-        self.key = hashlib.sha256(b"".join(content)).digest()
+        self.key = digest_of(rows.key, repr(covariates.unordered), values)
 
     def _orthonormal(self, terms: Array) -> Array:
         sizes = np.sqrt(np.square(terms) @ self._weights)

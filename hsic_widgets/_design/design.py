@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._codes.digests import digest
+from .._codes.digests import digest_of
 from .._codes.ranked import Ranked
 from .._codes.remote import RemoteSource
 from .._results import Suggestion
 from .._table.columns import Columns
 from .._table.labels import as_list
-from .._table.sources import ALL, BLOCK_CELLS, Dense, Index, Source, owned
+from .._table.sources import ALL, BLOCK_CELLS, Dense, Index, Source, by_column, owned
 from .._types import Array, Label
 from .._work import spans
 from .adjustment import Adjustment
@@ -89,15 +89,9 @@ class Design:
         levels = [
             (how.kind, how.origin, as_list(how.categories)) for one in tables for how in one.readings.values()
         ]
-        text = repr((words, levels, self.rows.seed, self.rows.mean_weight)).encode(errors="replace")
-        values = self.covariates and digest(self.covariates.source.read(ALL, ALL))
-        return (
-            self.ranked.raw_key,
-            self.rows.key,
-            self.target.key,
-            values,
-            digest(np.frombuffer(text, np.uint8)),
-        )
+        text = repr((words, levels, self.rows.seed, self.rows.mean_weight))
+        values = self.covariates.source.read(ALL, ALL) if self.covariates else None
+        return digest_of(self.ranked.raw_key, self.rows.key, self.target.key, values, text)
 
     @property
     def nbytes(self) -> int:
@@ -225,8 +219,7 @@ class Design:
         data, target = self.in_memory.data, self.in_memory.target
 
         def restored(table: Columns, source: Source, which: Array) -> list[Any]:
-            block = source.read(ALL, which)[rows].T.astype(np.float64)
-            block[np.isinf(block)] = np.nan
+            block = by_column(source, which)[:, rows]
             return [table.reading(j).restore(values) for j, values in zip(which.tolist(), block, strict=True)]
 
         targets = restored(target.columns, target.columns.source, target.columns.positions)

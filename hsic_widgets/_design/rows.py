@@ -1,12 +1,12 @@
 """How the rows relate to each other. This is the only code that samples, splits or shuffles them."""
 
-import hashlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 import numpy as np
 
+from .._codes.digests import digest_of
 from .._types import Array
 from . import maps
 
@@ -29,12 +29,6 @@ def numbered(*columns: Array) -> Array:
 def are_shared(times: Array, groups: Array) -> bool:
     """Say whether a time has three groups or more, on average."""
     return bool(numbered(groups, times).max() + 1 >= 3 * (times.max() + 1))
-
-
-def digest_of(text: str, *parts: Array | None) -> bytes:
-    return hashlib.sha256(
-        b"|".join([text.encode(), *(b"-" if one is None else one.tobytes() for one in parts)])
-    ).digest()
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from .._table.columns import Columns
-from .._table.sources import ALL, Source
+from .._table.sources import Source, by_column
 from .._types import Array
 from .adjustment import Adjustment
 from .rows import Rows
@@ -39,7 +39,4 @@ class Sample:
         return Sample(self.positions[rows], data, self.rows.take(rows), self.target.take(rows), covariates)
 
     def columns(self, columns: Array) -> Array:
-        """Return these columns as rows of float64, with NaN wherever they are missing."""
-        block = self.data.read(ALL, columns).T.astype(np.float64, order="C")
-        block[np.isinf(block)] = np.nan
-        return block
+        return by_column(self.data, columns)

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
+from .._codes.digests import digest_of
 from .._codes.ranked import standardise
 from .._kernels import MAX_RANK, Kernel, factorise
 from .._results.numbers import TreatmentEffect
@@ -14,7 +15,6 @@ from .._table.columns import Columns
 from .._table.sources import ALL, owned
 from .._types import Array
 from .adjustment import mid_shares
-from .rows import digest_of
 from .survival import RiskSets
 
 

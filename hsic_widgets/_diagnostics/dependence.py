@@ -20,9 +20,9 @@ from .._options import TableOptions
 from .._results import Suggestion
 from .._table.inference import FEW_LEVELS
 from .._types import Array
-from .candidates import Candidate, Candidates
-from .outcomes import codes_of, ranks_of
-from .residuals import NEIGHBOURS, Residuals, centred, means, nearby
+from .relations import Relation, Relations
+from .residuals import NEIGHBOURS, DesignResiduals, centred, means, nearby
+from .target_columns import codes_of, ranks_of
 
 CHANCE = 0.002
 """The level of each test of the target. With a few dozen columns tried, independent rows rarely pass one."""
@@ -115,15 +115,15 @@ class Dependence:
         self, design: Design, sample: Sample, stretch: Callable[[], Sample], probed: Array, inputs: Inputs
     ) -> None:
         self._design, self._sample, self._stretch, self._probed = design, sample, stretch, probed
-        self._candidates = Candidates(design, sample, inputs)
-        self._clock = self._candidates.stated_clock()
-        self._added: list[Candidate] = []
+        self._relations = Relations(design, sample, inputs)
+        self._clock = self._relations.stated_clock()
+        self._added: list[Relation] = []
         self._restate(sample.rows)
 
     def _restate(self, rows: Rows) -> None:
         self.rows, factors = rows, [codes_of(one.values) for one in self._added]
         self._target, self._features = (
-            Residuals(self._sample, of, rows, factors) for of in (None, self._probed)
+            DesignResiduals(self._sample, of, rows, factors) for of in (None, self._probed)
         )
 
     def suggestions(self, options: TableOptions) -> tuple[Suggestion, ...]:
@@ -141,14 +141,14 @@ class Dependence:
                 break
             found += [step] if isinstance(step, Suggestion) else []
         if self._added:
-            value, code = self._candidates.as_covariates(self._added, options.covariates)
+            value, code = self._relations.as_covariates(self._added, options.covariates)
             shared = " or ".join(one.phrase for one in self._added)
             note = f"Rows that share {shared} {ALIKE_NOTE} To adjust for that, pass {code}."
             found.append(Suggestion("covariates", value, note))
         return tuple({one.option: one for one in found}.values())
 
     def _inflation(
-        self, one: Candidate, view: Callable[[Residuals], tuple[Array, Array]], level: float = CHANCE
+        self, one: Relation, view: Callable[[DesignResiduals], tuple[Array, Array]], level: float = CHANCE
     ) -> float:
         """Return the factor by which a candidate would inflate a test's variance, or 1 if it does not."""
         scores, codes = view(self._target)
@@ -170,29 +170,29 @@ class Dependence:
             return 1.0
         return float(1 + target * np.quantile(alike, 0.75) * related)
 
-    def _factor(self) -> Candidate | None:
+    def _factor(self) -> Relation | None:
         """Find the factor that matters most. A time relates the groups seen at it, even by a trend."""
 
-        def weighed(one: Candidate) -> tuple[bool, float, Candidate]:
+        def weighed(one: Relation) -> tuple[bool, float, Relation]:
             codes = codes_of(one.values)
             if one.kind == "clock" and self.rows.groups is not None and are_shared(codes, self.rows.groups):
                 one = one._replace(kind="period")
             return one.kind in TELLING, self._inflation(one, lambda left: left.by(codes)), one
 
-        found = [entry for entry in map(weighed, self._candidates.factors) if entry[1] >= LEAST_INFLATION]
+        found = [entry for entry in map(weighed, self._relations.factors) if entry[1] >= LEAST_INFLATION]
         return max(found, key=lambda entry: entry[:2])[2] if found else None
 
-    def _take_covariate(self, one: Candidate) -> bool:
+    def _take_covariate(self, one: Relation) -> bool:
         self._added.append(one)
         self._restate(self.rows)
         return True
 
-    def _take_factor(self, one: Candidate) -> Suggestion | bool:
+    def _take_factor(self, one: Relation) -> Suggestion | bool:
         """It becomes the groups if it holds them whole, or if adjusting for it would leave no target."""
         codes, groups = codes_of(one.values), self.rows.groups
         if one.kind == "period" and self.rows.times is None:
             return self._take_order(one, numbered(one.values), f"share {one.phrase}")
-        is_part = any(one is part for part in self._candidates.parts_of_groups)
+        is_part = any(one is part for part in self._relations.parts_of_groups)
         is_crossed = groups is not None and (is_part or numbered(groups, codes).max() > groups.max())
         if is_crossed and centred(self._target.scores, codes).std(axis=1).min() > 1e-9:
             return self._take_covariate(one)
@@ -202,14 +202,14 @@ class Dependence:
         advice = f"If they are repeated measures of one subject, pass {remedy}."
         return Suggestion("groups", value, f"Rows that share {one.phrase} {ALIKE_NOTE} {advice}")
 
-    def _take_order(self, clock: Candidate, times: Array, how: str) -> Suggestion:
+    def _take_order(self, clock: Relation, times: Array, how: str) -> Suggestion:
         self._clock = clock
         self._restate(replace(self.rows, times=times))
         advice = f"If they are a series, pass order={clock.label!r}."
         return Suggestion("order", clock.label, f"Rows that {how} {ALIKE_NOTE} {advice}")
 
     def _take_clock(self) -> Suggestion | None:
-        for one in self._candidates.factors if self.rows.times is None else ():
+        for one in self._relations.factors if self.rows.times is None else ():
             if one.kind == "clock" and (times := numbered(one.values)).max() + 1 >= LEAST_SERIES:
                 in_order = (np.diff(times) >= 0).all() and self.rows.groups is None
                 if (in_order and self._as_they_stand()) or self._resemble(_memory, 2, times):
@@ -225,7 +225,7 @@ class Dependence:
             return _neighbours_matter(_memory, 2, self._target.scores, lambda: self._features.scores)
         stretch = self._stretch()
         target, features = (
-            Residuals(stretch, of, stretch.rows) for of in (None, np.arange(len(self._probed)))
+            DesignResiduals(stretch, of, stretch.rows) for of in (None, np.arange(len(self._probed)))
         )
         return _neighbours_matter(_memory, 2, target.scores, lambda: features.scores)
 
@@ -233,11 +233,11 @@ class Dependence:
         if self.rows.units is not None or self.rows.places is not None or not self._as_they_stand():
             return None
         return self._take_order(
-            self._candidates.row_order(), np.arange(self.rows.n), "follow each other in the table"
+            self._relations.row_order(), np.arange(self.rows.n), "follow each other in the table"
         )
 
     def _take_map(self) -> Suggestion | None:
-        if self.rows.places is not None or not (found := self._candidates.coordinates()):
+        if self.rows.places is not None or not (found := self._relations.coordinates()):
             return None
         names, places = found
         codes, points = Rows(len(places), places=places).sites
@@ -254,12 +254,12 @@ class Dependence:
         """
         clock, times = self._clock, self.rows.times
         if clock is None:
-            clocks = ((one, numbered(one.values)) for one in self._candidates.factors if one.kind == "clock")
+            clocks = ((one, numbered(one.values)) for one in self._relations.factors if one.kind == "clock")
             clock, times = next((pair for pair in clocks if 2 * pair[1].max() > self.rows.n), (None, None))
         if clock is None or times is None or times.max() + 1 < LEAST_SERIES:
             return False
         firsts = np.unique(times, return_index=True)[1]
-        if not (tried := self._candidates.seasons(clock, firsts, cycles=clock is self._clock)):
+        if not (tried := self._relations.seasons(clock, firsts, cycles=clock is self._clock)):
             return False
         series = self._target.series(times)
         best = min(tried, key=lambda one: _aic(series, one.values[firsts]))

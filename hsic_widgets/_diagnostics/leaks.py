@@ -14,7 +14,7 @@ from .._table.inference import FEW_LEVELS
 from .._table.sources import Source
 from .._types import Array
 from .._work import spans
-from .outcomes import LEAST_ROWS, Outcome, are_whole, codes_of, outcomes, shares_below
+from .target_columns import LEAST_ROWS, TargetColumn, are_whole, codes_of, shares_below, target_columns
 
 NEARLY = 0.003
 """The share of a number's variance that a leak may leave: noise of about 5% of its spread. The strongest
@@ -39,7 +39,7 @@ COPY = "is a copy or monotone transform of {}"
 def find_leaks(sample: Sample, candidates: Array, unordered: Array, groups: Array | None) -> dict[int, str]:
     """Say why each leak among `candidates` is one. `unordered` marks the categories among all columns."""
     leaks: dict[int, str] = {}
-    for y in outcomes(sample.target):
+    for y in target_columns(sample.target):
         if len(y.counts) > 1 and len(candidates):
             with np.errstate(all="ignore"):
                 for column, why in _leaks_of(y, sample, candidates, unordered, groups):
@@ -48,7 +48,7 @@ def find_leaks(sample: Sample, candidates: Array, unordered: Array, groups: Arra
 
 
 def _leaks_of(
-    y: Outcome, sample: Sample, candidates: Array, unordered: Array, groups: Array | None
+    y: TargetColumn, sample: Sample, candidates: Array, unordered: Array, groups: Array | None
 ) -> Iterator[tuple[int, str]]:
     rows, categories = _screening_rows(y, SCREEN_CELLS // len(candidates)), candidates[unordered[candidates]]
     left, switching = _screen(sample.data, candidates, rows, y)
@@ -75,7 +75,7 @@ def _leaks_of(
         yield from _switches(sample, candidates[others & switching][: SCREEN_ROWS[1] // 3], y)
 
 
-def _screening_rows(y: Outcome, wanted: int) -> Array:
+def _screening_rows(y: TargetColumn, wanted: int) -> Array:
     """Choose rows that span the target, rare values included, in an order that has nothing to do with it."""
     count, starts = min(max(wanted, SCREEN_ROWS[0]), SCREEN_ROWS[1]), y.counts.cumsum() - y.counts
     chosen = np.full(len(y.codes), count >= len(y.codes))
@@ -90,7 +90,7 @@ def _screening_rows(y: Outcome, wanted: int) -> Array:
     return rows[SHUFFLED[len(rows) > SHUFFLED]]
 
 
-def _screen(data: Source, columns: Array, rows: Array, y: Outcome) -> tuple[Array, Array]:
+def _screen(data: Source, columns: Array, rows: Array, y: TargetColumn) -> tuple[Array, Array]:
     """Return the share of y that each column seems to leave, and whether it is constant in each class.
 
     Sorted by a column that determines y, neighbours have nearly the same y (as in Chatterjee's coefficient).
@@ -151,7 +151,7 @@ def _read(data: Source, rows: Array, columns: Array) -> Array:
     return block if stop - start == len(columns) else block[:, columns - start]
 
 
-def _judge(x: Array, y: Outcome, unordered: bool, searched: int) -> str:
+def _judge(x: Array, y: TargetColumn, unordered: bool, searched: int) -> str:
     """Say how x gives y away, or nothing if it does not or if one of `searched` columns might by luck."""
     seen, levels = ~np.isnan(x), codes_of(x)
     if len(x) < LEAST_ROWS or min(count := levels.max() + 1, len(y.counts)) < 2:
@@ -176,7 +176,7 @@ def _judge(x: Array, y: Outcome, unordered: bool, searched: int) -> str:
     return _separates(x, levels, y) if _telling(y, 1, searched) else ""
 
 
-def _are_codes(x: Array, levels: Array, y: Outcome) -> bool:
+def _are_codes(x: Array, levels: Array, y: TargetColumn) -> bool:
     """Tell numbers that name levels from measurements, which are equal in copies of a row.
 
     Many codes are whole, close together and in no order, so that y keeps changing from one to the next.
@@ -189,13 +189,13 @@ def _are_codes(x: Array, levels: Array, y: Outcome) -> bool:
     return bool(dense and 4 * np.count_nonzero(np.diff(of_level)) > count)
 
 
-def _telling(y: Outcome, share: float, searched: int) -> bool:
+def _telling(y: TargetColumn, share: float, searched: int) -> bool:
     """Say whether fixing this share of y's arrangement over the rows is beyond luck, at 100 to 1."""
     arrangements = gammaln(len(y.codes) + 1) - gammaln(y.counts + 1).sum()
     return bool(share * arrangements >= np.log(100 * searched))
 
 
-def _is_copy(levels: Array, y: Outcome, unordered: bool) -> bool:
+def _is_copy(levels: Array, y: TargetColumn, unordered: bool) -> bool:
     """Say whether a column is y under other names or, for a number, rounded or transformed in order."""
     of_y = np.zeros(len(y.counts), dtype=np.intp)
     of_y[y.codes] = levels
@@ -207,7 +207,7 @@ def _is_copy(levels: Array, y: Outcome, unordered: bool) -> bool:
     return bool(levels.max() >= min(LEAST_STEPS, len(steps)) and (steps.min() >= 0 or steps.max() <= 0))
 
 
-def _variation(levels: Array, y: Outcome) -> float:
+def _variation(levels: Array, y: TargetColumn) -> float:
     """Return what y varies by within levels: a sum of squares of its ranks, or of its classes' indicators."""
     sizes = np.maximum(np.bincount(levels), 1)
     if not y.discrete:
@@ -216,7 +216,7 @@ def _variation(levels: Array, y: Outcome) -> float:
     return float(len(levels) - (np.bincount(cells)[cells] / sizes[levels]).sum())
 
 
-def _explains(levels: Array, y: Outcome, tolerance: float, searched: int) -> bool:
+def _explains(levels: Array, y: TargetColumn, tolerance: float, searched: int) -> bool:
     """Say whether rows that share a level leave at most `tolerance` of y's variation, and hold most of it."""
     n, sizes = len(levels), np.bincount(levels)
     shared, pairs = sizes[levels] > 1, n - np.count_nonzero(sizes)
@@ -232,7 +232,7 @@ def _explains(levels: Array, y: Outcome, tolerance: float, searched: int) -> boo
     return left <= tolerance and _telling(y, pairs / n * (1 - left / NEARLY_ALL_CLASSES / 2), searched)
 
 
-def _follows(levels: Array, y: Outcome, searched: int) -> bool:
+def _follows(levels: Array, y: TargetColumn, searched: int) -> bool:
     """Say whether handing out y's ranks in the order of `levels`, up or down, nearly gives y."""
     ranks, owners, sizes = np.sort(y.ranks), np.sort(levels), np.bincount(levels)
     guesses = ((np.bincount(owners, ordered) / sizes)[levels] for ordered in (ranks, ranks[::-1]))
@@ -240,7 +240,7 @@ def _follows(levels: Array, y: Outcome, searched: int) -> bool:
     return left <= NEARLY * ranks.var() and _telling(y, 1, searched)
 
 
-def _separates(x: Array, levels: Array, y: Outcome) -> str:
+def _separates(x: Array, levels: Array, y: TargetColumn) -> str:
     """Tell a measurement that the classes were cut from, or the classes with jitter, from a perfect marker.
 
     A marker has a population for each class, and the rows thin out between them. A cut leaves no such valley.
@@ -261,7 +261,7 @@ def _separates(x: Array, levels: Array, y: Outcome) -> str:
     return "gives {} exactly when it is cut into ranges" if is_cut else ""
 
 
-def _sum_of_two(sample: Sample, columns: Array, rows: Array, y: Outcome) -> Iterator[tuple[int, str]]:
+def _sum_of_two(sample: Sample, columns: Array, rows: Array, y: TargetColumn) -> Iterator[tuple[int, str]]:
     """Find two columns with a weighted sum that is y: once y is taken out of each, they are parallel.
 
     Every pair is tried in a narrow table. In a wide one, each column is tried with those most like y.
@@ -309,7 +309,7 @@ def _unit(block: Array) -> Array:
     return block.astype(np.float32)
 
 
-def _switches(sample: Sample, columns: Array, y: Outcome) -> Iterator[tuple[int, str]]:
+def _switches(sample: Sample, columns: Array, y: TargetColumn) -> Iterator[tuple[int, str]]:
     """Find columns that are each constant within a class, and that between them tell every class apart."""
     codes = map(codes_of, sample.columns(columns))
     fixed = {

@@ -13,7 +13,7 @@ from .._table.labels import listing
 from .._table.sources import ALL, BLOCK_CELLS
 from .._types import Array
 from .._work import spans
-from .outcomes import LEAST_ROWS, spaced
+from .target_columns import LEAST_ROWS, spaced
 
 PAST_ROWS = (64, 512)
 ROWS_PER_LAG = 8

@@ -9,7 +9,7 @@ import numpy as np
 from .._design.rows import Rows, numbered
 from .._design.sample import Sample
 from .._types import Array
-from .outcomes import outcomes, ranks_of
+from .target_columns import ranks_of, target_columns
 
 PROBED = 24
 """Bounds the cost: the features, and the targets, that are looked at."""
@@ -53,7 +53,7 @@ def _less_the_past(scores: Array, rows: Rows, times: Array) -> Array:
 
 
 @dataclass(frozen=True, eq=False)
-class Residuals:
+class DesignResiduals:
     """Of the ranks of some `columns` of a sample, or of its target if they are None.
 
     The design is that of `rows`, with the sample's covariates and some further `factors`.
@@ -69,7 +69,7 @@ class Residuals:
         """What the covariates and the factors leave."""
         sample = self.sample
         if self.columns is None:
-            scores = np.vstack([y.scores for y in outcomes(sample.target)[:PROBED]])
+            scores = np.vstack([y.scores for y in target_columns(sample.target)[:PROBED]])
         else:
             scores = ranks_of(sample.columns(self.columns))
         try:

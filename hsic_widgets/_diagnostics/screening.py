@@ -21,12 +21,12 @@ from .._types import Array
 from .column_notes import column_notes
 from .dependence import Dependence
 from .leaks import find_leaks
-from .outcomes import LEAST_ROWS, spaced
 from .patterns import even_notes, past_notes, sum_notes
 from .repeats import repeat_notes
 from .residuals import PROBED
 from .study_notes import reading_notes, study_notes
 from .suspects import find_suspects, totals_row
+from .target_columns import LEAST_ROWS, spaced
 
 STRETCH = 2048
 

@@ -14,9 +14,9 @@ from .._table.columns import Columns
 from .._table.inference import BLANKS, FEW_LEVELS
 from .._table.labels import listing
 from .._table.sources import ALL
-from .candidates import is_named_as_id
 from .dependence import CHANCE, likeness
-from .outcomes import LEAST_ROWS, Outcome, are_whole, outcomes
+from .relations import is_named_as_id
+from .target_columns import LEAST_ROWS, TargetColumn, are_whole, target_columns
 
 MISSING_CODE = re.compile(r"-?(?:9+[6-8]?|8{2,}|7{2,})(?:\.9+)?|-1")
 BATCH_NAME = re.compile(
@@ -53,7 +53,7 @@ def reading_notes(target: Columns, *others: Columns | None) -> list[str]:
 def study_notes(design: Design, sample: Sample) -> Iterator[str]:
     """Say what is odd in the values of the target, the covariates and the groups."""
     target = design.target.columns
-    for column, y in enumerate(outcomes(sample.target)[: len(target)]):
+    for column, y in enumerate(target_columns(sample.target)[: len(target)]):
         if target.reading(column).kind in ("number", "text number") and (codes := _missing_codes(y)):
             share = np.isin(y.values, codes).mean()
             rows = f"{share:.0%} of the rows" if share >= 0.01 and sample.rows.n == design.n else "some rows"
@@ -77,7 +77,7 @@ def study_notes(design: Design, sample: Sample) -> Iterator[str]:
         )
 
 
-def _missing_codes(y: Outcome) -> list[float]:
+def _missing_codes(y: TargetColumn) -> list[float]:
     """Find values at either end that stand apart, and that look like a code or are shared by many rows."""
     values = np.empty(len(y.counts))
     values[y.codes] = y.values
@@ -125,7 +125,7 @@ def _numbered_batches(design: Design, sample: Sample) -> Iterator[str]:
         if adjustment.has_few_values(codes, size) or codes.max() + 1 == len(codes):
             continue
         if not (is_named_as_id(label) or BATCH_NAME.fullmatch(str(label).strip())):
-            scores = np.vstack([y.scores for y in outcomes(sample.target)])
+            scores = np.vstack([y.scores for y in target_columns(sample.target)])
             (jumps, chance), (effect, _) = (likeness(codes, scores, ordered) for ordered in (True, False))
             if groups is not None or not ((jumps > JUMPS * effect) & (chance < CHANCE / len(chance))).any():
                 continue

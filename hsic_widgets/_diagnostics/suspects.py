@@ -13,7 +13,7 @@ from .._design.sample import Sample
 from .._table.sources import ALL, Source
 from .._types import Array
 from .._work import spans
-from .outcomes import LEAST_ROWS, Outcome, outcomes
+from .target_columns import LEAST_ROWS, TargetColumn, target_columns
 
 SCREEN_ROWS = 24
 BLOCK_COLUMNS = 2**13
@@ -36,7 +36,7 @@ class Suspects(NamedTuple):
 def find_suspects(sample: Sample, labels: pd.Index, candidates: Array, length: int) -> Suspects:
     """Judge `candidates` in a table of `length` rows. A few rows screen them, and the rest are read whole."""
     found, rows = Suspects({}, {}), np.unique(np.linspace(0, sample.rows.n - 1, SCREEN_ROWS).astype(int))
-    targets = outcomes(sample.target)
+    targets = target_columns(sample.target)
     with np.errstate(invalid="ignore", over="ignore"):
         first, second = sample.data.read(rows[:2], ALL)[:, candidates]
         candidates = candidates[(first == np.round(first)) & (first != second)]
@@ -53,7 +53,9 @@ def find_suspects(sample: Sample, labels: pd.Index, candidates: Array, length: i
     return found
 
 
-def _judge(found: Suspects, column: int, x: Array, named: bool, targets: list[Outcome], length: int) -> None:
+def _judge(
+    found: Suspects, column: int, x: Array, named: bool, targets: list[TargetColumn], length: int
+) -> None:
     if not _serial(x)[0]:
         return
     if named:

@@ -15,7 +15,7 @@ from .spreadsheets import curves_frame, picks_frame, signals_frame, write_csv
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-DEFAULT_NAME = "hsic_selection"
+EXPORT_FOLDER = "hsic_selection"
 PRINT_DPI = 300
 
 
@@ -75,7 +75,7 @@ def _free_folder(wanted: Path) -> Path:
         return wanted
     # ".", ".." and "~" say where to save, not under what name, so nothing may land beside them.
     if Path.cwd().is_relative_to(wanted) or wanted == Path.home().resolve():
-        return _free_folder(wanted / DEFAULT_NAME)
+        return _free_folder(wanted / EXPORT_FOLDER)
     others = (wanted.with_name(f"{wanted.name}-{number}") for number in count(2))
     return next(other for other in others if not other.exists())
 

@@ -16,7 +16,7 @@ from .._table.labels import counted
 from ..plots._marks import by_share
 from ..plots._shorten import one_line
 from .cells import NUMERIC, by_heading
-from .paragraph import listed, methods_paragraph
+from .paragraph import in_a_sentence, methods_paragraph
 
 RANKED_ROWS = 20
 LIBRARIES = ("numpy", "scipy", "pandas", "scikit-learn", "matplotlib")
@@ -72,7 +72,7 @@ def page(
     screen: OnScreen = NO_SCREEN,
 ) -> str:
     """Return the page. `images` are PNG files, by the name of their view."""
-    targets = listed(map(one_line, selection.target_values.columns[: len(selection.tasks)]))
+    targets = in_a_sentence(map(one_line, selection.target_values.columns[: len(selection.tasks)]))
     title = f"Features selected for {targets}"
     others = [note for result in (effects, audit, ranking) if result is not None for note in result.notes]
     notes = dict.fromkeys([*selection.notes, *others, *screen.notes])
@@ -135,7 +135,7 @@ def _picks(selection: Selection) -> str:
     names = [
         f"{one_line(pick.label)} ({row})" for row, pick in enumerate(selection.candidates, len(picks) + 1)
     ]
-    runners_up = _tag("p", f"The next best, not selected: {listed(names)}.", "aside") if names else ""
+    runners_up = _tag("p", f"The next best, not selected: {in_a_sentence(names)}.", "aside") if names else ""
     after = runners_up + (_tag("p", selection.reason, "aside") if selection.reason else "")
     if not picks:
         return _tag("p", "No feature was selected.") + after

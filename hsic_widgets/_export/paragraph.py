@@ -11,7 +11,7 @@ from .._inference.signals import DECISIVE
 from .._prediction.held_out import AUTOMATIC_WON, FOLDS
 from .._results import Audit, Selection
 from .._results.numbers import change_text, p_text, range_text
-from .._table.labels import At, as_list, counted
+from .._table.labels import At, as_list, counted, joined
 from ..plots._shorten import one_line
 
 MOST_NAMED = 8
@@ -139,12 +139,12 @@ JOINT_TESTS = {
 """Options that are tested otherwise when they come together."""
 
 
-def listed(texts: Iterable[str]) -> str:
+def in_a_sentence(texts: Iterable[str]) -> str:
     """Join names as in a sentence, and count those past the first few."""
     names = list(texts)
     if len(names) > MOST_NAMED:
         names[MOST_NAMED - 1 :] = [f"{len(names) - MOST_NAMED + 1:,} others"]
-    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+    return joined(names)
 
 
 def methods_paragraph(selection: Selection, audit: Audit | None = None) -> str:
@@ -177,7 +177,7 @@ def _quoted(labels: Iterable[object]) -> str:
         label = label.position if isinstance(label, At) else label
         return f"“{one_line(label)}”" if isinstance(label, str) else one_line(label)
 
-    return listed(map(name, labels))
+    return in_a_sentence(map(name, labels))
 
 
 def _design_that_ran(selection: Selection) -> dict[str, Any]:

@@ -16,14 +16,15 @@ MISSING_WEIGHT = 0.1
 anyway."""
 
 
-def reach(n: float) -> float:
+def largest_score(n: float) -> float:
     """Return the largest normal score among n rows."""
     return float(-ndtri(0.5 / n))
 
 
 def _grid(gamma: float, n: int, gappy: bool) -> tuple[Array, Array]:
     """Return points that resolve the kernel, and weights that follow the scores' density."""
-    points = np.linspace(-reach(n), reach(n), min(4096, max(128, int(20 * reach(n) * math.sqrt(gamma)))))
+    end = largest_score(n)
+    points = np.linspace(-end, end, min(4096, max(128, int(20 * end * math.sqrt(gamma)))))
     weights = np.exp(-(points**2) / 2)
     weights /= weights.sum()
     if gappy:
@@ -31,7 +32,7 @@ def _grid(gamma: float, n: int, gappy: bool) -> tuple[Array, Array]:
     return points, weights
 
 
-class Basis(NamedTuple):
+class KernelComponents(NamedTuple):
     """A kernel's centred principal components, as functions of the normal score. The first `rank` suffice."""
 
     kernel: Kernel
@@ -51,7 +52,7 @@ class Basis(NamedTuple):
         return factor - self.mean, np.abs(-2 * to_anchor - np.vecdot(factor, factor))
 
 
-def shared_basis(kernel: Kernel, n: int, gappy: bool) -> Basis:
+def shared_basis(kernel: Kernel, n: int, gappy: bool) -> KernelComponents:
     points, weights = _grid(kernel.gamma, n, gappy)
     factors, pivots, _ = cholesky(kernel, points[None], np.ones((1, len(points))), np.zeros(1))
     factor = factors[0].T
@@ -61,4 +62,4 @@ def shared_basis(kernel: Kernel, n: int, gappy: bool) -> Basis:
     rank = max(1, int(np.count_nonzero(tails > TOLERANCE * np.linalg.norm(variances))))
     axes = axes[:, ::-1]
     mix = np.linalg.solve(factor[pivots[0]].T, axes)
-    return Basis(kernel, points[pivots[0]], mix, mean @ axes, min(len(axes), -(-rank // 4) * 4))
+    return KernelComponents(kernel, points[pivots[0]], mix, mean @ axes, min(len(axes), -(-rank // 4) * 4))

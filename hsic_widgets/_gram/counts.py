@@ -11,7 +11,7 @@ from .._kernels import Kernel, factorise, indicators
 from .._types import Array
 from .._work import track
 from .bands import LAST_BAND, band_basis, band_of
-from .basis import reach
+from .basis import largest_score
 from .cache import Cache
 from .centring import Centring, squared_norms
 from .gram import Device, Gram, grouped
@@ -52,7 +52,8 @@ class CountGram(Gram[_Operand]):
         self._banded = coded.scale == "rank" and kernel.name == "gaussian" and kernel.gamma <= LAST_BAND
         if self._banded:
             self._top = top = band_of(kernel.gamma)
-            end = reach(coded.n if coded.weights is None else min(coded.n / coded.weights.min(), 1e15))
+            rows = coded.n if coded.weights is None else min(coded.n / coded.weights.min(), 1e15)
+            end = largest_score(rows)
             self._band = cache.get(("band", top, end), lambda: band_basis(top, end))
             self._mix, self._missed = cache.get(
                 ("mix", kernel.gamma, end), lambda: self._band.mix(kernel.gamma)

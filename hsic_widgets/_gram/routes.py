@@ -14,7 +14,7 @@ from .._options import SolveOptions
 from .._types import Array
 from .._work import spans
 from . import dense
-from .basis import reach
+from .basis import largest_score
 from .cache import Cache
 from .centring import Centring
 from .counts import CountGram
@@ -79,7 +79,8 @@ def _has_small_factors(design: Design, kernel: Kernel, cache: Cache) -> bool:
     coded = design.ranked
     ordered = design.usable[coded.levels[design.usable] == 0]
     if coded.scale == "rank":
-        return RANK_PER_WIDTH * 2 * reach(coded.n) * kernel.gamma**0.5 < max(128, (16 * coded.n) ** 0.5)
+        widths = 2 * largest_score(coded.n) * kernel.gamma**0.5
+        return RANK_PER_WIDTH * widths < max(128, (16 * coded.n) ** 0.5)
     if harmonics(coded.ranges[ordered], kernel.gamma).all():
         return True
 

@@ -13,7 +13,7 @@ from .._design.design import Design
 from .._design.rows import numbered
 from .._gram.cache import Cache, digest
 from .._kernels import Kernel
-from .._table.sources import ALL
+from .._table.sources import by_column
 from .._types import Array, Functions, Positions
 from .._work import spans, spread
 from .basis import (
@@ -95,8 +95,7 @@ class Fits:
     def _covariate_values(self) -> Array:
         if self.sample.covariates is None:
             return np.empty((0, self.rows.n))
-        values = self.sample.covariates.source.read(ALL, ALL).T.astype(np.float64, order="C")
-        return np.where(np.isinf(values), np.nan, values)
+        return by_column(self.sample.covariates.source)
 
     @cached_property
     def covariates(self) -> tuple[dict[int, Terms], list[Array]]:

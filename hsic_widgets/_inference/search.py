@@ -38,7 +38,7 @@ LEAST_FALL = 0.01
 """A fall of the criterion by less than this could be rounding."""
 
 
-class Model(NamedTuple):
+class Step(NamedTuple):
     """Each member's penalty, and the rows `on` which the criterion is taken.
 
     On a tall table those are the first look's, until a member needs more.
@@ -168,7 +168,7 @@ class Search:
             members = [j for j in members if j not in gone]
         return members
 
-    def _after(self, model: Model, joining: list[int], leaving: list[int]) -> Model:
+    def _after(self, model: Step, joining: list[int], leaving: list[int]) -> Step:
         """Make a move, or return the same model if that would not lower the criterion.
 
         A newcomer's penalty is the fall in deviance at which it would pass. But a side test sees what the
@@ -180,8 +180,8 @@ class Search:
             on = tests.close
         bar = model._replace(on=on).criterion - LEAST_FALL
 
-        def charged(members: list[int], penalty: float) -> Model:
-            return Model({j: staying.get(j, penalty) for j in members}, on)
+        def charged(members: list[int], penalty: float) -> Step:
+            return Step({j: staying.get(j, penalty) for j in members}, on)
 
         if leaving:
             penalty = sum(model.penalties[j] for j in leaving) / len(leaving)
@@ -198,9 +198,9 @@ class Search:
                 return model
         return charged(members, penalty)
 
-    def path(self) -> Iterator[Model]:
+    def path(self) -> Iterator[Step]:
         """Yield the model with no feature, and then the model after each move."""
-        model: Model | None = Model({}, self.tests.first)
+        model: Step | None = Step({}, self.tests.first)
         while model is not None:
             yield (last := model)
             moved = (self._after(last, *move) for move in self._moves(last.members))

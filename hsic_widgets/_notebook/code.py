@@ -10,11 +10,11 @@ from typing import Any
 import pandas as pd
 from pandas.api.types import is_hashable
 
-from .._options import OPTIONS
+from .._options import OPTIONS, ROLES
 from .._results import Suggestion
 from .._table.intake import library
 from .._table.labels import At, matches, plain
-from .settings import DEFAULTS, ROLES, Settings, differing, part
+from .settings import DEFAULTS, Settings, differing, part
 
 Sources = Sequence[tuple[Any, str]]
 """Objects, each with the expression that the user knows it by."""

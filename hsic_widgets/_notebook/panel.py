@@ -14,17 +14,18 @@ from IPython.display import display
 from traitlets import Bunch, HasTraits, TraitType
 
 from .._analysis import Analysis
-from .._options import Sparsity
+from .._export.folder import EXPORT_FOLDER
+from .._options import ROLES, Sparsity
 from .._progress import is_rich
 from .._results import Selection
-from .._table.labels import locate
+from .._table.labels import handle, locate
 from .._work import one_bar
 from .code import Sources, names_in
 from .saved import display_image
 from .session import mute, session
-from .settings import DEFAULTS, ROLES, changed, handle, marking, named_columns, part, same
+from .settings import DEFAULTS, changed, marking, named_columns, part, same
 from .skscope_process import postpone, splicing_by
-from .state import EXPORT_FOLDER, State
+from .state import State
 from .steps import may_postpone, next_step
 from .views import Outcome, check_view, figure
 from .worker import in_callback

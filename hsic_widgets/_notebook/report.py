@@ -6,7 +6,7 @@ from pathlib import Path
 from .. import plots
 from .._export import OnScreen, write_folder
 from . import views, words
-from .source import Source
+from .source import UserTable
 from .verdict import verdict
 from .worker import stop_if_unwanted
 
@@ -16,7 +16,7 @@ def export(
     outcome: views.Outcome,
     look: views.Look,
     results: views.Results,
-    source: Source,
+    source: UserTable,
     auditing: bool,
 ) -> Path:
     """Save the ranking, the effects, the view on screen, and each other view whose result is at hand."""

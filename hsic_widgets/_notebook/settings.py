@@ -16,7 +16,7 @@ from .._options import (
     solve_options,
     table_options,
 )
-from .._table.labels import At, locate_all, matches, plain
+from .._table.labels import At, handle, locate_all, matches
 
 Settings: TypeAlias = Mapping[str, Any]
 
@@ -29,8 +29,6 @@ DEFAULTS: Settings = {
     "exclude": (),
     **vars(TableOptions()),
 }
-ROLES = ("covariates", "groups", "order", "event", "sample_weight", "entry", "location", "treatment")
-"""The options that give a column a part in the study's design, so that it is no longer a feature."""
 OF_SEVERAL = ("covariates", "location")
 """The roles that columns join one by one."""
 
@@ -50,12 +48,6 @@ def same(a: Any, b: Any) -> bool:
 
 def differing(a: Settings, b: Settings, names: Iterable[str] = DEFAULTS) -> list[str]:
     return [name for name in names if not same(a[name], b[name])]
-
-
-def handle(labels: pd.Index, column: int) -> Any:
-    """Name a column by its label if that is enough, else by its position."""
-    label = plain(labels[column])
-    return label if matches(labels, label) == [column] else At(int(column))
 
 
 def columns(labels: pd.Index, settings: Settings, name: str) -> list[int]:
@@ -107,7 +99,7 @@ def marking(
     }
 
 
-def listed(value: Any) -> list[Any]:
+def labels_in(value: Any) -> list[Any]:
     """Return the labels in a target or a role. An array of values is one item."""
     is_labels = isinstance(value, list | pd.Index)
     return list(value) if is_labels else [] if value is None else [value]
@@ -115,4 +107,4 @@ def listed(value: Any) -> list[Any]:
 
 def named_columns(labels: pd.Index, value: Any) -> list[int]:
     """Return the positions that a target or a role names. Given as values, it names none."""
-    return [column for label in listed(value)[: len(labels)] for column in matches(labels, label)]
+    return [column for label in labels_in(value)[: len(labels)] for column in matches(labels, label)]

@@ -20,7 +20,7 @@ from .skscope_process import Postponed
 from .views import Outcome
 
 
-class Source:
+class UserTable:
     """The table as the user gave it. A change to a table option reads it again.
 
     Attributes

@@ -13,18 +13,18 @@ from pathlib import Path
 from typing import Any
 
 from .._analysis import Analysis
+from .._options import ROLES
 from .._results import Suggestion
 from . import report, views
 from .picture import Picture, paint, with_image
 from .pins import Pins
-from .settings import DEFAULTS, ROLES, changed, differing, listed, marking, named_columns, part, same
-from .source import Source
+from .settings import DEFAULTS, changed, differing, labels_in, marking, named_columns, part, same
+from .source import UserTable
 from .verdict import Remedy
 from .views import Look, Outcome
 from .worker import Step, Worker
 
 SLIDER_END = 30
-EXPORT_FOLDER = "hsic_selection"
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +63,7 @@ class State:
         reuse: Analysis | None = None,
     ) -> None:
         self.look, self.auditing, self.slider_end = Look(views.check_view(view)), audit, SLIDER_END
-        self.source = Source(data)
+        self.source = UserTable(data)
         self.picture: Picture | None = None
         self.resting = True
         self.failure: Exception | None = None
@@ -136,7 +136,7 @@ class State:
 
     def toggle_role(self, role: str, label: object) -> None:
         """Add a column to a role of several, or take it out."""
-        present = listed(self.wanted[role])
+        present = labels_in(self.wanted[role])
         others = [one for one in present if not same(one, label)]
         self.assign(role, (others if len(others) < len(present) else [*others, label]) or None)
 

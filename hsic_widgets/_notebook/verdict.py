@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from .._results import Finding, Suggestion
-from .._table.labels import counted
+from .._table.labels import counted, joined
 from ..plots._marks import by_share
 from .views import Outcome
-from .words import MOST_NAMED, joined, name, offer, some
+from .words import MOST_NAMED, name, offer, some
 
 DOUBTS = {
     "groups": "the rows may belong to groups",

@@ -8,12 +8,12 @@ from pandas.api.types import is_hashable
 
 from .._results import Inquiry, Selection, Suggestion
 from .._results.numbers import average_text, p_text
-from .._table.labels import At, counted, plain
+from .._table.labels import At, counted, joined, plain
 from .._types import Label
 from ..plots._marks import by_share
 from ..plots._shorten import one_line
 from .code import Sources
-from .settings import listed
+from .settings import labels_in
 from .views import Look, Outcome, pages
 
 MOST_NAMED = 3
@@ -29,10 +29,6 @@ name = one_line
 
 def explain(error: BaseException) -> str:
     return str(error) if isinstance(error, ValueError) else f"{type(error).__name__}: {error}"
-
-
-def joined(parts: Sequence[str]) -> str:
-    return parts[0] if len(parts) == 1 else f"{', '.join(parts[:-1])} and {parts[-1]}"
 
 
 def some(labels: Sequence[Any], most: int = MOST_NAMED) -> str:
@@ -76,7 +72,7 @@ def heading(outcome: Outcome) -> str:
 def _allowances(outcome: Outcome) -> list[str]:
     settings = outcome.settings
     parts = [text for option, text in ALLOWED_FOR.items() if settings[option] is not None]
-    if listed(settings["covariates"]):
+    if labels_in(settings["covariates"]):
         parts.insert(0, "covariates")
     if settings["structure"]:
         parts.append("shared structure")

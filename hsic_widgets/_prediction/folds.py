@@ -29,7 +29,7 @@ BOOSTED_COLUMNS = 100
 """Boosting's time grows with the columns, so it gets at most this many: the most relevant in each fold."""
 
 
-class Curve(NamedTuple):
+class FoldScores(NamedTuple):
     """What a method does in the folds.
 
     `scores` has a row for each size and a column for each fold, and `largest` is the most features that any
@@ -157,7 +157,7 @@ class Folds:
             return columns
         return columns[np.argsort(-relevance[columns], kind="stable")[: self.widest]]
 
-    def _curve(self, method: str, sizes: list[int]) -> Curve:
+    def _curve(self, method: str, sizes: list[int]) -> FoldScores:
         whole = self.problem
         # skscope seldom improves on the exchange search, and would take most of the time.
         solver = "exchange" if whole.options.solver == "auto" else whole.options.solver
@@ -167,7 +167,7 @@ class Folds:
         sets, relevances = zip(*repeat(select, trainings, "Evaluating"), strict=True)
         tasks = [(fold, columns) for fold, own in enumerate(sets) for columns in own]
         table = self._scores(tasks, "Scoring").reshape(len(self), -1).T
-        return Curve(
+        return FoldScores(
             pd.DataFrame(table[:-1], pd.Index(sizes, name="sparsity")),
             max(len(columns) for own in sets for columns in own[:-1]),
             table[-1],
@@ -175,6 +175,6 @@ class Folds:
             tuple(map(self._ranked, relevances)),
         )
 
-    def curve(self, method: str, sizes: list[int]) -> Curve:
+    def curve(self, method: str, sizes: list[int]) -> FoldScores:
         """Select and score in each fold, at each size and automatically."""
         return self._remember((method, *sizes), lambda: self._curve(method, sizes))

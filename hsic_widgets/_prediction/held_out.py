@@ -17,7 +17,7 @@ from .._results.evaluation import BOOSTING, leads, trails
 from .._table.labels import counted
 from .._types import Array
 from .._work import track
-from .folds import BOOSTED_COLUMNS, Curve, Folds
+from .folds import BOOSTED_COLUMNS, Folds, FoldScores
 
 FOLDS, CV_SPARSITY = 5, 50
 EVERY_SIZE, GROWTH = 30, 1.15
@@ -32,7 +32,7 @@ def _sizes(problem: Problem, most: int) -> list[int]:
     return sizes
 
 
-def _of_curves(folds: Folds, curves: dict[str, Curve]) -> Evaluation:
+def _of_curves(folds: Folds, curves: dict[str, FoldScores]) -> Evaluation:
     """Return an evaluation that has yet to score all the features."""
     baseline = folds.scores([np.empty(0, np.intp)] * len(folds), "Scoring no feature")
     automatic = {
@@ -69,7 +69,7 @@ def _boosted(folds: Folds, ranked: Sequence[Array], to_beat: Array) -> Array | N
     return scores if trails(to_beat, scores) else None
 
 
-def _with_all_features(result: Evaluation, folds: Folds, curve: Curve, may_boost: bool) -> Evaluation:
+def _with_all_features(result: Evaluation, folds: Folds, curve: FoldScores, may_boost: bool) -> Evaluation:
     """Score all the features, by boosting where that does better than the default model."""
     scores, model, used = folds.scores(curve.ranked, "Scoring all features"), result.model, folds.widest
     if may_boost and (boosted := _boosted(folds, curve.ranked, scores)) is not None:
@@ -94,7 +94,7 @@ def _best(*tables: pd.DataFrame) -> Array:
     return rows[rows.mean(axis=1).argmax()]
 
 
-def _better_methods(folds: Folds, result: Evaluation, curves: dict[str, Curve]) -> Iterator[str]:
+def _better_methods(folds: Folds, result: Evaluation, curves: dict[str, FoldScores]) -> Iterator[str]:
     """Name a method that predicts clearly better. "conditional" is tried unasked if much seems missed."""
     first, *others = result.methods
     own = _best(result.fold_scores[first], result.automatic_folds[first].drop("size"))

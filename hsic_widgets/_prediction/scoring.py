@@ -9,7 +9,7 @@ from numpy.lib.recfunctions import repack_fields
 
 from .._design.design import Design
 from .._design.rows import numbered
-from .._table.sources import ALL
+from .._table.sources import ALL, by_column
 from .._types import Array
 from . import metrics
 from .boosting import Boosting
@@ -110,8 +110,7 @@ class Scorer:
         design, covariates = self._design, self._design.covariates
         values, unordered = design.ranked.raw(columns).T, design.ranked.levels[columns] > 0
         if covariates:
-            given = covariates.source.read(ALL, ALL)
-            values = np.hstack([values, np.where(np.isfinite(given), given, np.nan)])
+            values = np.hstack([values, by_column(covariates.source).T])
             unordered = np.append(unordered, np.isin(covariates.positions, covariates.unordered))
         if boosted:
             return tree_predictors(values, unordered, *split)

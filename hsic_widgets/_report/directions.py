@@ -13,6 +13,7 @@ from .._inference.scores import INTERACTION, LATE, MAIN, NO_SHAPE, SPREAD
 from .._inference.tests import Tests
 from .._options import LEVEL
 from .._results.numbers import HAZARD_RATIO, Effect, class_text, probability_of
+from .._table.labels import called
 from .._types import Array, Label
 
 QUANTITY, RISK, CLASS = range(3)
@@ -99,8 +100,8 @@ class Directions:
             words = WORDS[shape][RISK if target.event else QUANTITY].format_map(parts)
             return Direction(f"{words} ({name})" if several else words)
         level = target.columns.shown(function.column, function.level)
-        called = f"{name} = {level}" if several else class_text(level)
-        return Direction(WORDS[shape][CLASS].format_map(parts | {"class": called, "level": level}), level)
+        marked = f"{name} = {level}" if several else class_text(level)
+        return Direction(WORDS[shape][CLASS].format_map(parts | {"class": marked, "level": level}), level)
 
     def _of_side(self, result: Array) -> Direction:
         if result["kind"] != INTERACTION:
@@ -114,7 +115,7 @@ class Directions:
             if member >= 0 or covariates is None
             else covariates.label(covariate_number(member))
         )
-        words = f"with column {partner}" if isinstance(partner, int) else f"with {partner}"
+        words = f"with {called(partner)}"
         return Direction(f"being missing, {words}" if result["by_gaps"] else words, partner=partner)
 
     def of(self, column: int, result: Array) -> Direction:
@@ -183,8 +184,7 @@ class Directions:
         if target.event or target.average_effect:
             return target.average_effect.unit if target.average_effect else HAZARD_RATIO
         if function.level is None:
-            label = target.columns.label(function.column)
-            return f"column {label}" if isinstance(label, int) else str(label)
+            return called(target.columns.label(function.column))
         return probability_of(target.columns.shown(function.column, function.level))
 
     def _on_its_scale(self, heights: Array, is_probability: bool, least: float) -> Array:

@@ -12,6 +12,7 @@ from .._inference.signals import signals
 from .._inference.tests import likeliest
 from .._methods.problem import Problem
 from .._results import Inquiry, Ranking, Selection
+from .._table.labels import called
 from .._types import Array
 from .directions import Directions
 from .samples import plotted
@@ -49,13 +50,8 @@ def _reasons_left_out(problem: Problem, confirmed: list[int], tests: _Tests, whi
     for pick in np.unique(closest).tolist():
         own = np.flatnonzero(closest == pick)
         same = carried(alone[own], problem.tests.scan(columns[own], [pick]), SAME)
-        reasons[own[same]] = f"carries the same as {_called(problem, pick)}"
+        reasons[own[same]] = f"carries the same as {called(problem.design.data.label(pick))}"
     return reasons
-
-
-def _called(problem: Problem, column: int) -> str:
-    label = problem.design.data.label(column)
-    return f"column {label}" if isinstance(label, int) else f"{label}"
 
 
 def _statuses(problem: Problem, selection: Selection, picks: Array, tests: _Tests) -> Array:
@@ -71,7 +67,9 @@ def _statuses(problem: Problem, selection: Selection, picks: Array, tests: _Test
         statuses[np.isnan(given["p"])] = "cannot be tested beside the picks"
     for member, signal in signals(problem.tests, confirmed).items():
         if signal.located:
-            statuses[np.isin(columns, signal.rivals)] = f"a rival of {_called(problem, member)}"
+            statuses[np.isin(columns, signal.rivals)] = (
+                f"a rival of {called(problem.design.data.label(member))}"
+            )
     # The audit is given all the picks, so whatever it flags must add to them here too.
     beside_all = problem.tests.scan(problem.columns, picks.tolist())["p"]
     flagged = problem.columns[problem.tests.rule(problem.options.level).passes(beside_all)]

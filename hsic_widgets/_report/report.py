@@ -18,7 +18,7 @@ from .._methods.problem import Problem
 from .._options import SolveOptions, Sparsity, TableOptions
 from .._prediction.held_out import by_prediction
 from .._results import Pick, Selection
-from .._table.labels import At, index_of, matches
+from .._table.labels import handle, index_of
 from .._types import Array
 from . import wording
 from .directions import Directions
@@ -70,15 +70,9 @@ def _candidates(problem: Problem, chosen: Array, count: int) -> tuple[Array, Arr
 
 def _settings(problem: Problem, sparsity: Sparsity, options: TableOptions) -> dict[str, Any]:
     design, classes = problem.design, set(problem.hsic.classes)
-
-    def named(columns: Array) -> list[Any]:
-        pairs = zip(columns.tolist(), design.names(columns), strict=True)
-        return [
-            label if matches(design.data.labels, label) == [column] else At(column) for column, label in pairs
-        ]
-
     settings = {"sparsity": sparsity, **vars(problem.options), **vars(options)}
-    settings |= {"keep": named(problem.kept), "exclude": named(problem.excluded)}
+    for name, columns in (("keep", problem.kept), ("exclude", problem.excluded)):
+        settings[name] = [handle(design.data.labels, column) for column in columns.tolist()]
     if design.covariates is None:
         settings["covariates"] = None
     if design.target.task != "mixed":

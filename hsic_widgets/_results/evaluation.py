@@ -152,8 +152,8 @@ class Evaluation(Shown):
         return bool(gap > PICKED_ERRORS * max(error, typical))
 
     def _is_sound(self, size: int) -> bool:
-        own, rivals = self._at(size), [self._at(self.best), self._automatic("score")]
-        return not any(trails(own, one) for one in rivals if one is not None) and self._beats_baseline(own)
+        own, bars = self._at(size), [self._at(self.best), self._automatic("score")]
+        return not any(trails(own, one) for one in bars if one is not None) and self._beats_baseline(own)
 
     @property
     def _automatic_wins(self) -> bool:

@@ -12,7 +12,7 @@ import numpy as np
 from .._types import Array
 from .quadratic import NEGLIGIBLE, Fit, Quadratic, best_weights
 
-RIVALS = 12
+ENTRANTS = 12
 """Offered beside a finished exchange search. Each costs a row of Q, and such a search is seldom improved."""
 WORKING_SET = 128
 """Offered in each round when skscope searches alone: the size of `ScopeSolver`'s own `important_search`."""
@@ -82,7 +82,7 @@ def _spliced(problem: Quadratic, fit: Fit, size: int, entrants: Array, autodiff:
 
 def splice(problem: Quadratic, fit: Fit, size: int) -> Fit:
     """Run `ScopeSolver` from `fit`, on its members and the most relevant other features."""
-    return _spliced(problem, fit, size, np.arange(min(len(problem), size + RIVALS)), autodiff=False)
+    return _spliced(problem, fit, size, np.arange(min(len(problem), size + ENTRANTS)), autodiff=False)
 
 
 def splice_from_nothing(problem: Quadratic, size: int) -> Fit:

@@ -58,6 +58,12 @@ def matches(labels: pd.Index, label: Any) -> list[int]:
     return [int(found)] if isinstance(found, int | np.integer) else np.arange(len(labels))[found].tolist()
 
 
+def handle(labels: pd.Index, column: int) -> Any:
+    """Name a column by its label if that is enough, else by its position."""
+    label = plain(labels[column])
+    return label if matches(labels, label) == [column] else At(int(column))
+
+
 def locate(labels: pd.Index, label: Any, argument: str) -> int:
     """Return the one position of `label`, or say why there is none."""
     found = matches(labels, label)
@@ -98,6 +104,16 @@ def listing(labels: Sequence[Label] | pd.Index, most: int = 8) -> str:
     """Name the first few labels, and count the rest."""
     names = ", ".join(repr(plain(label)) for label in labels[:most])
     return names if len(labels) <= most else f"{names} and {len(labels) - most:,} more"
+
+
+def called(label: Label) -> str:
+    """Write a label in running text, where a bare number would read as a count or a row."""
+    return f"column {label}" if type(label) is int else str(label)
+
+
+def joined(parts: Sequence[str]) -> str:
+    """Join words as in a sentence."""
+    return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
 
 
 def counted(count: int, noun: str) -> str:

@@ -46,6 +46,13 @@ class Source(Protocol):
         """Count each value of a column, in order of value."""
 
 
+def by_column(source: Source, columns: Index = ALL) -> Array:
+    """Return columns as rows of float64, with NaN wherever they are missing."""
+    block = source.read(ALL, columns).T.astype(np.float64, order="C")
+    block[np.isinf(block)] = np.nan
+    return block
+
+
 def tally(values: Array) -> pd.Series:
     distinct, counts = np.unique(values[np.isfinite(values)], return_counts=True)
     return pd.Series(counts, index=distinct.astype(np.float64))

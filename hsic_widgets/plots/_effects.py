@@ -15,7 +15,7 @@ from .._results import Effect, Effects, Pick
 from .._results.numbers import HAZARD_RATIO, change_text, probability_of, range_text
 from .._types import Array
 from . import _style as style
-from ._grid import ROW, Cell, Grid, Target, column_of, name_axes, standing
+from ._grid import ROW, Cell, DrawnTarget, Grid, column_of, name_axes, standing
 from ._marks import BLUE, GREY, by_share
 from ._names import drawable, literal, names
 from ._pairs import LEVEL_WIDTH, evenly, faint, missing_strip, ticks
@@ -68,7 +68,7 @@ class _Drawing:
         self._effects = [Effect(*row) for row in result.to_frame()[list(Effect._fields)].to_numpy()]
         self._parts = cache(self._confirmed_parts)
 
-    def kind(self, target: Target) -> str:
+    def kind(self, target: DrawnTarget) -> str:
         """Only a plain number or a class can be set beside its curve. A treatment's scores are too noisy."""
         is_number = target.column.dtype.kind in "fiu" and self._selection.treatment_effect is None
         return (
@@ -77,12 +77,12 @@ class _Drawing:
             else "other"
         )
 
-    def _of(self, pick: Pick, target: Target) -> tuple[Effect, pd.DataFrame]:
+    def _of(self, pick: Pick, target: DrawnTarget) -> tuple[Effect, pd.DataFrame]:
         place = [one.column for one in self._selection.picks].index(pick.column)
         row = place * len(self._selection.tasks) + target.place
         return self._effects[row], self._curves[row]
 
-    def _confirmed_parts(self, target: Target) -> dict[int, Array]:
+    def _confirmed_parts(self, target: DrawnTarget) -> dict[int, Array]:
         """Return, by column, how far each confirmed pick's curve moves each row from the average."""
         parts = {}
         for pick in self._selection.picks:
@@ -91,7 +91,7 @@ class _Drawing:
                 parts[pick.column] = (heights - heights.mean()).fillna(0).to_numpy()
         return parts
 
-    def draw(self, ax: Axes, pick: Pick, target: Target, cell: Cell) -> QuadMesh | None:
+    def draw(self, ax: Axes, pick: Pick, target: DrawnTarget, cell: Cell) -> QuadMesh | None:
         (effect, curve), column = self._of(pick, target), column_of(self._selection, pick)[target.rows]
         if np.isnan(effect.change):
             return target.draw(ax, cell._replace(note=", ".join(filter(None, [cell.note, "not adjusted"]))))

@@ -28,7 +28,7 @@ LINE, SLANTED_LETTER = 0.16, 0.05
 """The inches of height that each takes."""
 
 
-class Target:
+class DrawnTarget:
     """The target at one `place` of a result, on the `rows` where it is known."""
 
     def __init__(self, result: Selection | Inquiry, place: int) -> None:
@@ -100,12 +100,14 @@ class Grid:
         self._selection, self._picks, self._rows = selection, picks, range(len(picks))[skip : skip + most]
         self._labels = index_of(pick.label for pick in picks)
         self._names = names(self._labels, NAME_LETTERS)
-        self.targets = [Target(selection, place) for place in range(min(len(selection.tasks), most_targets))]
+        self.targets = [
+            DrawnTarget(selection, place) for place in range(min(len(selection.tasks), most_targets))
+        ]
 
-    def _feature(self, row: int, target: Target) -> Variable:
+    def _feature(self, row: int, target: DrawnTarget) -> Variable:
         return target.feature(column_of(self._selection, self._picks[row]), self._names[row])
 
-    def _cells(self, target: Target, inches: float) -> list[Cell]:
+    def _cells(self, target: DrawnTarget, inches: float) -> list[Cell]:
         features, cells = [self._feature(row, target) for row in self._rows], []
         for row, x in zip(self._rows, features, strict=True):
             pick = self._picks[row]
@@ -117,7 +119,7 @@ class Grid:
     def draw(
         self,
         figure: Figure | SubFigure | None,
-        plot: Callable[[Axes, Pick, Target, Cell], QuadMesh | None],
+        plot: Callable[[Axes, Pick, DrawnTarget, Cell], QuadMesh | None],
         cell_size: tuple[float, float],
         remarks: Sequence[str],
     ) -> Figure | SubFigure:

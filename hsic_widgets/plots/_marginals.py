@@ -8,7 +8,7 @@ from .._options import whole
 from .._results import Inquiry, Selection
 from .._results.numbers import p_text
 from . import _style as style
-from ._grid import NAME_LETTERS, Cell, Grid, Target, finish
+from ._grid import NAME_LETTERS, Cell, DrawnTarget, Grid, finish
 from ._marks import by_share
 from ._names import drawable, literal, names
 
@@ -61,7 +61,7 @@ def feature(result: Inquiry, *, figure: Figure | SubFigure | None = None) -> Fig
     """
     style.expect(result, Inquiry, "Analysis.inquire")
     (name,) = names([result.label], 2 * NAME_LETTERS)
-    targets = [Target(result, place) for place in range(min(len(result.tasks), MOST_TARGETS))]
+    targets = [DrawnTarget(result, place) for place in range(min(len(result.tasks), MOST_TARGETS))]
     width, height = style.inches_across(figure), max(target.row_height for target in targets) + 0.9
     is_new, figure = figure is None, style.sized(figure, 0.5 + len(targets) * height)
     tables = []

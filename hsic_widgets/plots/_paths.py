@@ -14,8 +14,8 @@ from ._marks import BLUE, GREY, MARKS, ORANGE, by_share, kind
 from ._names import name_ticks, names
 
 MOST_ROWS = 24
-"""Of the gamma plot, unless the picks and `RIVALS` others need more."""
-RIVALS = 8
+"""Of the gamma plot, unless the picks and `UNSELECTED` others need more."""
+UNSELECTED = 8
 BAND: dict[str, Any] = {"color": BLUE, "alpha": 0.15}
 BAND_KEY = {**BAND, "linestyle": "-", "linewidth": 8, "solid_capstyle": "butt"}
 PICK_KEY = "bold: in the selection"
@@ -158,7 +158,7 @@ def gamma_path(
     others = [
         one for one, _ in Counter(pick.position for _, pick in chosen).most_common() if one not in picked
     ]
-    room = max(RIVALS, MOST_ROWS - len(picks))
+    room = max(UNSELECTED, MOST_ROWS - len(picks))
     rows = {position: row for row, position in enumerate(picked[: style.MOST_PICKS] + others[:room])}
     ax = style.plain_axes(ax, style.rows_height(len(rows) + 1))
     if not rows:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from itertools import takewhile
 
-from .._table.labels import plain
+from .._table.labels import called, plain
 from .._types import Label
 from ._placement import text_width
 
@@ -13,9 +13,8 @@ FEWEST_LETTERS = 8
 
 
 def one_line(label: Label) -> str:
-    """Return a label as printable text on one line. A bare number would read as a count or a row."""
-    label = plain(label)
-    text = f"column {label}" if type(label) is int else " ".join(str(label).split())
+    """Return a label as printable text on one line."""
+    text = " ".join(called(plain(label)).split())
     return text if text.isprintable() else "".join(filter(str.isprintable, text))
 
 

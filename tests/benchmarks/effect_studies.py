@@ -81,8 +81,9 @@ def intervals(folder, kind, design, rng):
         times = rng.exponential(np.exp(-index - shared / 2))
         ends = rng.exponential(2, len(X))
         y, options = np.minimum(times, ends), options | {"event": times <= ends}
-    covered = {"covered": [], "covered near the threshold": []}
-    for pick in hw.select(X, y, **options).picks:
+    covered = {"covered": [], "covered near the threshold": [], "covered if all are confirmed": []}
+    selection = hw.select(X, y, **options)
+    for pick in selection.picks:
         if pick.confirmed and pick.effect and (curve := planted.get(pick.label)):
             low, high = curve(pick.effect.start), curve(pick.effect.end)
             truth = np.exp(high - low) if kind == "survival" else high - low
@@ -92,6 +93,8 @@ def intervals(folder, kind, design, rng):
             covered["covered"].append(pick.effect.lower <= truth <= pick.effect.upper)
             if pick.p_value > NEAR_THRESHOLD:
                 covered["covered near the threshold"].append(covered["covered"][-1])
+    if confirmed(selection) >= set(planted):
+        covered["covered if all are confirmed"] = covered["covered"]
     return covered
 
 

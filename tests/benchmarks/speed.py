@@ -1,9 +1,9 @@
 """Speed on tables that fit a laptop's cache, as ratios in one run. It prints Markdown.
 
-    python tests/benchmarks/speed.py [reference] [first] [options] [real] [skscope] [--data FOLDER]
+    python tests/benchmarks/speed.py [reference] [first] [options] [real] [repeats] [skscope] [--data FOLDER]
 
-With no part named it runs all but `skscope`, whose selector needs minutes and 8 GB. `reference` needs the
-`bench` extra, and `real` a folder with Ames, Caravan, churn and ORL. Only `first` times any import.
+With no part named it runs the first four. `skscope` needs minutes and 8 GB. `reference` needs the `bench`
+extra, and `real` and `repeats` a folder with Ames, Caravan, churn and ORL. Only `first` times any import.
 """
 
 import argparse
@@ -109,9 +109,9 @@ def first(folder):
 def options(_):
     """What each option, and each kind of column, costs beside the same call without it."""
     rng, n = np.random.default_rng(0), len(y)
-    levels, codes = rng.integers(1000, size=(2000, 20)), rng.integers(5, size=(n, 5000))
-    of_levels, of_codes = levels[:, 0] % 2 + rng.normal(size=2000), codes[:, 0] + rng.normal(size=n)
-    text = pd.DataFrame(np.array(["north", "south", "east", "west", "centre"], dtype=object)[codes])
+    levels, codes = rng.integers(1000, size=(2000, 20)), rng.integers(50, size=(n, 5000))
+    of_levels, of_codes = levels[:, 0] % 2 + rng.normal(size=2000), codes[:, 0] / 10 + rng.normal(size=n)
+    text = pd.DataFrame(np.array([f"site {level}" for level in range(50)], dtype=object)[codes])
     age_and_sex = pd.DataFrame({"age": rng.normal(size=n), "sex": rng.choice(["f", "m"], n)})
 
     def call(*arguments, **given):
@@ -137,7 +137,7 @@ def options(_):
             call(levels, of_levels, 3, categorical=range(20)),
             call(levels, of_levels, 3),
         ),
-        "500 x 5,000 text columns, `select(3)`, against numbers": (
+        "500 x 5,000 text columns of 50 levels, `select(3)`, against numbers": (
             call(text, of_codes, 3),
             call(codes, of_codes, 3),
         ),
@@ -203,6 +203,32 @@ def real(folder):
     print_table(header, (measure(name, *table) for name, table in tables.items()))
 
 
+REPEATED = """
+import sys, time, pandas, sklearn.ensemble, hsic_widgets as hw
+table = pandas.read_csv(sys.argv[1])
+for cores in (2, 1, 2, 1, 2):
+    analysis, start = hw.Analysis(table, "SalePrice", n_jobs=cores, progress=False), time.perf_counter()
+    getattr(analysis, sys.argv[2])()
+    print(time.perf_counter() - start)
+"""
+
+
+def repeats(folder):
+    """The checks that repeat a selection, on Ames. A process's first call on two cores starts its helper."""
+    frame = pd.read_csv(folder / "ames.csv")
+    data, target = frame.drop(columns="SalePrice"), frame.SalePrice
+
+    def measure(check):
+        command = [sys.executable, "-c", REPEATED, folder / "ames.csv", check]
+        first, *times = map(float, subprocess.check_output(command, text=True).split())
+        one, two = np.mean(np.reshape(times, (-1, 2)), axis=0)
+        fit = np.median([boosting_seconds(data, target, "regression") for _ in range(7)])
+        return f"`{check}()`", *(f"{t:.1f}" for t in (one, two, first, two / fit)), f"{one / two:.2f}"
+
+    header = ["On Ames", "One core, s", "Two, s", "Two, first call, s", "Two, in boosting fits", "Speed-up"]
+    print_table(header, map(measure, ("stability", "null_check", "evaluate")))
+
+
 def nonlinear_selection():
     from skscope.skmodel import NonlinearSelection
 
@@ -218,9 +244,9 @@ def skscope(_):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (reference, first, options, real, skscope)}
+    parts = {part.__name__: part for part in (reference, first, options, real, repeats, skscope)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("parts", nargs="*", default=list(parts)[:-1])
+    parser.add_argument("parts", nargs="*", default=list(parts)[:4])
     parser.add_argument(
         "--data", type=Path, help="the folder of real tables; without it, only digits is used"
     )

@@ -9,7 +9,7 @@ from hsic_widgets._design.rows import Rows
 from hsic_widgets._inference.basis import category_terms, covariate_terms, standardised
 from hsic_widgets._inference.model import AdditiveFit, Response, TermSet
 from hsic_widgets._inference.random_effects import RATIOS, deviances, whitened
-from hsic_widgets._inference.span import Span, unit, whitener
+from hsic_widgets._inference.span import Span, less, times, unit, whitener
 from hsic_widgets._inference.whitening import Contrast, contrasts
 
 N = 120
@@ -114,3 +114,15 @@ def test_a_random_effect_is_fitted_by_the_restricted_likelihood(rng):
     contrast, variance = whitened(span.contrast, spectrum, 3), np.eye(N) + 3 * covariance
     np.testing.assert_allclose(contrast(EYE) @ variance @ contrast(EYE), np.eye(N), atol=1e-4)
     assert contrast.log_det == pytest.approx(np.linalg.slogdet(variance)[1], rel=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("count", "axes", "n"),
+    [(0, 3, 50), (2, 0, 50), (1, 40, 300), (5, 300, 3000), (40, 3, 3000), (3, 20, 40_001)],
+)
+def test_products_made_in_pieces_equal_whole_ones(rng, count, axes, n):
+    functions, others = (rng.normal(size=(rows, n)).astype(np.float32) for rows in (count, axes))
+    expected = functions.astype(float) @ others.T
+    np.testing.assert_allclose(times(functions, others), expected, atol=1e-4 * n**0.5)
+    loadings = rng.normal(size=(count, axes)).astype(np.float32)
+    np.testing.assert_allclose(less(functions, loadings, others), functions - loadings @ others, atol=1e-3)

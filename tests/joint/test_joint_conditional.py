@@ -9,7 +9,7 @@ from hsic_widgets import datasets
 from hsic_widgets._gram.cache import Cache
 from hsic_widgets._methods.joint.candidates import Candidates
 from hsic_widgets._methods.joint.conditional import RIDGE
-from hsic_widgets._methods.joint.residual import Fit, make_batch
+from hsic_widgets._methods.joint.residual import BatchFit, make_batch
 from hsic_widgets._options import SolveOptions
 
 
@@ -19,7 +19,7 @@ def model_of(frame, y, options, **study):
     candidates = Candidates(design, design.usable, design.usable[:0], options, Cache(0), 1000)
     rows, points = design.rows.take(candidates.order), candidates.points(np.arange(6), np.float32)
     batch = make_batch(np.arange(len(y)), candidates.target, rows, design.adjustment, candidates.order)
-    return frame.iloc[:, candidates.columns], lambda w: Fit(
+    return frame.iloc[:, candidates.columns], lambda w: BatchFit(
         points, w[:6], np.append(RIDGE, w[6:]), batch, options
     )
 

@@ -11,7 +11,7 @@ from ..problem import Problem
 from .candidates import Candidates
 from .conditional import Elimination
 from .subsets import best_subset
-from .weights import best_weights
+from .weights import maximising_weights
 
 SEARCH_ROWS, FEW_CANDIDATES = 2048, 4
 """A maximiser holds an n x n matrix, of 32 MB at this n. With so few candidates max_hsic affords twice n."""
@@ -34,12 +34,6 @@ def conditional_ranking(problem: Problem) -> Array:
     return candidates.columns[Elimination(candidates, problem.device).run.places]
 
 
-def interacting(problem: Problem) -> Array:
-    """Return the columns whose product with another follows the target beyond chance."""
-    candidates = _candidates(problem, SAMPLE_ROWS)
-    return candidates.columns[np.unique(candidates.real_pairs[0])]
-
-
 def choose_jointly(problem: Problem, size: int | None) -> Choice:
     """Choose at most `size` features. None lets a maximiser decide."""
     design, columns, options, device = problem.design, problem.columns, problem.options, problem.device
@@ -52,7 +46,7 @@ def choose_jointly(problem: Problem, size: int | None) -> Choice:
         choice = best_subset(candidates, size)
     else:
         require_jax("method='max_hsic_weights'", "method='max_hsic'")
-        choice = best_weights(candidates, size, device)
+        choice = maximising_weights(candidates, size, device)
     notes = list(choice.notes)
     if not conditional:
         if size is not None and len(choice.columns) < min(size, len(columns)):

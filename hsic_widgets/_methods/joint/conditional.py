@@ -17,7 +17,7 @@ from ..._work import spread, track
 from ..choice import Choice
 from .candidates import Candidates
 from .points import Points
-from .residual import Batch, Fit, Multiply, Terms, make_batch
+from .residual import Batch, BatchFit, Likelihood, Multiply, make_batch
 
 BATCH_ROWS, BATCHES = 500, 3
 """A fit costs the cube of its rows, about 2 ms at this many. Finalists are judged on so many batches."""
@@ -72,8 +72,8 @@ class Elimination:
     def _judges(self) -> list[Batch]:
         return next(self._samples())
 
-    def _fit(self, points: Points, batch: Batch, weights: Array, variances: Array) -> Fit:
-        return Fit(points, weights, variances, batch, self._candidates.options, self._multiply)
+    def _fit(self, points: Points, batch: Batch, weights: Array, variances: Array) -> BatchFit:
+        return BatchFit(points, weights, variances, batch, self._candidates.options, self._multiply)
 
     def _start(self) -> Array:
         """Weigh each feature by its HSIC alone, since a flat kernel on many features misses curved effects.
@@ -132,7 +132,7 @@ class Elimination:
         def judge(weights: Array) -> float:
             shares = weights / (weights.sum() or 1)
             terms = spread(lambda one: self._fit(*one, shares, variances).terms, parts, "Comparing features")
-            return Terms(*np.sum(terms, axis=0)).objective
+            return Likelihood(*np.sum(terms, axis=0)).objective
 
         return judge
 

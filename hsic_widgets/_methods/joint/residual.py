@@ -67,7 +67,7 @@ def make_batch(used: Array, target: Array, rows: Rows, adjustment: Adjustment | 
     return Batch(used, target, basis, 1 / weights, _shared_noise(rows, used))
 
 
-class Terms(NamedTuple):
+class Likelihood(NamedTuple):
     """tr(T M^-1 T'), the logarithm of M's determinant, and M's rank. Each adds up over batches."""
 
     trace: float
@@ -80,7 +80,7 @@ class Terms(NamedTuple):
         return float(self.trace * np.exp(self.log_volume / self.freedom) / self.freedom)
 
 
-class Fit:
+class BatchFit:
     """The model of one batch, given the features' weights and the variances of own, then shared noise."""
 
     def __init__(
@@ -110,7 +110,7 @@ class Fit:
         self._basis, core = np.linalg.qr(whitened[:, :size])
         self._residual = whitened[:, size:] - self._basis @ (self._basis.T @ whitened[:, size:])
         pivots = np.abs(np.append(self._factor.diagonal(), core.diagonal()))
-        self.terms = Terms(np.sum(self._residual**2), 2 * np.log(pivots).sum(), len(system) - size)
+        self.terms = Likelihood(np.sum(self._residual**2), 2 * np.log(pivots).sum(), len(system) - size)
 
     def _solve(self, columns: Array, transposed: bool = False) -> Array:
         return lapack.strtrs(self._factor, columns, lower=True, trans=transposed)[0]

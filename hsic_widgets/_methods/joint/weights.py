@@ -134,7 +134,7 @@ def _highest(peaks: list[Peak]) -> Peak:
     return next(peak for peak in peaks if peak.value >= top - 100 * TOLERANCE * abs(top))
 
 
-def best_weights(candidates: Candidates, size: int | None, device: Device) -> Choice:
+def maximising_weights(candidates: Candidates, size: int | None, device: Device) -> Choice:
     """Return the best beta found with at most `size` features listed. A kept one is listed even at zero."""
     ascent, options = _Ascent(candidates, device), candidates.options
     name = ("weights", str(device))

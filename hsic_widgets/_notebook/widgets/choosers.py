@@ -4,8 +4,9 @@ from typing import Any
 
 import ipywidgets as w
 
+from ..._table.labels import handle
 from .. import words
-from ..settings import handle, listed, same
+from ..settings import labels_in, same
 from .parts import Parts, assign
 
 MOST_LISTED = 2000
@@ -79,7 +80,7 @@ class ColumnsChooser:
         state, value = self._state, self._state.wanted[self._role]
         if value is self._shown:
             return
-        present = listed(value)
+        present = labels_in(value)
         self._entries = [
             (f"remove {words.value_name(one, state.source.expressions)}", one) for one in present
         ]

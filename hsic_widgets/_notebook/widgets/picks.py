@@ -12,9 +12,9 @@ import ipywidgets as w
 import pandas as pd
 
 from ..._results import Pick
-from ..._table.labels import matches
+from ..._table.labels import handle, matches
 from .. import words
-from ..settings import OF_SEVERAL, columns, handle
+from ..settings import OF_SEVERAL, columns
 from ..state import State
 from ..views import Outcome
 from .finder import Finder

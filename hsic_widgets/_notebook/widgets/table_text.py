@@ -6,11 +6,12 @@ from html import escape
 from itertools import pairwise
 
 from ..._export.cells import cells, shared_unit, source
+from ..._options import ROLES
 from ..._results import Pick
 from ..._results.numbers import HAZARD_RATIO
 from ..._table.labels import matches
 from .. import words
-from ..settings import ROLES, named_columns
+from ..settings import named_columns
 from ..views import Outcome
 
 KEPT_LETTERS = 6

@@ -16,11 +16,11 @@ from .._design.prepare import present
 from .._design.rows import numbered
 from .._design.sample import Sample
 from .._table.columns import Columns
-from .._table.labels import At, as_list, matches
+from .._table.labels import as_list, handle, matches
 from .._table.sources import ALL
 from .._types import Array, Label
-from .outcomes import are_whole, codes_of, spaced
 from .suspects import ID_NAME
+from .target_columns import are_whole, codes_of, spaced
 
 SUBJECT_NAME = re.compile(
     r"(?:patient|subject|subj|participant|person|individual|donor|respondent|student|user|customer|client"
@@ -56,7 +56,7 @@ def is_named_as_id(label: Label) -> bool:
     return bool(ID_NAME.fullmatch(name) or SUBJECT_NAME.fullmatch(name))
 
 
-class Candidate(NamedTuple):
+class Relation(NamedTuple):
     """Values on the sample's rows, and the `phrase` that a note calls them by.
 
     `kind` is "id" for what is named or stated as one, "text" or "season" for other levels, and "number" or
@@ -73,7 +73,7 @@ class Candidate(NamedTuple):
     column: int = -1
 
 
-class Candidates:
+class Relations:
     """`inputs` still has the rows that were dropped for their gaps."""
 
     def __init__(self, design: Design, sample: Sample, inputs: Inputs) -> None:
@@ -99,16 +99,13 @@ class Candidates:
         read = np.array([column for column in readings if column not in self._design.roles], dtype=np.intp)
         return np.unique(np.concatenate([features[:8], features[-8:], spaced(read, MOST_TRIED)]))
 
-    def _name(self, column: int) -> Label:
-        """Return what to pass for a column: its label, unless another has it too."""
-        label = self._data.label(column)
-        return label if matches(self._data.labels, label) == [column] else At(column)
-
-    def _column(self, column: int, values: Array, kind: str) -> Candidate:
+    def _column(self, column: int, values: Array, kind: str) -> Relation:
         label, whole = self._data.label(column), partial(_all_rows, self._data, column)
-        return Candidate(values, kind, repr(label), whole, f"df[{label!r}]", self._name(column), column)
+        return Relation(
+            values, kind, repr(label), whole, f"df[{label!r}]", handle(self._data.labels, column), column
+        )
 
-    def _in_columns(self) -> Iterator[Candidate]:
+    def _in_columns(self) -> Iterator[Relation]:
         data, first = self._data, self._sample.data.read(slice(0, 4), self._tried)
         is_clock = [bool(TIME_NAME.fullmatch(str(label))) for label in data.labels[self._tried].tolist()]
         tried = self._tried[
@@ -139,26 +136,26 @@ class Candidates:
         taken = {label for named in self._inputs.arguments.values() for label in named.labels}
         return [(name, values) for name, values in levels if name not in taken]
 
-    def _in_labelling(self) -> Iterator[Candidate]:
+    def _in_labelling(self) -> Iterator[Relation]:
         table = "df.index" if self._data.annotations is None else "adata.obs_names"
         for name, level in self._labelling:
             values, named = level[self._kept], isinstance(name, str)
             is_date = isinstance(level, pd.DatetimeIndex | pd.PeriodIndex | pd.TimedeltaIndex)
             if named and (is_date or (TIME_NAME.fullmatch(name) and level.dtype.kind in "iuf")):
-                yield Candidate(
+                yield Relation(
                     pd.factorize(values, sort=True)[0], "clock", repr(name), level.view, None, name
                 )
             elif level.dtype.kind in "iuOT":
                 whole = level.to_numpy
                 if named:
                     kind = "id" if is_named_as_id(name) else "number" if level.dtype.kind in "iu" else "text"
-                    yield Candidate(np.asarray(values), kind, repr(name), whole, None, name)
+                    yield Relation(np.asarray(values), kind, repr(name), whole, None, name)
                 else:
-                    yield Candidate(np.asarray(values), "id", "an index label", whole, "df.index")
+                    yield Relation(np.asarray(values), "id", "an index label", whole, "df.index")
                 if isinstance(values[0], str) and level.is_unique and level is self._data.index:
                     yield from _parts(np.asarray(values), "the index", table, whole)
 
-    def _parts_of(self, option: str) -> list[Candidate]:
+    def _parts_of(self, option: str) -> list[Relation]:
         """List the columns whose combinations are the groups, or the order."""
         named = self._inputs.arguments.get(option)
         if named is None or len(named) < 2:
@@ -167,16 +164,16 @@ class Candidates:
         return [
             self._column(own[label], values[self._kept], "id")
             if label in own
-            else Candidate(values[self._kept], "id", repr(label), values.view, None)
+            else Relation(values[self._kept], "id", repr(label), values.view, None)
             for label, values in zip(named.labels.tolist(), named.source.read(ALL, ALL).T, strict=True)
         ]
 
     @cached_property
-    def parts_of_groups(self) -> list[Candidate]:
+    def parts_of_groups(self) -> list[Relation]:
         return self._parts_of("groups")
 
     @cached_property
-    def factors(self) -> list[Candidate]:
+    def factors(self) -> list[Relation]:
         return [*self.parts_of_groups, *self._in_columns(), *self._in_labelling()]
 
     def coordinates(self) -> tuple[list[Label], Array] | None:
@@ -189,7 +186,10 @@ class Candidates:
                     found[axis] = name, level[self._kept].to_numpy(np.float64, na_value=np.nan)
             for column, label in labels.items():
                 if pattern.fullmatch(str(label)) and self._data.reading(column).kind == "number":
-                    found[axis] = self._name(column), self._sample.columns(np.array([column]))[0]
+                    found[axis] = (
+                        handle(self._data.labels, column),
+                        self._sample.columns(np.array([column]))[0],
+                    )
         if len(found) < 2:
             return None
         places = np.column_stack([found[0][1], found[1][1]])
@@ -199,12 +199,12 @@ class Candidates:
         places[gaps] = places[~gaps][0]
         return [found[0][0], found[1][0]], places
 
-    def row_order(self) -> Candidate:
-        return Candidate(
+    def row_order(self) -> Relation:
+        return Relation(
             self._kept, "clock", "the rows", partial(np.arange, self._data.source.shape[0]), None, True
         )
 
-    def stated_clock(self) -> Candidate | None:
+    def stated_clock(self) -> Relation | None:
         if (order := self._inputs.arguments.get("order")) is None:
             return None
         named = [j for j, role in self._design.roles.items() if role == "order"]
@@ -215,9 +215,9 @@ class Candidates:
             if len(order) == 1
             else lambda: numbered(*order.source.read(ALL, ALL).T)
         )
-        return Candidate(np.empty(0), "clock", "the order", whole, None)
+        return Relation(np.empty(0), "clock", "the order", whole, None)
 
-    def seasons(self, clock: Candidate, firsts: Array, cycles: bool) -> list[Candidate]:
+    def seasons(self, clock: Relation, firsts: Array, cycles: bool) -> list[Relation]:
         """List the columns that go round, the parts of a clock's dates, and the places in any `cycles`.
 
         `firsts` holds a row of each time, in order.
@@ -229,7 +229,7 @@ class Candidates:
 
         def add(phrase: str, of: Callable[[Any], Array], whole: Any, steps: str) -> None:
             code = clock.code and clock.code + steps
-            found.append(Candidate(of(whole.take(self._kept)), "season", phrase, partial(of, whole), code))
+            found.append(Relation(of(whole.take(self._kept)), "season", phrase, partial(of, whole), code))
 
         if times.dtype.kind == "M" or isinstance(times.dtype, pd.PeriodDtype):
             dates = times if times.dtype.kind == "M" else times.dt.to_timestamp()
@@ -246,7 +246,7 @@ class Candidates:
             add(phrase, partial(_modulo, period), ranks, steps)
         return found
 
-    def as_covariates(self, added: list[Candidate], given: Any) -> tuple[list[Any], str]:
+    def as_covariates(self, added: list[Relation], given: Any) -> tuple[list[Any], str]:
         """Return the covariates that were `given` with these factors as categories, and how to pass them."""
         given = given.values if isinstance(given, Values) else given
         by_label = given is None or names_columns(self._data, given)
@@ -308,7 +308,7 @@ def _cut(texts: Callable[[], Array], how: str, mark: str, side: int) -> Array:
     return np.array([split(str(text), mark, 1)[side] for text in texts()], dtype=object)
 
 
-def _parts(texts: Array, name: str, code: str, whole: Callable[[], Array]) -> Iterator[Candidate]:
+def _parts(texts: Array, name: str, code: str, whole: Callable[[], Array]) -> Iterator[Relation]:
     """Yield the parts of IDs such as "309_1", of which one may name the subject."""
     for mark in (mark for mark in SEPARATORS if mark in texts[0]):
         cuts = [("rsplit", 0, "before its last"), ("rsplit", -1, "after its last")]
@@ -317,4 +317,4 @@ def _parts(texts: Array, name: str, code: str, whole: Callable[[], Array]) -> It
         for how, side, where in cuts:
             phrase, steps = f"the part of {name} {where} {mark!r}", f".str.{how}({mark!r}, n=1).str[{side}]"
             values, value = _cut(texts.view, how, mark, side), partial(_cut, whole, how, mark, side)
-            yield Candidate(values, "id", phrase, value, code + steps)
+            yield Relation(values, "id", phrase, value, code + steps)

@@ -46,7 +46,7 @@ def spaced(columns: Array, most: int) -> Array:
 
 
 @dataclass(frozen=True, eq=False)
-class Outcome:
+class TargetColumn:
     """One column of the target, or the event. `name` is what a note calls it."""
 
     name: str
@@ -77,16 +77,19 @@ class Outcome:
             return self.ranks[None]
         return 1.0 * (self.codes == np.argsort(-self.counts, kind="stable")[:FEW_LEVELS, None])
 
-    def take(self, rows: Array) -> "Outcome":
-        return Outcome(self.name, self.values[rows], self.as_classes)
+    def take(self, rows: Array) -> "TargetColumn":
+        return TargetColumn(self.name, self.values[rows], self.as_classes)
 
 
-def outcomes(target: Target) -> list[Outcome]:
+def target_columns(target: Target) -> list[TargetColumn]:
     if target.events is not None:
-        return [Outcome("the target", target.values[0], False), Outcome("the event", target.events, True)]
+        return [
+            TargetColumn("the target", target.values[0], False),
+            TargetColumn("the event", target.events, True),
+        ]
     several = len(target.tasks) > 1
     names = [
         f"the target {target.columns.label(j)!r}" if several else "the target"
         for j in target.columns.positions
     ]
-    return list(map(Outcome, names, target.values, target.classes))
+    return list(map(TargetColumn, names, target.values, target.classes))
