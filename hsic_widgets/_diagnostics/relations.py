@@ -41,7 +41,7 @@ SEPARATORS = "_-./: "
 SEASONS = {
     "month": "month",
     "week of the year": "isocalendar().week",
-    "day of the week": "dayofweek",
+    "day of the week": "day_of_week",
     "hour": "hour",
 }
 """The parts of a date, each with the pandas code that gives it."""

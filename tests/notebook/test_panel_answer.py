@@ -144,7 +144,7 @@ def test_places_put_the_verdict_in_doubt_until_they_are_stated(shell, rng):
 @pytest.mark.parametrize("covariates", ["v7", "{t.v7.to_numpy() ** 2}"])
 def test_the_code_of_a_suggested_season_runs_even_after_another_covariate_joins(shell, rng, covariates):
     days = pd.date_range("2020", periods=420)
-    table = noise(rng, 420, 9) + 2 * rng.normal(size=(7, 9))[days.dayofweek]
+    table = noise(rng, 420, 9) + 2 * rng.normal(size=(7, 9))[days.day_of_week]
     shell.user_ns["t"] = table.assign(date=days)
     panel = opened(shell, f"t -t v0 -s 1 --no-audit --order date --covariates {covariates}")
     assert text(panel, "verdict").startswith("Caution: the rows may share a season")
@@ -152,7 +152,7 @@ def test_the_code_of_a_suggested_season_runs_even_after_another_covariate_joins(
     give(panel, "find", "v8")
     give(panel, "menu", "Adjust")
     assert (len(panel.covariates), text(panel, "alert")) == (3, "")
-    assert ("t['date'].dt.dayofweek" in panel.code) == (covariates == "v7")
+    assert ("t['date'].dt.day_of_week" in panel.code) == (covariates == "v7")
     assert repr(repeated(shell, panel)) == repr(panel.selection)
 
 

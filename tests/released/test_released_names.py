@@ -105,6 +105,8 @@ def test_options_keep_their_defaults_and_the_panel_its_attributes(panel, release
 
 @pytest.mark.parametrize(("name", "choice"), in_any_release("choices"))
 def test_options_keep_their_choices(name, choice):
+    if choice == "skscope":
+        pytest.importorskip("skscope")
     table = numbers(40, 4)
     table["y"] = table.y > table.y.median()
     options = {name: choice, "event": table.a > 0} if choice == "survival" else {name: choice}

@@ -256,7 +256,7 @@ LEFT_UNSAID = {
     "firms with yearly shocks": ("order", {"groups": "firm"}, firms),
     "classes in schools": ("groups", {"groups": "room"}, pupils),
     "months": ("covariates", {"order": "day"}, lambda r: seasonal(r, 240, "MS", lambda d: d.dt.month)),
-    "weekdays": ("covariates", {"order": "day"}, lambda r: seasonal(r, 300, "D", lambda d: d.dt.dayofweek)),
+    "weekdays": ("covariates", {"order": "day"}, lambda r: seasonal(r, 300, "D", lambda d: d.dt.day_of_week)),
     "weeks of the year": (
         "covariates",
         {"order": "day"},
@@ -288,7 +288,7 @@ WELL_STATED = {
     "random walks": ({"order": "day"}, lambda r: days(r, memory=1)),
     "a season in the target alone": (
         {"order": "day"},
-        lambda r: days(r).assign(y=lambda t: t.y + 3 * (t.day.dt.dayofweek > 4)),
+        lambda r: days(r).assign(y=lambda t: t.y + 3 * (t.day.dt.day_of_week > 4)),
     ),
     "maps with districts": (
         {"location": ["lon", "lat"]},

@@ -71,7 +71,7 @@ def test_the_suggested_factors_stop_noise_from_being_confirmed():
 
 @pytest.mark.parametrize("given", ["label", "labels", "values", "frame", "mixed"])
 def test_suggested_covariates_keep_those_that_were_given(given):
-    df = seasonal(rng(), 300, "D", lambda dates: dates.dt.dayofweek)
+    df = seasonal(rng(), 300, "D", lambda dates: dates.dt.day_of_week)
     covariates, labels, features = {
         "label": ("x1", ["x1"], 11),
         "labels": (["x1", "x2"], ["x1", "x2"], 10),
@@ -96,7 +96,7 @@ def test_the_code_in_the_note_gives_the_suggested_covariates(name):
 def test_all_that_is_unsaid_is_suggested_at_once():
     assert set(suggested(raters(rng()))) == {"groups", "covariates"}
     data = days(rng(), n=600, memory=0.7).set_index("day")
-    data += 2 * rng().normal(size=(7, 13))[data.index.dayofweek]
+    data += 2 * rng().normal(size=(7, 13))[data.index.day_of_week]
     assert set(suggested(data)) == {"order", "covariates"}
 
 
