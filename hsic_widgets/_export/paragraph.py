@@ -367,6 +367,7 @@ def _effects(selection: Selection, design: Iterable[str]) -> Iterable[str]:
         chance = ", as a linear probability model for classes" if "classification" in selection.tasks else ""
         fit = f"least squares{chance}, with a sandwich variance (MacKinnon and White, 1985)"
     yield (
-        f"Effects and their 95% intervals came from refitting the model's terms by {fit}. The intervals do "
-        "not allow for the selection."
+        f"Effects and their 95% intervals came from refitting the model's terms by {fit}. An interval "
+        "between a curve's extremes allows for all pairwise comparisons. The intervals do not allow for the "
+        "selection."
     )

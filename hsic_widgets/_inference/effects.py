@@ -1,5 +1,6 @@
 """How much a feature changes the target: its adjusted curve, that curve's shape, and one change along it."""
 
+import math
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
@@ -39,7 +40,8 @@ class Curve(NamedTuple):
     """The target's adjusted mean, or log hazard ratio, at increasing `values` of a feature and then at NaN.
 
     `rows` counts the rows at or near each value, by weight, and `is_next` marks a value that directly follows
-    the one before in the table. `covariance` leaves out that of the curve's overall level.
+    the one before in the table. `covariance` leaves out that of the curve's overall level, beside which the
+    curve has `dimension` free parameters.
     """
 
     values: Array
@@ -48,6 +50,7 @@ class Curve(NamedTuple):
     heights: Array
     covariance: Array
     level_variance: float
+    dimension: int
     freedom: float
     p: float
     unit: float
@@ -71,12 +74,14 @@ class Curve(NamedTuple):
     def change(self, found: "Course") -> Array:
         """Return the change along a course, and its 95% interval.
 
-        Where the two places were chosen as extremes, Bonferroni's correction allows for the choice: of an
-        end for a curve that turns, or of a level.
+        The gap between a curve's lowest and highest places is too large, since noise helped to choose them.
+        So its interval holds for all pairs of levels at once, by Bonferroni's correction. A smooth curve
+        counts as a category with as many parameters.
         """
-        choices = {"levels": len(self.values) - 1, "valley": 2, "peak": 2, "wavy": 2}.get(found.shape, 1)
+        are_extremes = found.shape in ("levels", "valley", "peak", "wavy")
+        pairs = max(1, math.comb(self.dimension + 1, 2)) if are_extremes else 1
         start, end = found.start, found.end
-        margin = stdtrit(self.freedom, 1 - 0.025 / choices) * self.errors[start, end]
+        margin = stdtrit(self.freedom, 1 - 0.025 / pairs) * self.errors[start, end]
         return self.heights[end] - self.heights[start] + np.array([0, -margin, margin])
 
 
@@ -258,6 +263,8 @@ class Curves:
         gaps = at - at[rows.argmax()]
         kept = np.vecdot(gaps @ fitted.covariance, gaps) < UNDETERMINED
         at = at[kept] - np.average(at[kept], axis=0, weights=rows[kept])
+        _, sizes, axes = np.linalg.svd(at, full_matrices=False)
+        axes = axes[sizes > 1e-4 * sizes.max(initial=0)]
         return Curve(
             values[points[kept]],
             rows[kept],
@@ -265,16 +272,15 @@ class Curves:
             mean + unit * (at @ fitted.values),
             at @ fitted.covariance @ at.T,
             variance,
+            len(axes),
             fitted.freedom,
-            _wald(at, fitted),
+            _wald(axes, fitted),
             unit,
         )
 
 
-def _wald(at: Array, fitted: Coefficients) -> float:
-    """Return the p-value of a flat curve."""
-    _, sizes, axes = np.linalg.svd(at, full_matrices=False)
-    axes = axes[sizes > 1e-4 * sizes.max(initial=0)]
+def _wald(axes: Array, fitted: Coefficients) -> float:
+    """Return the p-value of a flat curve. `axes` span the coefficients that would bend it."""
     values = axes @ fitted.values
     statistic = values @ np.linalg.pinv(axes @ fitted.covariance @ axes.T) @ values
     return float(fdtrc(len(axes), min(fitted.freedom, 1e9), statistic / len(axes))) if len(axes) else np.nan

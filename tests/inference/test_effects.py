@@ -55,6 +55,28 @@ def test_a_category_changes_between_its_extreme_levels_with_enough_rows(rng):
     assert pick.effect.change == pytest.approx(y[site == "Pune"].mean() - y[site == "Oslo"].mean(), 1e-4)
 
 
+def test_the_interval_between_extreme_levels_holds_for_all_pairs_at_once(rng):
+    site = pd.Series(np.repeat(list("abcdef"), 200), name="site")
+    y = 1.0 * (site == "f") - (site == "a") + rng.normal(size=1200)
+    fit = sm.OLS(y, sm.add_constant(pd.get_dummies(site, drop_first=True, dtype=float))).fit(cov_type="HC3")
+    (pick,) = hw.select(site.to_frame(), y.rename("y")).picks
+    assert pick.effect[:2] == ("a", "f")
+    assert pick.effect[3:5] == pytest.approx(fit.conf_int(0.05 / 15).loc["f"].tolist(), abs=0.005)
+
+
+def test_the_interval_of_a_shallow_valley_allows_for_the_choice_of_its_ends(rng):
+    def curve(x):
+        return 0.8 * (1 - np.exp(-x * x / 2))
+
+    covered = []
+    for _ in range(40):
+        X = noise(rng, 600, 6)
+        effects = [pick.effect for pick in hw.select(X, curve(X).sum(axis=1) + rng.normal(size=600)).picks]
+        covered += [one.lower < curve(one.end) - curve(one.start) < one.upper for one in effects if one]
+    assert len(covered) > 200
+    assert np.mean(covered) > 0.95
+
+
 @pytest.mark.parametrize("sign", [1, -1])
 def test_a_class_changes_in_the_probability_of_the_class_that_is_marked(rng, sign):
     X = noise(rng, 3000, 3)
