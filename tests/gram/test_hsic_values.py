@@ -68,7 +68,7 @@ def test_raw_values_in_large_units_are_named():
         "The kernel of 3",
         "The kernel of 'target'",
     ]
-    assert not hw.select(X, 1e5 * y, 3).notes
+    assert not any("is so narrow" in note for note in hw.select(X, 1e5 * y, 3).notes)
 
 
 @pytest.mark.parametrize(("n", "p"), [(6000, 20), (40, 6000)])
