@@ -116,7 +116,8 @@ def test_gaps_are_filled_for_a_pipeline_that_only_hands_them_on():
     "model",
     [
         IPCRidge(),
-        FastSurvivalSVM(rank_ratio=0, fit_intercept=True, random_state=0),
+        # At its default tolerance, rounding can make this model's optimiser warn.
+        FastSurvivalSVM(rank_ratio=0, fit_intercept=True, tol=0.01, random_state=0),
         make_pipeline(StandardScaler(), GridSearchCV(IPCRidge(), ALPHAS, cv=2)),
         CoxPHSurvivalAnalysis(),
     ],
