@@ -68,7 +68,9 @@ def test_raw_values_in_large_units_are_named():
         "The kernel of 3",
         "The kernel of 'target'",
     ]
-    assert not any("is so narrow" in note for note in hw.select(X, 1e5 * y, 3).notes)
+    # On ranks no kernel is narrow. The one note left comes from the target's long tail.
+    (note,) = hw.select(X, 1e5 * y, 3).notes
+    assert note.startswith("The interval of 3 holds 0.")
 
 
 @pytest.mark.parametrize(("n", "p"), [(6000, 20), (40, 6000)])
