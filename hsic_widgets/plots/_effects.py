@@ -25,6 +25,7 @@ from ._variables import Variable, holding, level_text, numbers, read
 CELL = 2.1, ROW + 0.1
 MOST_TARGETS = 12
 TITLE_LETTERS = 26
+DIGITS_PER_INCH = 13
 ROWS_AS = {
     "regression": "Dots are the rows, less the other confirmed picks' curves.",
     "classification": "Ticks are the rows, with the class's on top.",
@@ -113,9 +114,17 @@ class _Drawing:
         partner = [] if pick.partner is None else [f"also with {names([pick.partner], 14)[0]}"]
         note = ", ".join([*partner, *standing(pick)])
         name_axes(ax, cell._replace(note=note).caption() + ax.get_xlabel(), title)
-        said = f"{without_middle(drawable(range_text(effect)), TITLE_LETTERS)}\n{change_text(effect)}"
+        said = _title(effect, cell.inches)
         ax.set_title(said, fontsize=style.FONT - 2, loc="center", **literal(said))
         return None
+
+
+def _title(effect: Effect, inches: float) -> str:
+    """Write an effect above a plot of this width. A long interval gets lines of its own."""
+    change, letters = change_text(effect), int(DIGITS_PER_INCH * inches)
+    parts = [change] if len(change) <= letters else change.split(" ", 1)
+    lines = [fill(part, letters, break_long_words=False, break_on_hyphens=False) for part in parts]
+    return "\n".join([without_middle(drawable(range_text(effect)), TITLE_LETTERS), *lines])
 
 
 def _is_measured(column: pd.Series) -> bool:

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from drawing import words
+from matplotlib.figure import Figure
 
 import hsic_widgets as hw
 from hsic_widgets._results.numbers import change_text
@@ -125,3 +126,16 @@ def test_a_pure_interaction_is_drawn_split_by_its_partner():
     _, axes, figure = drawn(y, truth, X)
     assert all("not adjusted" in ax.get_xlabel() and ax.get_legend() for ax in axes.values())
     assert not any("Curves" in text for text in words(figure))
+
+
+@pytest.mark.parametrize("unit", [1e4, 1e7, -1e-7])
+def test_a_long_interval_stays_whole_inside_the_figure_and_clear_of_its_neighbours(unit):
+    analysis = hw.Analysis(TABLE, unit * (Y + TABLE["c"]).rename("y"))
+    selection = analysis.select()
+    figure = hw.plots.effects(analysis.effects(selection), figure=Figure((8.5, 3), layout="constrained"))
+    figure.draw_without_rendering()
+    edges = [edge for ax in figure.axes for edge in ax.title.get_window_extent().intervalx]
+    assert len(edges) == 8
+    assert np.all(np.diff([0, *edges, figure.bbox.x1]) > 0)
+    for ax, pick in zip(figure.axes, by_share(selection), strict=True):
+        assert ax.get_title().replace("\n", " ").endswith(change_text(pick.effect))
