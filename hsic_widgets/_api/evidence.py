@@ -43,7 +43,7 @@ def omissions(question: Question, picks: Positions, signals: dict[int, Signal]) 
     columns, rule, confirmed = question.columns, question.rule, list(signals)
     tests = Tests(question.design.sample(OMISSION_ROWS), columns, question.cache)
     # One scan costs less than the search, and shows whether that would add anything.
-    given, size = tests.scan(columns, confirmed), len(confirmed) + 1
+    given, size = tests.passing(columns, confirmed, rule), len(confirmed) + 1
     adding = columns[rule.passes(given["p"], size)]
     if len(columns) > OMISSION_COLUMNS:
         likely = np.union1d(likeliest(given, OMISSION_COLUMNS), columns.searchsorted(picks))

@@ -18,7 +18,7 @@ def z_scores(p: Array | float) -> Array:
 
 def findings(tests: Tests, given: Sequence[int], rule: Rule) -> list[Finding]:
     """Return the flagged features, strongest first, then the flagged pairs."""
-    results, pairs = tests.scan(tests.columns, given), tests.pairs(tests.columns, given)
+    results, pairs = tests.passing(tests.columns, given, rule), tests.pairs(tests.columns, given)
     passing, flagged = np.flatnonzero(rule.passes(results["p"])), rule.passes(pairs.p, of_pair=True)
     order = passing[likeliest(results[passing])]
     ends = [*tests.columns[order, None].tolist(), *pairs.columns[flagged].tolist()]

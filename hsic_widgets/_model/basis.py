@@ -31,6 +31,8 @@ TREND_COSINES = 8
 """Swings of up to four cycles over a whole series. An autoregression cannot tell how large those run."""
 ROWS_PER_SWING = 20
 TESTED_LEVELS = 64
+WIDTHS = np.array([2, 4, 8, 16, 32])
+"""Categories share a block if their numbers of indicators lie between the same two of these."""
 PAIRED_LEVELS = 4
 KEPT_CELLS = 2**22
 """Their first cosines take 50 MB."""
@@ -97,7 +99,7 @@ def cosines(ranks: Array, count: int, out: Functions | None = None) -> Functions
 def _commonest(codes: Array, most: int | None) -> Array:
     """Return the commonest levels but the first, which the constant stands for."""
     counts = np.bincount(codes)
-    return np.argsort(-counts, kind="stable")[1 : np.count_nonzero(counts)][:most].astype(codes.dtype)
+    return (-counts).argsort(kind="stable")[1 : np.count_nonzero(counts)][:most].astype(codes.dtype)
 
 
 def indicators(codes: Array, most: int | None = None) -> Functions:
@@ -200,15 +202,16 @@ class Basis:
         """Cut columns into blocks, with `count` cosines for an ordered one, and perhaps a `line`."""
         levels = self._coded.levels[columns]
         incomplete = self._coded.observed[columns] < self._coded.n
-        rounded = 2 ** np.ceil(np.log2(np.clip(levels - 1, 2, TESTED_LEVELS))).astype(int)
-        kinds = np.where(levels > 0, rounded, incomplete)
+        kinds = np.where(levels > 0, 2 + WIDTHS.searchsorted(levels - 1), incomplete)
         # Each block reads all of a fit's axes, so that of a tall table must hold more than a few functions.
         most = max(BLOCK_CELLS // self.n, min(32, 8 * BLOCK_CELLS // self.n))
-        for kind in np.unique(kinds).tolist():
-            places = np.flatnonzero(kinds == kind)
-            width, first = (kind, None) if kind > 1 else (count + kind + line, kind)
+        for kind in np.bincount(kinds).nonzero()[0].tolist():
+            places, is_ordered = (kinds == kind).nonzero()[0], kind <= 1
+            width = (
+                count + kind + line if is_ordered else min(max(levels[places].max() - 1, 1), TESTED_LEVELS)
+            )
             for part in spans(len(places), most // width):
-                yield Block(places[part], width, first, line and kind <= 1)
+                yield Block(places[part], int(width), kind if is_ordered else None, line and is_ordered)
 
     def tested(self, columns: Positions, block: Block) -> Functions:
         """Return centred features x functions x rows. An indicator of being missing precedes the cosines."""

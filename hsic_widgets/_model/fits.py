@@ -33,7 +33,7 @@ from .model import TIME, AdditiveFit
 from .multiplicity import best_transform
 from .random_effects import place_kernels, shared_kernel
 from .response import Response, response_of
-from .scores import NullModel, score, untested
+from .scores import GUARDED, NullModel, score, untested
 from .whitening import Transform, clusters_of, sums, transforms
 
 T = TypeVar("T")
@@ -204,7 +204,7 @@ class Fits:
     ) -> Array:
         """Apply `work` to the columns' functions, with `count` cosines, and join its rows in their order."""
         basis, key = self.basis, digest(columns)
-        is_kept = line and len(columns) > 1 and basis.is_small(columns)
+        is_kept = line and basis.is_small(columns)
         blocks = list(basis.blocks(columns, count, line))
 
         def one(number: int) -> Array:
@@ -221,7 +221,12 @@ class Fits:
         return results
 
     def test(
-        self, columns: Positions, given: Sequence[int], fine: bool, without: Sequence[int] = ()
+        self,
+        columns: Positions,
+        given: Sequence[int],
+        fine: bool,
+        without: Sequence[int] = (),
+        guarded: float = GUARDED,
     ) -> Array:
         """Return a `RESULT` for each column, with members untested. `fine` adds the test of finer cosines."""
         nulls, members = self.nulls(given, without), {*given} - {*without}
@@ -229,10 +234,10 @@ class Fits:
         def work(functions: Functions, block: Block) -> Array:
             is_open = [column not in members for column in columns[block.places].tolist()]
             if all(is_open):
-                return _best(functions, block.first, nulls)
+                return _best(functions, block.first, nulls, guarded)
             results = untested(len(functions))
             if any(is_open):
-                results[is_open] = _best(functions[is_open], block.first, nulls)
+                results[is_open] = _best(functions[is_open], block.first, nulls, guarded)
             return results
 
         return self.over_blocks(columns, FINE_COSINES if fine else COSINES, work, "Testing features", True)
@@ -264,7 +269,7 @@ class Fits:
 
             def work(part: slice) -> Array:
                 products = standardised(functions[found[part]].prod(axis=1, keepdims=True))
-                return _best(products, None, nulls, sides=False)["p"]
+                return _best(products, None, nulls, GUARDED, sides=False)["p"]
 
             parts = spread(work, spans(len(found), BLOCK_CELLS // self.rows.n), "Testing pairs")
             ends = owners[found]
@@ -278,11 +283,15 @@ class Fits:
         return self.remember(("pairs", digest(columns), frozenset(given), frozenset(without), least), compute)
 
 
-def _best(functions: Functions, first: int | None, nulls: Sequence[NullModel], sides: bool = True) -> Array:
+def _best(
+    functions: Functions, first: int | None, nulls: Sequence[NullModel], guarded: float, sides: bool = True
+) -> Array:
     """Test features in each transform, and take each one's best."""
     results = np.array(
         [
-            score(functions, first, null, sides) if len(null.residuals.main) else untested(len(functions))
+            score(functions, first, null, guarded, sides)
+            if len(null.residuals.main)
+            else untested(len(functions))
             for null in nulls
         ]
         or [untested(len(functions))]

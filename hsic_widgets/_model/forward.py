@@ -9,8 +9,7 @@ from .basis import COSINES, Block
 from .fits import Fits
 from .multiplicity import SMALLEST, Rule, best_transform
 from .residuals import EXHAUSTED, Residuals
-from .scores import Tested
-from .shapes import LINE, least_kept, outcome, shape_tests
+from .shapes import LINE, SHARES, Outcome, least_kept, outcome, shape_tests, traces
 from .span import grams, times
 from .tests import Tests, likeliest
 
@@ -27,9 +26,12 @@ def shortlist(tests: Tests, results: Array) -> Positions:
 class _Products:
     """Each feature's Gram matrix and products with the residuals in one transform, less the fit's span."""
 
-    def __init__(self, residuals: Residuals, functions: list[Functions]) -> None:
+    def __init__(self, residuals: Residuals, blocks: list[Block], functions: list[Functions]) -> None:
         self.residuals, span, self._blocks = residuals, residuals.span, []
         self._main, self._left = residuals.main, np.eye(len(residuals.main))
+        self._tests: list[Array] = []
+        self._firsts = [block.first for block in blocks]
+        self._places = [(k, place) for k, block in enumerate(blocks) for place in range(len(block.places))]
         for mapped in map(span.transform, functions):
             loadings, whole = times(mapped, span.axes), grams(mapped)
             gram, least = whole - loadings @ loadings.mT, least_kept(whole, mapped.shape[-1])
@@ -46,15 +48,28 @@ class _Products:
             gram -= loadings @ loadings.mT
             scores -= loadings @ explained
 
-    def scores(self, blocks: list[Block]) -> Array:
-        """Return rows of each feature's `Outcome`, whose p-values are without their guards."""
+    def test(self) -> Outcome:
+        """Test all features beside those that have joined. The p-values are without their guards."""
         variances, axes = np.linalg.eigh(self._left)
-        whitener = axes[:, variances > EXHAUSTED] / np.sqrt(variances[variances > EXHAUSTED])
-        outcomes = [
-            outcome(shape_tests(gram, least, block.first)[0], scores @ whitener, self.residuals)
-            for block, (_, gram, scores, least) in zip(blocks, self._blocks, strict=True)
-        ]
-        return np.hstack(outcomes)
+        kept = np.argsort(-variances)[: len(self.residuals.main)]
+        whitener = (axes[:, kept] / np.sqrt(np.maximum(variances[kept], EXHAUSTED))).astype(np.float32)
+        self._tests, table = [], np.empty((2, len(self._places), len(SHARES)))
+        start = 0
+        for first, (_, gram, scores, least) in zip(self._firsts, self._blocks, strict=True):
+            self._tests.append(shape_tests(gram, least, first)[0])
+            # A category's one test stands for each of a number's.
+            table[:, start : (start := start + len(gram))] = traces(self._tests[-1], scores @ whitener)
+        return outcome(table[0], table[1], self.residuals)
+
+    def guarded(self, feature: int, shape: int) -> Array:
+        """Return the p-value of one feature's latest test of some shape, from the rows themselves."""
+        (block, place), residuals = self._places[feature], self.residuals
+        tests = self._tests[block][place]
+        matrix = tests[min(shape, len(tests) - 1)]
+        own = residuals.span.outside(np.dot(matrix[matrix.any(axis=1)], self._blocks[block][0][place]))
+        if not len(own):
+            return np.ones(1)
+        return residuals.guarded_tail(own[None], np.array([len(own)]), residuals.main, False)
 
 
 def forward(
@@ -68,8 +83,7 @@ def forward(
     blocks = list(on.basis.blocks(waiting, COSINES, line=True))
     columns = waiting[np.concatenate([waiting[:0], *(block.places for block in blocks)])]
     functions, joined = [on.basis.tested(waiting, block) for block in blocks], waiting[:1].tolist()
-    each = [(one[None], block.first) for block, own in zip(blocks, functions, strict=True) for one in own]
-    products = [_Products(null.residuals, functions) for null in on.testable(members)]
+    products = [_Products(null.residuals, blocks, functions) for null in on.testable(members)]
     is_open, is_line = ~np.isin(columns, joined), False
     while products and len(joined) < room and is_open.any():
         terms = on.terms(joined[-1:])[joined[-1]]
@@ -77,13 +91,15 @@ def forward(
             one.join(terms.start if is_line else np.vstack([terms.start, terms.bends]))
         if not (products := [one for one in products if len(one.residuals.main)]):
             break
-        p_values, shapes, _, explained = np.array([one.scores(blocks) for one in products]).transpose(1, 0, 2)
-        (transforms, p), size = best_transform(p_values), len(members) + len(joined) + 1
-        order = np.lexsort([-explained.max(axis=0), np.maximum(p, 2 * SMALLEST)])
-        for best in order[is_open[order] & (rule is None or rule.passes(p[order], size))]:
-            is_open[best], is_line = False, shapes[transforms[best], best] == LINE
-            tested = Tested(*each[int(best)], products[transforms[best]].residuals)
-            if rule is None or rule.passes(tested.test(tested.main, 1, False)[0][0] * len(products), size):
+        outcomes, size = [one.test() for one in products], len(members) + len(joined) + 1
+        transforms, p = best_transform(np.array([one.p for one in outcomes]))
+        explained = np.max([one.explained for one in outcomes], axis=0)
+        order = np.lexsort([-explained, np.maximum(p, 2 * SMALLEST)])
+        for best in order[is_open[order] & (rule is None or rule.passes(p[order], size))].tolist():
+            one, found = products[transforms[best]], outcomes[transforms[best]]
+            is_open[best], is_line = False, found.best[best] == LINE
+            guarded = found.raised(np.array([best]), one.guarded(best, found.best[best]))
+            if rule is None or rule.passes(guarded[0] * len(products), size):
                 joined.append(int(columns[best]))
                 break
         else:

@@ -19,7 +19,7 @@ from .likelihoods import Counts, fitted_risks
 from .random_effects import with_random_effect
 from .residuals import EXHAUSTED, Residuals, WorkingResiduals
 from .response import Response
-from .span import COLLINEAR, Span, sizes_of, times, whitener
+from .span import COLLINEAR, Span, sizes_of, times, unit
 from .whitening import Transform
 
 NOBODY, TIME = -1, -2
@@ -109,13 +109,14 @@ class AdditiveFit:
     def _own_directions(self, members: frozenset[int]) -> Array:
         own, duals, owners = self._coordinates
         theirs = (owners[:, :, None] == list(members)).any(axis=(1, 2))
-        duals = duals[theirs]
-        if own.shape[0] == own.shape[1]:  # No term repeats what others hold.
-            return np.linalg.qr(duals.T)[0].T.astype(np.float32)
-        directions = whitener(duals, np.vecdot(duals, duals), 1e-9).astype(np.float64) @ duals
-        shared = own[~theirs] @ directions.T  # A level that two categories have in common must stay.
-        overlaps, mixes = np.linalg.eigh(shared.T @ shared)
-        return np.linalg.qr(directions.T @ mixes[:, overlaps < COLLINEAR])[0].T.astype(np.float32)
+        duals = unit(duals[theirs])
+        sizes, mixes = np.linalg.eigh(duals @ duals.T)
+        directions = (mixes[:, sizes > 1e-9] / np.sqrt(sizes[sizes > 1e-9])).T @ duals
+        shared = own[~theirs] @ directions.T
+        if np.vdot(shared, shared) >= COLLINEAR:  # A level that two categories have in common must stay.
+            overlaps, mixes = np.linalg.eigh(shared.T @ shared)
+            directions = mixes[:, overlaps < COLLINEAR].T @ directions
+        return directions.astype(np.float32)
 
     def drop_scores(self, members: Sequence[int], gone: Sequence[int] = ()) -> Array:
         """Return Wald's statistic of each member, given the others less those `gone`, as a z-score."""

@@ -22,17 +22,19 @@ NEGLIGIBLE_JUMP = 0.03
 
 
 def beta_tail(
-    trace: Array, widths: Array, count: int, freedom: Array | float, kurtoses: Array | float = 0.0
+    trace: Array, widths: Array, count: int, freedom: Array | float, kurtoses: Array | None = None
 ) -> Array:
     """Return Pillai's approximation for `count` residuals, which is exact for one normal residual.
 
     `kurtoses`, the product of both sides' excess kurtoses, widens it to the variance under permutation.
     """
     widths = np.maximum(widths, 1)
-    df, rank = widths * count, np.minimum(widths, count)
-    total = rank * freedom / (1 - np.minimum(np.maximum(kurtoses, 0) * rank / (2 * df + 4), 0.99))
-    tail = betainc(np.maximum(total - df, 1e-9) / 2, df / 2, np.maximum(1 - trace * freedom / total, 0))
-    return np.where(rank * freedom >= df + 1, tail, 1.0)
+    df, rank = (widths, 1) if count == 1 else (widths * count, np.minimum(widths, count))
+    total = plain = rank * freedom
+    if kurtoses is not None:
+        total = plain / np.maximum(1 - np.maximum(kurtoses, 0) * rank / (2 * df + 4), 0.01)
+    tail = betainc(np.maximum(total - df, 1e-9) / 2, df / 2, np.maximum(1 - trace * (freedom / total), 0))
+    return np.where(plain - 1 >= df, tail, 1.0)
 
 
 def _shape(functions: Functions) -> tuple[Array, Array]:
@@ -41,6 +43,11 @@ def _shape(functions: Functions) -> tuple[Array, Array]:
     fourth = n * np.vecdot(squares, squares)
     kurtosis = fourth - 3.0 * (fourth > 0)
     return kurtosis, np.maximum(kurtosis, n * np.square(np.vecdot(squares, functions)))
+
+
+def _mixed(weights: Array, functions: Functions) -> Functions:
+    """Return `weights @ functions`, which NumPy computes slowly if there is only one function."""
+    return weights * functions if weights.shape[-1] == 1 else weights @ functions
 
 
 def _shrinkage(jumps: Array, chi_squares: Array) -> Array:
@@ -66,12 +73,11 @@ def score_tail(
 def _bennett(functions: Functions, scores: Array, own: Array, theirs: Array, freedom: Array) -> Array:
     """Return the trace, with each residual's part as the deviance of a Poisson count with the same jumps."""
     n, parts = functions.shape[-1], np.square(scores, dtype=np.float64).sum(axis=1)
-    heavy = (own[:, None] * theirs > n * NEGLIGIBLE_JUMP**2) & (parts > 0)
-    if not len(which := np.flatnonzero(heavy.any(axis=1))):
-        return parts.sum(axis=1)
-    directions = scores[which] / np.sqrt(np.maximum(parts[which, None], 1e-30)).astype(np.float32)
-    jumps = _shape(directions.mT @ functions[which])[1] * np.broadcast_to(theirs, heavy.shape)[which]
-    parts[which] *= np.where(heavy[which], _shrinkage(jumps / n, parts[which] * freedom[which, None]), 1)
+    heavy = own[:, None] * theirs > n * NEGLIGIBLE_JUMP**2
+    if heavy.any():
+        directions = scores / np.sqrt(parts[:, None] + 1e-30).astype(np.float32)
+        jumps = _shape(_mixed(directions.mT, functions))[1] * theirs * heavy
+        parts *= _shrinkage(jumps / n, parts * freedom[:, None])
     return parts.sum(axis=1)
 
 
@@ -93,9 +99,11 @@ def _by_row(one: Functions, other: Functions, scores: Array) -> tuple[Array, Arr
 
     The work grows with the number of functions in `one`, so that should be the side with fewer.
     """
-    fitted = scores @ other
-    pairs = (one, fitted), (scores @ scores.mT @ one, one), (fitted, fitted)
-    products, by_one, by_other = (np.einsum("...kn,...kn->...n", *pair) for pair in pairs)
+    fitted = _mixed(scores, other)
+    pairs = (one, fitted), (_mixed(scores @ scores.mT, one), one), (fitted, fitted)
+    products, by_one, by_other = (
+        (a * b)[:, 0] if fitted.shape[1] == 1 else np.einsum("...kn,...kn->...n", a, b) for a, b in pairs
+    )
     return products, by_one, by_other
 
 

@@ -78,19 +78,16 @@ def place_kernels(rows: Rows) -> tuple[Functions, ...]:
     return tuple(kernels)
 
 
-def deviances(span: Span, residuals: Functions, spectrum: Spectrum) -> Array:
+def deviances(gram: Array, products: Array, freedom: float) -> Array:
     """Return minus twice the restricted log likelihood at each of `RATIOS`, less that with no random effect.
 
-    `residuals` are orthonormal, and outside the span.
+    `gram` is that of a kernel's functions outside a fit, and `products` theirs with orthonormal residuals.
     """
-    axes, roots = spectrum[0], np.sqrt(spectrum[1])
-    loadings = axes @ span.axes.T
-    outside = np.eye(len(axes)) - loadings * span.signs @ loadings.T
-    variances, mixes = np.linalg.eigh(outside * np.outer(roots, roots))
-    inflations = 1 + RATIOS[:, None] * np.maximum(variances, 0)
-    squares = np.square(residuals @ axes.T * roots @ mixes).sum(axis=0) / max(1, len(residuals))
+    variances, mixes = np.linalg.eigh(gram)
+    inflations, count = 1 + RATIOS[:, None] * np.maximum(variances, 0), products.shape[1]
+    squares = np.square(mixes.T @ products).sum(axis=1) / max(1, count)
     left = np.maximum(1 - RATIOS * np.sum(squares / inflations, axis=1), 1e-4)
-    return len(residuals) * (np.log(inflations).sum(axis=1) + span.freedom * np.log(left))
+    return count * (np.log(inflations).sum(axis=1) + freedom * np.log(left))
 
 
 def whitened(transform: Transform, spectrum: Spectrum, ratio: float) -> Transform:
@@ -106,8 +103,14 @@ def whitened(transform: Transform, spectrum: Spectrum, ratio: float) -> Transfor
 
 def with_random_effect(span: Span, residuals: Functions) -> Transform:
     """Whiten the span's transform for its next random effect, with the likeliest kernel and ratio."""
+
+    def of_kernel(axes: Functions, variances: Array) -> Array:
+        loadings, roots = axes @ span.axes.T, np.sqrt(variances)[:, None]
+        outside = np.eye(len(axes)) - loadings * span.signs @ loadings.T
+        return deviances(roots * outside * roots.T, roots * (axes @ residuals.T), span.freedom)
+
     transform = span.transform
-    table = np.array([deviances(span, residuals, one) for one in transform.spectra])
+    table = np.array([of_kernel(*one) for one in transform.spectra])
     kernel, ratio = np.unravel_index(table.argmin(), table.shape)
     return replace(
         whitened(transform, transform.spectra[kernel], RATIOS[ratio]), kernels=transform.kernels[1:]

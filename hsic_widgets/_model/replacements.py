@@ -1,6 +1,11 @@
-"""How well each column would fit in each member's place, given the other members."""
+"""How well each column would fit in the place of each feature of the model, given the others.
 
-from collections.abc import Sequence
+The fit, its residuals and any background lie in one space of few dimensions. So the rows are read once, for
+each column's coordinates in that space, and all else is done with those.
+"""
+
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -8,9 +13,11 @@ from .._core.types import Array, Functions, Positions
 from .basis import PRIOR_SHAPE, Block
 from .fits import Fits
 from .model import AdditiveFit
+from .random_effects import RATIOS, deviances
 from .residuals import EXHAUSTED
 from .scores import MAIN, NullModel
-from .span import times, whitener
+from .span import grams, times, whitener
+from .whitening import Spectrum
 
 PRIOR_SIZE = 0.15
 """The variance that an effect is expected to explain, relative to the noise."""
@@ -20,69 +27,158 @@ RELATED = 0.05
 """A column that shares less than this of a member's variance, given the others, cannot stand in for it."""
 
 
-def _log_bayes_factor(grams: Array, scores: Array, deviations: Array, size: float) -> Array:
-    """Take each feature's Gram matrix, its products with unit residuals, and its prior `deviations`."""
-    root, count = deviations[:, :, None], scores.shape[2]
-    precision = root * grams * root.mT + np.eye(root.shape[1])
-    explained = np.sum(root * scores * np.linalg.solve(precision, root * scores), axis=(1, 2)) / count
-    return -count / 2 * (size * np.log(np.maximum(1 - explained, 1e-9)) + np.linalg.slogdet(precision)[1])
+def _log_bayes_factor(grams: Array, squares: Array, deviations: Array, counts: Array, sizes: Array) -> Array:
+    """Take each feature's Gram matrix, that of its products with unit residuals, and its prior `deviations`.
+
+    There are `counts` residuals, on `sizes` degrees of freedom.
+    """
+    scales = deviations[:, :, None] * deviations[:, None]
+    precision = scales * grams + np.eye(grams.shape[-1])
+    explained = np.sum(np.linalg.inv(precision) * scales * squares, axis=(-2, -1)) / np.maximum(counts, 1)
+    return -counts / 2 * (sizes * np.log(np.maximum(1 - explained, 1e-9)) + np.linalg.slogdet(precision)[1])
 
 
-class _Places:
-    """One fit less each of some members in turn: what each alone spans, and the residual without it."""
+def _absorbed(kernel: Array, ratio: float) -> Array:
+    """Return B, such that a random effect of this kernel takes (B f) . (B g) off the product of f and g."""
+    if not ratio:
+        return kernel[:0]
+    return np.linalg.solve(np.linalg.cholesky(np.eye(len(kernel)) / ratio + kernel @ kernel.T), kernel)
 
-    def __init__(self, fit: AdditiveFit, members: Sequence[int], results: Array) -> None:
-        self._span, parts, self._sizes = fit.span, [], []
-        residuals, directions = fit.linearised, [fit.directions_of([member]) for member in members]
-        spanned = np.split(np.vstack(directions) @ fit.span.axes, np.cumsum(list(map(len, directions)))[:-1])
-        for member, result, coordinates, axes in zip(members, results, directions, spanned, strict=True):
-            left = residuals.mapped + residuals.loadings @ coordinates.T @ axes
-            if result["kind"] == MAIN:
-                main = whitener(left, residuals.total, EXHAUSTED) @ left
-            else:
-                main = NullModel(fit.without([member]), True).side(result["kind"], result["partner"])
-            parts += [axes, main]
-            efficiency = fit.transform.efficiency(main).sum() / max(1, len(main))
-            self._sizes.append(max(0, fit.span.freedom + len(axes)) * efficiency)
-        self._residuals, self._is_main = residuals, results["kind"] == MAIN
-        self._stacked, self._cuts = np.vstack(parts), np.cumsum([len(part) for part in parts])[:-1]
+
+def _whitened(functions: Array, absorbed: Array) -> Array:
+    """Take orthonormal functions. Return what gives their products with others, given that effect."""
+    if not len(absorbed):
+        return functions
+    shared = functions @ absorbed.T
+    root = np.linalg.cholesky((1 + 1e-6) * np.eye(len(shared)) - shared @ shared.T)
+    return np.linalg.solve(root, functions - shared @ absorbed)
+
+
+def _background_ratio(kernel: Array, residuals: Array, freedom: float) -> float:
+    """Fit the ratio of a background's variance to the noise's. It must pay Akaike's penalty."""
+    table = deviances(kernel @ kernel.T, kernel @ residuals.T, freedom)[::2]  # Every other is fine enough.
+    return float(RATIOS[::2][table.argmin()]) if table.min() < -2 else 0.0
+
+
+class _Place(NamedTuple):
+    """One feature's place. It alone spans the directions `own`. `instead` are the residuals without it, and
+    `beside` those with it; `sizes` has their degrees of freedom. The background, of this `ratio`, takes
+    `absorbed` from a column beside the whole fit, and `shrunk` from the column by itself."""
+
+    ratio: float
+    own: Array
+    instead: Array
+    beside: Array
+    absorbed: Array
+    shrunk: Array
+    sizes: tuple[float, float]
+
+
+class Places:
+    """One fit less each of some features in turn. `results` has their own tests.
+
+    Those that are `sharing` may get a random effect of some `background`. It is fitted without that feature,
+    which would soak up any pattern that it follows.
+    """
+
+    def __init__(
+        self,
+        fit: AdditiveFit,
+        members: Sequence[int],
+        results: Array,
+        background: Spectrum | None = None,
+        sharing: Collection[int] = (),
+    ) -> None:
+        span, residuals = fit.span, fit.linearised
+        self._transform, self._fitted = fit.transform, len(span.axes)
+        axes, variances = background or (span.axes[:0], np.empty(0))
+        sides = {
+            member: NullModel(fit.without([member]), True).side(result["kind"], result["partner"])
+            for member, result in zip(members, results, strict=True)
+            if result["kind"] != MAIN
+        }
+        extras = np.vstack([residuals.mapped, axes, *sides.values()])
+        rest = span.outside(span.outside(extras))
+        self._axes = np.vstack([span.axes, whitener(rest, np.vecdot(extras, extras), 1e-7) @ rest])
+        kernel, left = (
+            self._coordinates(axes) * np.sqrt(variances)[:, None],
+            self._coordinates(residuals.mapped),
+        )
+        beside, is_outside = self._coordinates(residuals.main), np.arange(len(self._axes)) >= self._fitted
+        self._places = []
+        for member in members:
+            own = np.zeros((len(directions := fit.directions_of([member])), len(self._axes)))
+            own[:, : self._fitted], freedom = directions, span.freedom + len(directions)
+            instead = left + residuals.loadings @ directions.T @ own
+            instead = whitener(instead, residuals.total, EXHAUSTED) @ instead
+            without = kernel * is_outside + kernel @ own.T @ own
+            is_shared = len(kernel) and member in sharing and freedom >= 3
+            ratio = _background_ratio(without, instead, freedom) if is_shared else 0.0
+            instead = self._coordinates(sides[member]) if member in sides else instead
+            efficiency = fit.transform.efficiency(instead.astype(np.float32) @ self._axes)
+            size = max(0, freedom) * efficiency.sum() / max(1, len(instead))
+            alone, absorbed = _absorbed(without, ratio), _absorbed(kernel * is_outside, ratio)
+            # A column's own effect is sought in the mean, so it is no part of a side test's comparison.
+            others = _whitened(beside[: 0 if member in sides else None], absorbed)
+            sizes = size, residuals.size if len(others) else 0.0
+            own, instead = _whitened(own, alone), _whitened(instead, alone)
+            self._places.append(
+                _Place(ratio, own, instead, others, absorbed, _absorbed(kernel, ratio), sizes)
+            )
+
+    def _coordinates(self, mapped: Functions) -> Array:
+        return times(mapped, self._axes).astype(np.float64)
+
+    @property
+    def has_background(self) -> Array:
+        return np.array([place.ratio > 0 for place in self._places])
+
+    def _related(self, coordinates: Array, squares: Array, prior: Array) -> Array:
+        """Mark the features x places in which a feature shares enough with the one that has the place."""
+        places, shared = self._places, []
+        for parts in ([place.own for place in places], [place.shrunk for place in places]):
+            owners = np.repeat(np.eye(len(places)), list(map(len, parts)), axis=0)
+            shared.append(np.square(times(coordinates, np.vstack(parts))) @ owners)
+        # A category may follow a feature by any one level, and a curve does so as a whole.
+        weights = prior / prior.sum() if np.ptp(prior) else prior
+        chance = weights.sum() * np.array([len(place.own) for place in places]) / self._axes.shape[1]
+        return weights @ (shared[0] / np.maximum(squares[:, :, None] - shared[1], 1e-6)) > RELATED + chance
 
     def log_bayes_factors(self, functions: Functions, prior: Array) -> Array:
-        """Return features x members, with NaN where a feature is unrelated to a member."""
-        mapped = self._span.transform(functions)
-        squares = np.vecdot(functions, functions)
-        scales = (squares > 1e-6) / np.sqrt(np.maximum(squares, 1e-6) / functions.shape[-1])
-        products = np.split(times(mapped, self._stacked) * scales[:, :, None], self._cuts, axis=2)
-        sizes = np.maximum(np.vecdot(mapped, mapped) * scales**2, 1e-6)[:, :, None]
-        # A category may follow a member by any one level, and a curve does so as a whole.
-        weights = (prior / prior.sum() if np.ptp(prior) else prior)[:, None] / sizes
-        shared = np.array([np.sum(np.square(own) * weights, axis=(1, 2)) for own in products[::2]]).T
-        widths = np.array([own.shape[2] for own in products[::2]])
-        chance = (weights * sizes).sum(axis=1) * widths / mapped.shape[-1]
-        related, factors = shared > RELATED + chance, np.full(shared.shape, np.nan)
-        near = np.flatnonzero(related.any(axis=1))
-        rest = self._span.outside(mapped[near]) * scales[near, :, None]
-        grams = (rest @ rest.mT).astype(np.float64)
-        variances = prior * (scales[near] > 0)
-        roots = np.sqrt(PRIOR_SIZE * variances / np.maximum(variances.sum(axis=1, keepdims=True), 1e-9))
-        scores = times(rest, self._residuals.main)
-        beside = _log_bayes_factor(grams, scores, roots, self._residuals.size) if scores.size else 0 * near
-        beside = np.where(beside > np.log(DECISIVE), beside, 0)
-        for place in np.flatnonzero(related.any(axis=0)):
-            which = np.flatnonzero(related[near, place])
-            own, scores = products[2 * place][near[which]], products[2 * place + 1][near[which]]
-            if scores.size:
-                instead = _log_bayes_factor(
-                    grams[which] + own @ own.mT, scores, roots[which], self._sizes[place]
-                )
-                factors[near[which], place] = instead - beside[which] * self._is_main[place]
+        """Return features x places, with NaN where a feature is unrelated to the one that has the place."""
+        mapped, squares = self._transform(functions), np.vecdot(functions, functions)
+        scales = ((squares > 1e-6) / np.sqrt(np.maximum(squares, 1e-6) / functions.shape[-1]))[:, :, None]
+        coordinates, whole = self._coordinates(mapped) * scales, grams(mapped) * scales * scales.mT
+        related = self._related(coordinates, whole.diagonal(axis1=1, axis2=2), prior)
+        related &= [len(place.instead) > 0 for place in self._places]
+        factors, (numbers, features) = np.full(related.shape, np.nan), related.T.nonzero()
+        if not len(features):
+            return factors
+        fitted, tables = coordinates[:, :, : self._fitted], []
+        for place, which in zip(self._places, related.T, strict=True):
+            if len(near := coordinates[which]):
+                parts = [times(near, one) for one in (place.own, place.absorbed, place.instead, place.beside)]
+                tables.append([one @ one.mT for one in parts])
+        own, absorbed, *scores = np.concatenate(tables, axis=1)
+        rest, variances = (
+            (whole - fitted @ fitted.mT)[features] - absorbed,
+            prior * (scales[features, :, 0] > 0),
+        )
+        instead, beside = _log_bayes_factor(
+            np.array([rest + own, rest]),
+            np.array(scores),
+            np.sqrt(PRIOR_SIZE * variances / np.maximum(variances.sum(axis=1, keepdims=True), 1e-9)),
+            np.array([(len(place.instead), len(place.beside)) for place in self._places])[numbers].T,
+            np.array([place.sizes for place in self._places])[numbers].T,
+        )
+        factors[features, numbers] = instead - np.where(beside > np.log(DECISIVE), beside, 0)
         return factors
 
 
-def log_bayes_factors(
-    on: Fits, fits: Sequence[AdditiveFit], members: Sequence[int], columns: Positions, results: Array
-) -> Array:
-    """Return members x columns: the evidence for each column, in place of each member, against neither.
+def log_bayes_factors(on: Fits, places: Sequence[Places], columns: Positions) -> Array:
+    """Return places x columns: the evidence for each column in each place, against an empty place.
+
+    The evidence is summed over the design's transforms, each of which has its own `places`.
 
     It is the marginal likelihood of a regression on the column's functions under a normal prior, as in
     SuSiE's single-effect regression (Wang, Sarkar, Carbonetto and Stephens, JRSS B 82, 2020). It is minus
@@ -91,7 +187,6 @@ def log_bayes_factors(
 
     Decisive evidence for a column even beside the member shows an effect of its own, and is taken off.
     """
-    places = [_Places(fit, members, results) for fit in fits]
 
     def work(functions: Functions, block: Block) -> Array:
         prior = np.ones(block.width)

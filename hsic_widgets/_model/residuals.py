@@ -30,7 +30,8 @@ class Residuals:
         own = span.transform(target)
         self.loadings, total = span.loadings(own), np.vecdot(own, own)
         self.total = total * (total > 1e-9 * np.vecdot(target, target))
-        self.mapped = less(own, self.loadings, span.axes) * (self.total > 0)[:, None]
+        self.mapped = less(own, self.loadings, span.axes)
+        self.mapped[self.total == 0] = 0
 
     @cached_property
     def fitted(self) -> Functions:
@@ -49,7 +50,7 @@ class Residuals:
     def main(self) -> Functions:
         if self.span.freedom < 3:
             return self.mapped[:0]
-        return whitener(self.mapped, self.total, EXHAUSTED) @ self.mapped
+        return np.dot(whitener(self.mapped, self.total, EXHAUSTED), self.mapped)
 
     @cached_property
     def each(self) -> Functions:
@@ -65,7 +66,7 @@ class Residuals:
 
     @cached_property
     def size(self) -> float:
-        return float(self.sizes(self.main).mean())
+        return float(self.sizes(self.main).sum()) / max(1, len(self.main))
 
     @cached_property
     def effective_rows(self) -> float:
@@ -87,10 +88,17 @@ class Residuals:
         """Return the textbook p-value of a sum of squared correlations with `count` residuals."""
         return beta_tail(trace, widths, count, sizes)
 
+    def _size_for_each(self, against: Functions, features: int) -> Array:
+        return np.full(features, self.size) if against is self.main else self.sizes(against)[:, 0]
+
     def guarded_tail(
-        self, functions: Functions, widths: Array, against: Functions, sizes: Array, exchangeable: bool
+        self, functions: Functions, widths: Array, against: Functions, exchangeable: bool
     ) -> Array:
-        """Return a p-value that also holds where a few rows decide, or where the variance is uneven."""
+        """Return a p-value that also holds where a few rows decide, or where the variance is uneven.
+
+        The features' orthonormal functions are tested `against` the main residuals, or one function each.
+        """
+        sizes = self._size_for_each(against, len(functions))
         p, span = permutation_tail(functions, widths, against, sizes), self.span
         if exchangeable:
             return p
@@ -132,9 +140,9 @@ class WorkingResiduals(Residuals):
         return chdtrc(np.maximum(widths, 1), trace * sizes)
 
     def guarded_tail(
-        self, functions: Functions, widths: Array, against: Functions, sizes: Array, exchangeable: bool
+        self, functions: Functions, widths: Array, against: Functions, exchangeable: bool
     ) -> Array:
-        scores = functions @ against.mT
+        scores, sizes = functions @ against.mT, self._size_for_each(against, len(functions))
         directions = unit(scores.mT @ functions)
         p = score_tail(
             directions[:, 0], widths, np.square(scores).sum(axis=(1, 2)) * sizes, self._skews, self._roots

@@ -10,8 +10,8 @@ from .._core.types import Array, Functions, Positions
 from .candidates import linked
 from .model import NOBODY, AdditiveFit
 from .residuals import Residuals
-from .shapes import least_kept, outcome, shape_tests
-from .span import grams, less, times, unit, whitener
+from .shapes import least_kept, outcome, shape_tests, traces
+from .span import COLLINEAR, grams, less, times, unit, whitener
 
 MAIN, SPREAD, ONE_CLASS, LATE, INTERACTION = range(5)
 RESULT = np.dtype(
@@ -35,7 +35,8 @@ RESULT = np.dtype(
 SIDE_SHARE = 0.05
 """The part of a feature's level that goes to its interactions, and again to all its other side tests."""
 GUARDED = 0.1
-"""The guards on a tail only raise a p-value, and cost most of the time, so larger p-values go without."""
+"""The guards on a tail only raise a p-value, and cost most of the time, so larger p-values go without. A
+search that asks only which features pass sets this bound at its own threshold."""
 DECIDED = 1e-12
 """A main test with a smaller p-value passes among any number of features, so the side tests are spared."""
 ONE_SIDED = 1.645
@@ -134,23 +135,22 @@ class Tested:
 
     def guarded(self, matrices: Array, which: Positions, against: Functions, exchangeable: bool) -> Array:
         """Return the p-value of one test of each of some features, from the rows themselves."""
-        widths, sizes = matrices.any(axis=-1).sum(axis=-1), self.residuals.sizes(against).mean(axis=-1)
-        matrices = matrices[:, matrices.any(axis=(0, 2))]
-        own = less(matrices @ self.mapped[which], matrices @ self.loadings[which], self.residuals.span.axes)
-        return self.residuals.guarded_tail(
-            own, widths, against, np.broadcast_to(sizes, len(which)), exchangeable
-        )
+        used = matrices.any(axis=-1)
+        matrices = matrices[:, used.any(axis=0)]
+        mapped = self.mapped if len(which) == len(self.mapped) else self.mapped[which]
+        own = less(matrices @ mapped, matrices @ self.loadings[which], self.residuals.span.axes)
+        return self.residuals.guarded_tail(own, used.sum(axis=1), against, exchangeable)
 
     def test(self, tests: Array, below: Array | float, exchangeable: bool) -> tuple[Array, Array]:
         """Return the combined p-value of some tests, and the share of the variance that they explain.
 
-        A p-value `below` that bound is raised by whatever factor the guards raise its best test's.
+        Only a p-value `below` that bound is guarded.
         """
-        p, best, p_best, explained = outcome(tests, self.products, self.residuals)
-        if len(near := np.flatnonzero(p < below)):
-            guarded = self.guarded(tests[near, best[near]], near, self.residuals.main, exchangeable)
-            p[near] = np.maximum(p[near], p[near] / p_best[near] * guarded)
-        return p, explained
+        found = outcome(*traces(tests, self.products), self.residuals)
+        if len(near := (found.p < below).nonzero()[0]):
+            guarded = self.guarded(tests[near, found.best[near]], near, self.residuals.main, exchangeable)
+            found.p[near] = found.raised(near, guarded)
+        return found.p, found.explained
 
 
 def _describe(results: Array, correlations: Array, first: int | None) -> None:
@@ -179,26 +179,28 @@ def _side_test(
     best = (squares.sum(axis=1) * sizes).argmax(axis=1)
     squares, widths = squares[np.arange(len(best)), :, best], curves.any(axis=-1).sum(axis=-1)
     # An interaction's norm falls when the span is removed, so its trace may be well above this one.
-    traces = np.minimum(
-        squares.sum(axis=1, dtype=np.float64) * (1.5 if side.kinds[0] == INTERACTION else 1), 1
-    )
+    most = np.minimum(squares.sum(axis=1, dtype=np.float64) * (1.5 if side.kinds[0] == INTERACTION else 1), 1)
     p = np.ones(len(best))
-    if len(near := np.flatnonzero((residuals.tail(traces, widths, 1, sizes[best]) < below) & (widths > 0))):
-        used, places = np.unique(best[near], return_inverse=True)
-        against = unit(residuals.span.outside(side.functions[used]), 1e-4)[places, None]
+    if len(near := ((residuals.tail(most, widths, 1, sizes[best]) < below) & (widths > 0)).nonzero()[0]):
+        against = side.functions[best[near], None]
+        if side.kinds[0] == INTERACTION:
+            loadings = side.products[best[near]] * residuals.span.signs
+            against = unit(less(against, loadings, residuals.span.axes), COLLINEAR)
         p[near] = tested.guarded(curves[near], near, against, exchangeable)
     return p, best, squares
 
 
-def score(functions: Functions, first: int | None, null: NullModel, sides: bool = True) -> Array:
+def score(
+    functions: Functions, first: int | None, null: NullModel, guarded: float, sides: bool = True
+) -> Array:
     """Return a `RESULT` for each feature. Its p-value is Bonferroni's over its main and side tests."""
     residuals, results = null.residuals, untested(len(functions))
     tested, count, freedom = Tested(functions, first, residuals), len(residuals.main), residuals.span.freedom
     share, own_sides = 1 - SIDE_SHARE * (1 + bool(null.fit.members)), len(null.others.kinds) + 1
-    p, effect = tested.test(tested.main, GUARDED, null.exchangeable)
+    p, effect = tested.test(tested.main, guarded, null.exchangeable)
     p /= share
     if first:  # If being missing follows the target, the rows with values are not exchangeable.
-        observed = tested.test(tested.main[:, :, first:], GUARDED, False)[0]
+        observed = tested.test(tested.main[:, :, first:], guarded, False)[0]
         results["p_observed"] = np.where(tested.main[:, -1, first].any(axis=1), observed, np.nan)
         squares = np.square(tested.main[:, -1] @ tested.products).sum(axis=2)
         results["by_missing"] = squares[:, 0] > squares.sum(axis=1) / 2
@@ -209,7 +211,7 @@ def score(functions: Functions, first: int | None, null: NullModel, sides: bool 
     is_open = p > DECIDED
     if tested.finer.any():
         share = SIDE_SHARE / own_sides
-        finer, more = tested.test(tested.finer, np.minimum(p, GUARDED) * share, null.exchangeable)
+        finer, more = tested.test(tested.finer, np.minimum(p, guarded) * share, null.exchangeable)
         plain[p <= finer / share, tested.main.shape[2] : -1] = 0
         effect, p = effect + more * (finer / share < p), np.minimum(p, finer / share)
     main_effect, widths = effect, tested.main[:, -1].any(axis=-1).sum(axis=-1)
@@ -220,7 +222,7 @@ def score(functions: Functions, first: int | None, null: NullModel, sides: bool 
             continue
         share = SIDE_SHARE / (own_sides if side is null.others else len(side.kinds))
         other, best, squares = _side_test(
-            tested, side, is_open * np.minimum(p, GUARDED) * share, null.exchangeable
+            tested, side, is_open * np.minimum(p, guarded) * share, null.exchangeable
         )
         other, more = other / share, (squares.sum(axis=1) - widths / freedom) / count
         wins = (other < np.minimum(p, 1)) & (more > 2 * main_effect) & (side.kinds[best] != ONE_CLASS)

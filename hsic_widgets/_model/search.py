@@ -16,7 +16,7 @@ from .._core.types import Array, Positions
 from .forward import forward, shortlist
 from .model import AdditiveFit
 from .multiplicity import Rule
-from .replacements import log_bayes_factors
+from .replacements import Places, log_bayes_factors
 from .scores import INTERACTION, MAIN
 from .tests import Tests
 
@@ -64,7 +64,7 @@ class Search:
 
     def _joining(self, members: list[int], columns: Positions, room: float) -> list[int]:
         """Return the likeliest column that passes, then the likeliest that still does, and so on."""
-        results = self.tests.scan(columns, members)
+        results = self.tests.passing(columns, members, self.rule)
         order = shortlist(self.tests, results)
         passing = np.count_nonzero(self.rule.passes(results["p"][order], len(members) + 1))
         if not passing or room < 2:
@@ -105,7 +105,7 @@ class Search:
         results = np.array([self.tests.of_member(member, members) for member in free])
         factors = on.remember(
             ("swaps", tuple(members), tuple(free), digest(columns), self.tests.count),
-            lambda: log_bayes_factors(on, on.fits(members), free, columns, results),
+            lambda: log_bayes_factors(on, [Places(fit, free, results) for fit in on.fits(members)], columns),
         )
         own, factors = np.nan_to_num(factors.diagonal(), neginf=np.inf), factors[:, len(free) :]
         gains, best = factors.max(axis=1) - own, columns[len(free) + factors.argmax(axis=1)]

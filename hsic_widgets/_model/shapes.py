@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._core.types import Array
+from .._core.types import Array, Positions
 from .basis import COSINES
 from .multiplicity import SMALLEST
 from .residuals import Residuals
@@ -31,10 +31,10 @@ def _orthonormal(grams: Array, least: Array, places: list[int]) -> Array:
     count, width = len(places), grams.shape[1]
     both = np.zeros((len(grams), count, count + width), dtype=np.float32)
     both[:, :, :count], both[:, :, count:] = grams.take(places, 1).take(places, 2), np.eye(width)[places]
-    for a, place in enumerate(places):
-        row = both[:, a]
-        row *= ((row[:, a] > least[:, place]) / np.sqrt(np.maximum(row[:, a], 1e-30)))[:, None]
-        both[:, a + 1 :] -= row[:, a + 1 : count, None] * row[:, None]
+    for a, floor in enumerate(least.T[places, :, None, None]):
+        row, pivot = both[:, a : a + 1], both[:, a : a + 1, a : a + 1]
+        row /= np.sqrt(np.where(pivot > floor, pivot, np.inf))
+        both[:, a + 1 :] -= row[:, :, a + 1 : count].mT * row
     return both[:, :, count:]
 
 
@@ -64,16 +64,29 @@ class Outcome(NamedTuple):
     p_best: Array
     explained: Array
 
+    def raised(self, which: Positions, guarded: Array) -> Array:
+        """Return some combined p-values, raised by whatever factor the guards raise their best test's."""
+        return np.maximum(self.p[which], self.p[which] / self.p_best[which] * guarded)
 
-def outcome(tests: Array, products: Array, residuals: Residuals) -> Outcome:
+
+def traces(tests: Array, products: Array) -> tuple[Array, Array]:
     """Apply tests to their functions' `products` with orthonormal residuals.
 
-    The p-values are combined by their weighted harmonic mean (Wilson, PNAS, 2019). In the tail that is a
-    p-value itself, however the tests are correlated.
+    Return each test's sum of squared correlations, and its degrees of freedom.
     """
-    traces = np.square(tests @ products[:, None], dtype=np.float64).sum(axis=(2, 3))
-    widths, count = tests.any(axis=-1).sum(axis=-1), max(1, products.shape[-1])
+    squares = np.square(tests @ products[:, None], dtype=np.float64)
+    return squares.sum(axis=(2, 3)), tests.any(axis=-1).sum(axis=-1)
+
+
+def outcome(traces: Array, widths: Array, residuals: Residuals) -> Outcome:
+    """Combine each feature's tests by the weighted harmonic mean of their p-values (Wilson, PNAS, 2019).
+
+    In the tail that is a p-value itself, however the tests are correlated.
+    """
+    count = len(residuals.main)
     p = np.where(widths > 0, np.maximum(residuals.tail(traces, widths, count, residuals.size), SMALLEST), 1)
     evidence = (SHARES if p.shape[1] > 1 else 1) / p
     best, explained = evidence.argmax(axis=1), traces / count - widths / residuals.span.freedom
-    return Outcome(1 / evidence.sum(axis=1), best, p[np.arange(len(p)), best], explained.max(axis=1).clip(0))
+    return Outcome(
+        1 / evidence.sum(axis=1), best, p[np.arange(len(p)), best], explained.max(axis=1, initial=0)
+    )

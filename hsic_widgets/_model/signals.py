@@ -7,7 +7,6 @@ locating only: it would cost the confirmation its power where the target truly f
 """
 
 from collections.abc import Sequence
-from itertools import repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -15,12 +14,8 @@ import numpy as np
 from .._core.cache import digest
 from .._core.types import Array, Positions
 from .fits import Fits
-from .model import AdditiveFit
-from .random_effects import RATIOS, deviances, whitened
-from .replacements import DECISIVE, log_bayes_factors
-from .residuals import Residuals
+from .replacements import DECISIVE, Places, log_bayes_factors
 from .tests import Tests
-from .whitening import Spectrum
 
 LEAST_SHARED = 1
 """A pick that shares less than one column's worth of variance with all the others follows no pattern."""
@@ -36,45 +31,30 @@ class Signal(NamedTuple):
     located: bool
 
 
-def _ratio(fit: AdditiveFit, member: int, spectrum: Spectrum) -> float:
-    """Fit the background without a member, which would soak up any pattern that it follows. It must pay
-    Akaike's penalty."""
-    if not len(spectrum[1]):
-        return 0.0
-    # Every other ratio is fine enough, and lets more members share one whitened fit.
-    smaller = fit.without([member])
-    table = deviances(smaller.span, Residuals(smaller.span, fit.linearised.target).main, spectrum)[::2]
-    return float(RATIOS[::2][table.argmin()]) if table.min() < -2 else 0.0
-
-
 def _on(tests: Tests, on: Fits, members: list[int], results: Array) -> tuple[Signal, ...]:
-    fits, nearby, found = on.fits(members), dict(zip(members, tests.neighbours(members), strict=True)), {}
+    fits, nearby, found = on.fits(members), dict(zip(members, tests.neighbours(members), strict=True)), []
     if not any(len(one.columns) or one.shared > LEAST_SHARED for one in nearby.values()):
         return tuple(Signal(one.columns, True) for one in nearby.values())
     sharing = [member for member in members if nearby[member].shared > LEAST_SHARED]
-    spectra = [fit.transform.spectrum(on.shared_kernel) for fit in fits] if sharing else []
-    ratios = [
-        tuple(map(_ratio, fits, repeat(member), spectra)) if member in sharing else () for member in members
+    places = [
+        Places(fit, members, results, fit.transform.spectrum(on.shared_kernel) if sharing else None, sharing)
+        for fit in fits
     ]
-    ratios = [own if any(own) else () for own in ratios]
-    for shared in dict.fromkeys(ratios):
-        places = [place for place, own in enumerate(ratios) if own == shared]
-        alike = [members[place] for place in places]
-        columns = np.unique(np.concatenate([alike, *(nearby[member].columns for member in alike)]))
-        under = [
-            fit.under(whitened(fit.transform, spectra[k], shared[k])) if shared else fit
-            for k, fit in enumerate(fits)
-        ]
-        for member, row in zip(
-            alike, log_bayes_factors(on, under, alike, columns, results[places]), strict=True
-        ):
-            own = row[columns == member]
-            close = np.flatnonzero((row > own - np.log(DECISIVE)) & ~np.isin(columns, members))
-            close = close[np.argsort(-row[close], kind="stable")]
-            log_odds = np.logaddexp.reduce([*own, *row[close]]) + np.log(EXPECTED_EFFECTS / tests.count)
-            located = len(close) <= MOST_RIVALS and (log_odds > 0 or not shared)
-            found[member] = Signal(columns[close[:MOST_RIVALS]], bool(located))
-    return tuple(found[member] for member in members)
+    columns = np.unique(np.concatenate([members, *(one.columns for one in nearby.values())]))
+    has_background, is_other = (
+        np.any([one.has_background for one in places], axis=0),
+        ~np.isin(columns, members),
+    )
+    for member, row, shared in zip(
+        members, log_bayes_factors(on, places, columns), has_background, strict=True
+    ):
+        own = row[columns == member]
+        close = np.flatnonzero((row > own - np.log(DECISIVE)) & is_other)
+        close = close[np.argsort(-row[close], kind="stable")]
+        log_odds = np.logaddexp.reduce([*own, *row[close]]) + np.log(EXPECTED_EFFECTS / tests.count)
+        located = len(close) <= MOST_RIVALS and (log_odds > 0 or not shared)
+        found.append(Signal(columns[close[:MOST_RIVALS]], bool(located)))
+    return tuple(found)
 
 
 def signals(tests: Tests, confirmed: Sequence[int]) -> dict[int, Signal]:

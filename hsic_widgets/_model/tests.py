@@ -1,6 +1,7 @@
 """The tests of a design's features and pairs, each on as many of the rows as it needs and can afford."""
 
 from collections.abc import Callable, Hashable, Sequence
+from functools import partial
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from .fits import NO_PAIRS, Fits, Pairs
 from .multiplicity import SMALLEST, Rule
 from .neighbours import Neighbours, neighbours
 from .response import TESTED_CLASSES
-from .scores import untested
+from .scores import GUARDED, untested
 
 FULL_ROWS = 250_000
 """A few features are tested on up to this many rows, which shows an effect of 0.01% of the variance. At a
@@ -30,6 +31,8 @@ ROUGH_PASSES, NEAR = 2, 20
 """A rough fit has so many passes of candidate terms. Within this factor of passing, a feature gets all."""
 SHORTLIST = 16
 """So many of the likeliest features of a scan are tested closely."""
+FEW_FEATURES = 128
+"""With no more than this, all are tested closely."""
 SUSPECT = 0.75
 """A regression leaves less than this of a target that its features determine, unless many act only
 together."""
@@ -120,11 +123,17 @@ class Tests:
         return results
 
     def _on_sample(
-        self, fits: Fits, columns: Positions, given: Sequence[int], fine: bool, without: Sequence[int] = ()
+        self,
+        fits: Fits,
+        columns: Positions,
+        given: Sequence[int],
+        fine: bool,
+        without: Sequence[int] = (),
+        guarded: float = GUARDED,
     ) -> Array:
         if not len(columns) or self.determines(given, without):
             return untested(len(columns))
-        return fits.test(columns, given, fine, without)
+        return fits.test(columns, given, fine, without, guarded)
 
     def test(
         self,
@@ -140,8 +149,8 @@ class Tests:
             results = self._on_sample(on, tested, given, True, without)
             if on.rows.n < self.full_rows:
                 results["settled"] = settled = self.rule(SETTLED).passes(results["p"])
-                if not settled.all():
-                    results[~settled] = self._closely(tested[~settled], given, without)
+                if (is_open := ~settled & ~np.isin(tested, [*{*given} - {*without}])).any():
+                    results[is_open] = self._closely(tested[is_open], given, without)
             return results
 
         rows = self.pilot_rows if fits is None else fits.rows.n
@@ -164,13 +173,25 @@ class Tests:
         """Test one of the `given` features, given the others."""
         return self.test([column], given, without=[column])[0]
 
+    def passing(self, columns: Positions, given: Sequence[int], rule: Rule) -> Array:
+        """Scan for the features that pass a rule. The others' p-values may be too small to report.
+
+        Where a scan shortlists features for closer tests, the order of all matters, and so do their guards.
+        """
+        is_close = len(self.columns) == len(columns) <= FEW_FEATURES and self.pilot_rows == self.design.n
+        if not is_close or rule.is_fdr or self.design.held:
+            return self.scan(columns, given)
+        guarded = max(rule.threshold(), GUARDED / self.count)  # The usual levels then share their results.
+        compute = partial(self._on_sample, self.full, columns, given, True, (), guarded)
+        return self._remember(("passing", digest(columns), frozenset(given), guarded), compute)
+
     def scan(self, columns: Positions, given: Sequence[int], fits: Fits | None = None) -> Array:
         """Test any number of features, and then the likeliest closely. Any that is given is left untested."""
         is_part = len(columns) < len(self.columns)
 
         def compute() -> Array:
             results, others = untested(len(columns)), np.flatnonzero(~np.isin(columns, given))
-            is_few = len(others) <= (2 if is_part or self.design.held else 8) * SHORTLIST
+            is_few = len(others) <= (2 * SHORTLIST if is_part or self.design.held else FEW_FEATURES)
             if not is_few:
                 results = self._on_sample(fits or self.screening, columns, given, False)
                 others = np.sort(likeliest(results, SHORTLIST))
@@ -178,6 +199,8 @@ class Tests:
                 for place, column in zip(others.tolist(), columns[others].tolist(), strict=True):
                     results[place] = self.test([column], given, fits)[0]
                 return results
+            elif len(others):  # With the given ones too, so that each scan finds their functions cached.
+                return self.test(columns, given, fits)
             results[others] = self.test(columns[others], given, fits)
             return results
 

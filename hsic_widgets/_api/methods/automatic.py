@@ -57,7 +57,7 @@ def _undecided(question: Question, confirmed: list[int], columns: Positions) -> 
 
     The likeliest come first. A rival of a confirmed feature is left out, since it is reported with that one.
     """
-    alone, given = (question.tests.scan(columns, model) for model in ([], confirmed))
+    alone, given = (question.tests.passing(columns, model, question.rule) for model in ([], confirmed))
     is_open = question.rule.passes(alone["p"], len(confirmed)) & ~np.isin(
         columns, [*confirmed, *question.kept]
     )
@@ -73,7 +73,7 @@ def _proposals(question: Question, least: int, undecided: Positions) -> Position
 
     There is no need to go on once it has the `least` size, and holds all the `undecided` columns.
     """
-    proposed, alone = question.kept, question.tests.scan(question.columns, [])["p"]
+    proposed, alone = question.kept, question.tests.passing(question.columns, [], question.rule)["p"]
     explained = question.problem.refit(proposed).gain
     for size in range(len(proposed) + 1, len(proposed) + MOST + 1):
         if size > least and np.isin(undecided, proposed).all():

@@ -19,6 +19,7 @@ from ..._core.cache import Cache
 from ..._core.labels import listing
 from ..._core.options import SolveOptions
 from ..._core.types import Array
+from ..._core.work import spans
 from ..._data.design.design import Design
 from .gram import Device, Sizes
 from .independence import Independence
@@ -29,6 +30,8 @@ EXPLAINED_AWAY = 1e-3
 
 What is left of it is then only a hundred times its rounding.
 """
+STRIP = 32
+"""Among more columns than this, Q is computed in strips, which leave out most of one triangle."""
 
 
 class TargetSizes(NamedTuple):
@@ -75,9 +78,12 @@ class Hsic:
         return values / self.norms(np.array(columns))[:, None] / self.norms(features)
 
     def among(self, columns: Array) -> Array:
-        """Return Q among some columns, made exactly symmetric."""
-        q = self.redundancy(columns.tolist(), columns) if len(columns) else np.empty((0, 0))
-        q = (q + q.T) / 2
+        """Return Q among some columns. Each pair's value is the one in the later column's row."""
+        order, q = np.argsort(columns), np.zeros((len(columns), len(columns)))
+        for strip in spans(len(order), STRIP):
+            own, earlier = order[strip], order[: strip.stop]
+            q[own[:, None], earlier] = self.redundancy(columns[own].tolist(), columns[earlier])
+        q = np.where(columns[:, None] > columns, q, q.T)
         np.fill_diagonal(q, 1)
         return q
 

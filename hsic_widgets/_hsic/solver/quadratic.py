@@ -153,9 +153,12 @@ def losses(q: Array, c: Array, signed: bool) -> Array:
     steps, lost = weights[active] / inverse.diagonal()[:, None], np.zeros(len(c))
     lost[active] = np.vecdot(weights[active], steps)
     # That holds unless a weight would turn negative, or a member without one would take over.
-    is_exact = np.full(len(active), len(active) == len(c))
+    idle, is_exact = np.flatnonzero(~weights.any(axis=1)), np.full(len(active), len(active) == len(c))
     if not signed:
-        is_exact &= ((weights[active, 0] >= inverse * steps) | np.eye(len(active), dtype=bool)).all(axis=1)
+        refitted = weights[active, 0] - inverse * steps
+        np.fill_diagonal(refitted, 0)
+        slopes = c[idle, 0] - refitted @ q[np.ix_(active, idle)]
+        is_exact = (refitted >= 0).all(axis=1) & (slopes <= 0).all(axis=1)
     for member in active[~is_exact]:
         rest = np.delete(np.arange(len(c)), member)
         lost[member] = max(0.0, gain - best_weights(q[np.ix_(rest, rest)], c[rest], signed)[1])

@@ -10,6 +10,7 @@ from itertools import pairwise
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
+from scipy.linalg import lapack
 from scipy.sparse import csr_array
 from scipy.special import fdtrc
 
@@ -124,7 +125,8 @@ class Fit:
         self._prior = np.maximum(self.penalties, self._ridge * (self.penalties == 0))
         self._prior[0] = 0
         self._prior = np.maximum(self._prior, LEAST_PENALTY * max(information.diagonal().max(), 1))
-        self.inverse = np.linalg.inv(information + np.diag(self._prior))
+        root = lapack.dtrtri(np.linalg.cholesky(information + np.diag(self._prior)).T)[0]
+        self.inverse = root @ root.T
         self.used = 1 - self.inverse.diagonal() * self._prior
         """Each coefficient's effective degrees of freedom."""
         slope = slope - self._prior * self.coefficients

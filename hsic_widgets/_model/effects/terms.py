@@ -80,7 +80,7 @@ class Variable:
     def nbytes(self) -> int:
         return self.codes.nbytes + 16 * self.values.nbytes
 
-    @property
+    @cached_property
     def count(self) -> int:
         """The number of values, apart from missing."""
         return len(self.values) - bool(np.isnan(self.values[-1]))
@@ -156,11 +156,10 @@ class Variable:
         line, bends = self._number
         return np.vstack([line, self._indicators(np.arange(max(self.count, 1), len(self.values))), bends])
 
-    @cached_property
-    def _factors(self) -> Array:
+    def _factors(self, most: int | None) -> Array:
         is_smooth = not self.is_category and self.count > 2
         if is_smooth:  # The first bend is nearly the line again.
-            table = np.delete(self.table, self.fixed, 0)[:PRODUCTS]
+            table = self.table[[k for k in range(len(self.table)) if k != self.fixed][:most]]
             table[0] = self._scaled(table[:1, self.trimmed[: self.count]])[0]
         else:
             table = self._indicators(np.argsort(-self.masses, kind="stable")[1:PAIRED_CATEGORIES])
@@ -169,16 +168,19 @@ class Variable:
         table = axes.T[np.abs(triangle.diagonal()) > 1e-6] / np.sqrt(np.maximum(self.masses, 1e-300))
         return table / np.arange(len(table)).clip(1)[:, None] ** is_smooth
 
-    @property
+    @cached_property
     def stiff(self) -> Array:
         """The table of the commonest levels, or of a number's line and its smoothest bends."""
-        return self._factors if self.is_category else self._factors[: self.fixed + STIFF - 1]
+        return self._factors(None if self.is_category else self.fixed + STIFF - 1)
+
+    @cached_property
+    def _supple(self) -> Array:
+        return self._factors(PRODUCTS)
 
     def factors(self, partner: "Variable") -> Array:
         """Return the table of the functions that interact with a partner's. Beside a flag they are many."""
-        return self._factors[
-            : max(len(self.stiff), PRODUCTS // max(len(partner.stiff), 1) * (len(partner.stiff) < STIFF))
-        ]
+        most = PRODUCTS // max(len(partner.stiff), 1) * (len(partner.stiff) < STIFF)
+        return self._supple[:most] if most > len(self.stiff) else self.stiff
 
     @property
     def ends(self) -> int:
@@ -214,7 +216,7 @@ def products(first: Functions, second: Functions) -> Functions:
 def gram(functions: Functions, weights: Array) -> Array:
     """Return the functions' weighted products, a block of rows at a time so as not to copy them all."""
     total, roots = np.zeros((len(functions), len(functions))), np.sqrt(weights)
-    for rows in spans(len(roots), 2048):
+    for rows in spans(len(roots), 512):
         block = functions[:, rows] * roots[rows]
         total += block @ block.T
     return total
