@@ -5,6 +5,7 @@ from collections.abc import Container, Iterator, Sequence
 import numpy as np
 
 from .._checks.notes import table_notes
+from .._core.options import LEVEL
 from .._core.types import Positions
 from .._data.design.design import Design
 from .._model import neighbours
@@ -61,7 +62,7 @@ def untestable(tests: Tests, columns: Positions, given: Sequence[int]) -> Positi
     """Return those that cannot be tested, unless that is for want of anything left to explain."""
     if tests.determines(given):
         return columns[:0]
-    return columns[np.isnan(tests.scan(columns, given)["p"]) & ~np.isin(columns, given)]
+    return columns[np.isnan(tests.passing(columns, given, tests.rule(LEVEL))["p"]) & ~np.isin(columns, given)]
 
 
 def on_untested(tests: Tests, untested: Positions, given: Sequence[int]) -> Iterator[str]:

@@ -16,8 +16,9 @@ from .._core.pairs import LEADING, affordable
 from .._core.types import Array, Functions, Positions
 from .basis import Terms, cosines, indicators, standardised
 from .model import AdditiveFit, TermSet
+from .products import times
 from .residuals import Residuals
-from .span import COLLINEAR, times, unit
+from .span import COLLINEAR, unit
 
 TERM_LEVEL = 0.01
 """A term joins at this level, divided by how many times wider its search was than a member's finer curves."""
@@ -36,28 +37,28 @@ PASSES = 8
 LINK_COSINES = 4
 
 
-def _spread(fit: AdditiveFit, residuals: Residuals) -> Functions:
+def _sizes(fit: AdditiveFit, residuals: Residuals) -> Functions:
     """Return the residuals' sizes, which a term may follow as it may the residuals themselves."""
-    return residuals.beside(np.abs(residuals.by_row[fit.response.spread]))
+    return np.abs(residuals.by_row[fit.response.spread])
 
 
-def _chosen(nominees: Functions, levels: Array, residuals: Residuals, spread: Functions) -> Positions:
+def _chosen(tested: Functions, levels: Array, residuals: Residuals, spread: Functions) -> Positions:
     """Choose terms one at a time by their score chi-square, each given those before it.
 
-    Return their places. With several residuals a term's statistic is their mean:
-    many classes always leave some term that a joint test would admit.
+    The terms and the `spread` are unit functions outside the fit. Return the places of those chosen. With
+    several residuals a term's statistic is their mean: many classes always leave some term that a joint test
+    would admit.
     """
-    if not len(nominees):
+    if not len(tested):
         return np.empty(0, np.intp)
     sides = [side for side in (residuals.main * residuals.dispersion**0.5, spread) if side.any()]
-    tested = residuals.beside(nominees)
-    gram, squares = times(tested, tested).astype(np.float64), np.square(tested)
+    gram, squares = (tested @ tested.T).astype(np.float64), np.square(tested)
     products = [times(tested, side).astype(np.float64) for side in sides]
     # A term must pass on the larger of the usual and the sandwich variance, so as not to fit a few rows.
     needed = np.outer([len(side) for side in sides], chdtri(1, levels)) / residuals.span.freedom
     inflations = np.maximum(1, [squares @ np.square(side).mean(axis=0) * tested.shape[1] for side in sides])
     chosen: list[int] = []
-    while len(chosen) < min(len(nominees), residuals.span.freedom / 8):
+    while len(chosen) < min(len(tested), residuals.span.freedom / 8):
         remaining = np.where(gram.diagonal() > 10 * COLLINEAR, gram.diagonal(), np.inf)
         ratios = np.array([np.vecdot(one, one) for one in products]) / needed / remaining
         ratios = np.max(ratios, axis=0, where=ratios > inflations, initial=0)
@@ -82,9 +83,12 @@ def linked(fit: AdditiveFit) -> Residuals:
     fitted = residuals.fitted[:LEADING]
     scores = standardised(fitted[: len(residuals.main)])
     curves = cosines(ndtr(scores / 1.5) - 0.5, LINK_COSINES).reshape(-1, scores.shape[1])
-    curves = np.vstack([np.square(scores.clip(-4, 4)), curves])
-    chosen = _chosen(curves, np.full(len(curves), TERM_LEVEL), residuals, _spread(fit, residuals))
-    return Residuals(fit.span.plus(curves[chosen]), fit.target) if len(chosen) else residuals
+    count = len(scores) + len(curves)
+    rest = residuals.span.rest(np.vstack([np.square(scores.clip(-4, 4)), curves, _sizes(fit, residuals)]))
+    units = rest.units
+    if not len(chosen := _chosen(units[:count], np.full(count, TERM_LEVEL), residuals, units[count:])):
+        return residuals
+    return Residuals(residuals.span.plus(rest.take(chosen), is_last=True), fit.target, residuals)
 
 
 def _are_steps(terms: TermSet) -> Array:
@@ -212,7 +216,7 @@ def _bent(fit: AdditiveFit) -> AdditiveFit:
     bends = TermSet.joined(TermSet.of(own.bends, member) for member, own in fit.members.items())
     if not len(bends.owners) or not len((residuals := fit.residuals).main):
         return fit
-    squares = np.square(times(residuals.beside(bends.functions), residuals.main)).sum(axis=1)
+    squares = np.square(times(residuals.span.rest(bends.functions).units, residuals.main)).sum(axis=1)
     owners = np.unique(bends.owners[:, 0], return_inverse=True)[1]
     p = residuals.tail(np.bincount(owners, squares), np.bincount(owners), len(residuals.main), residuals.size)
     return fit.plus(bends.take(p[owners] < TERM_LEVEL)) if p.min() < TERM_LEVEL else fit
@@ -234,13 +238,14 @@ def grown(fit: AdditiveFit, passes: int = PASSES) -> AdditiveFit:
         residuals = linked(fit) if number else fit.residuals
         if not (count := len(residuals.main)) or residuals.span.freedom < 8:
             break
-        spread = _spread(fit, residuals)
+        spread = residuals.span.rest(_sizes(fit, residuals)).units
         pulled = _pulled(residuals, np.vstack([residuals.main, spread]))
         weights = 1 / np.repeat([count, len(spread)], [count, len(spread)])
         nominees, levels = dictionary.nominees(pulled, weights, NOMINATED, PROMISING)
         if not number:
             nominees, levels = TermSet.joined([nominees, followed[0]]), np.append(levels, followed[1])
-        terms = nominees.take(_chosen(nominees.functions, levels, residuals, spread))
+        tested = residuals.span.rest(nominees.functions).units
+        terms = nominees.take(_chosen(tested, levels, residuals, spread))
         dictionary.note(terms)
         # Levels cost far more than a curve, and crossed levels more again, so each waits for the cheaper.
         if number or not len(terms.owners):

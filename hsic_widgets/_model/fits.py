@@ -39,7 +39,7 @@ from .whitening import Transform, clusters_of, sums, transforms
 T = TypeVar("T")
 LISTED_PAIRS = 100
 KEPT_ROWS = 2**15
-"""On more rows a few features' terms would push the fit itself out of the cache."""
+"""On more rows a few features' functions would push the fit itself out of the cache."""
 
 
 class Pairs(NamedTuple):
@@ -204,7 +204,7 @@ class Fits:
     ) -> Array:
         """Apply `work` to the columns' functions, with `count` cosines, and join its rows in their order."""
         basis, key = self.basis, digest(columns)
-        is_kept = line and basis.is_small(columns)
+        is_kept = line and basis.is_small(columns) and basis.n <= KEPT_ROWS
         blocks = list(basis.blocks(columns, count, line))
 
         def one(number: int) -> Array:

@@ -8,9 +8,9 @@ from .._core.types import Array, Functions, Positions
 from .basis import COSINES, Block
 from .fits import Fits
 from .multiplicity import SMALLEST, Rule, best_transform
+from .products import grams, times
 from .residuals import EXHAUSTED, Residuals
 from .shapes import LINE, SHARES, Outcome, least_kept, outcome, shape_tests, traces
-from .span import grams, times
 from .tests import Tests, likeliest
 
 LEAST, CELLS = 32, 2**19
@@ -33,15 +33,18 @@ class _Products:
         self._firsts = [block.first for block in blocks]
         self._places = [(k, place) for k, block in enumerate(blocks) for place in range(len(block.places))]
         for mapped in map(span.transform, functions):
-            loadings, whole = times(mapped, span.axes), grams(mapped)
+            loadings, whole = span.axes.times(mapped), grams(mapped)
             gram, least = whole - loadings @ loadings.mT, least_kept(whole, mapped.shape[-1])
             self._blocks.append((mapped, gram, times(mapped, self._main), least))
 
     def join(self, terms: Functions) -> None:
         """Take the new axes out of every product, with one pass over the features' functions."""
         span = self.residuals.span.plus(terms)
-        axes = span.axes[len(self.residuals.span.axes) :]
-        self.residuals, explained = Residuals(span, self.residuals.target), axes @ self._main.T
+        axes = span.axes.latest(len(span.axes) - len(self.residuals.span.axes))
+        self.residuals, explained = (
+            Residuals(span, self.residuals.target, self.residuals),
+            axes @ self._main.T,
+        )
         self._left -= explained.T @ explained
         for mapped, gram, scores, _ in self._blocks:
             loadings = times(mapped, axes)

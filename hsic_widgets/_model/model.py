@@ -19,7 +19,7 @@ from .likelihoods import Counts, fitted_risks
 from .random_effects import with_random_effect
 from .residuals import EXHAUSTED, Residuals, WorkingResiduals
 from .response import Response
-from .span import COLLINEAR, Span, sizes_of, times, unit
+from .span import COLLINEAR, Span, sizes_of, unit
 from .whitening import Transform
 
 NOBODY, TIME = -1, -2
@@ -93,7 +93,7 @@ class AdditiveFit:
         functions, owners = TermSet.joined(self.terms)
         mapped = self.transform(functions)
         scales = np.sqrt(np.maximum(sizes_of(functions, mapped), 1e-30))[:, None]
-        own = (times(mapped, self.span.axes) / scales).astype(np.float64)
+        own = (self.span.axes.times(mapped) / scales).astype(np.float64)
         return own, np.linalg.solve(own.T @ own + 1e-9 * np.eye(own.shape[1]), own.T).T, owners
 
     @cached_property

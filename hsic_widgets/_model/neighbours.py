@@ -13,7 +13,8 @@ from .._core.types import Array, Functions, Positions
 from .._core.work import spread
 from .._data.design.design import Design
 from .basis import Basis, Block
-from .span import times, unit
+from .products import times
+from .span import unit
 
 MOST = 256
 """More than any signal lists, so that a longer one is seen to be too long."""

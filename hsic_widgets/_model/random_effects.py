@@ -105,7 +105,7 @@ def with_random_effect(span: Span, residuals: Functions) -> Transform:
     """Whiten the span's transform for its next random effect, with the likeliest kernel and ratio."""
 
     def of_kernel(axes: Functions, variances: Array) -> Array:
-        loadings, roots = axes @ span.axes.T, np.sqrt(variances)[:, None]
+        loadings, roots = span.axes.times(axes), np.sqrt(variances)[:, None]
         outside = np.eye(len(axes)) - loadings * span.signs @ loadings.T
         return deviances(roots * outside * roots.T, roots * (axes @ residuals.T), span.freedom)
 

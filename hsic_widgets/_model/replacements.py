@@ -13,10 +13,11 @@ from .._core.types import Array, Functions, Positions
 from .basis import PRIOR_SHAPE, Block
 from .fits import Fits
 from .model import AdditiveFit
+from .products import grams, times
 from .random_effects import RATIOS, deviances
 from .residuals import EXHAUSTED
 from .scores import MAIN, NullModel
-from .span import grams, times, whitener
+from .span import whitener
 from .whitening import Spectrum
 
 PRIOR_SIZE = 0.15
@@ -90,8 +91,8 @@ class Places:
         sharing: Collection[int] = (),
     ) -> None:
         span, residuals = fit.span, fit.linearised
-        self._transform, self._fitted = fit.transform, len(span.axes)
-        axes, variances = background or (span.axes[:0], np.empty(0))
+        self._transform, self._fitted, self._rows = fit.transform, len(span.axes), residuals.mapped.shape[1]
+        axes, variances = background or (residuals.mapped[:0], np.empty(0))
         sides = {
             member: NullModel(fit.without([member]), True).side(result["kind"], result["partner"])
             for member, result in zip(members, results, strict=True)
@@ -99,7 +100,7 @@ class Places:
         }
         extras = np.vstack([residuals.mapped, axes, *sides.values()])
         rest = span.outside(span.outside(extras))
-        self._axes = np.vstack([span.axes, whitener(rest, np.vecdot(extras, extras), 1e-7) @ rest])
+        self._axes = span.axes.plus(whitener(rest, np.vecdot(extras, extras), 1e-7) @ rest)
         kernel, left = (
             self._coordinates(axes) * np.sqrt(variances)[:, None],
             self._coordinates(residuals.mapped),
@@ -115,7 +116,7 @@ class Places:
             is_shared = len(kernel) and member in sharing and freedom >= 3
             ratio = _background_ratio(without, instead, freedom) if is_shared else 0.0
             instead = self._coordinates(sides[member]) if member in sides else instead
-            efficiency = fit.transform.efficiency(instead.astype(np.float32) @ self._axes)
+            efficiency = fit.transform.efficiency(self._axes.combined(instead.astype(np.float32)))
             size = max(0, freedom) * efficiency.sum() / max(1, len(instead))
             alone, absorbed = _absorbed(without, ratio), _absorbed(kernel * is_outside, ratio)
             # A column's own effect is sought in the mean, so it is no part of a side test's comparison.
@@ -127,7 +128,7 @@ class Places:
             )
 
     def _coordinates(self, mapped: Functions) -> Array:
-        return times(mapped, self._axes).astype(np.float64)
+        return self._axes.times(mapped).astype(np.float64)
 
     @property
     def has_background(self) -> Array:
@@ -141,7 +142,7 @@ class Places:
             shared.append(np.square(times(coordinates, np.vstack(parts))) @ owners)
         # A category may follow a feature by any one level, and a curve does so as a whole.
         weights = prior / prior.sum() if np.ptp(prior) else prior
-        chance = weights.sum() * np.array([len(place.own) for place in places]) / self._axes.shape[1]
+        chance = weights.sum() * np.array([len(place.own) for place in places]) / self._rows
         return weights @ (shared[0] / np.maximum(squares[:, :, None] - shared[1], 1e-6)) > RELATED + chance
 
     def log_bayes_factors(self, functions: Functions, prior: Array) -> Array:

@@ -7,8 +7,9 @@ from scipy.special import chdtrc
 
 from .._core.types import Array, Functions
 from .likelihoods import Counts
+from .products import less, times
 from .pvalues import beta_tail, permutation_tail, sandwich_tail, score_tail
-from .span import COLLINEAR, Span, less, sizes_of, unit, whitener
+from .span import Span, unit, whitener
 from .whitening import Transform
 
 EXHAUSTED = 1e-5
@@ -25,17 +26,28 @@ class Residuals:
     dispersion = 1.0
     """The residuals' mean square over the variance that the tests assume. Least squares assumes that one."""
 
-    def __init__(self, span: Span, target: Functions) -> None:
+    def __init__(self, span: Span, target: Functions, earlier: "Residuals | None" = None) -> None:
+        """`earlier` are the same target's residuals before the span's latest functions were added."""
         self.span, self.target = span, target
+        self.total: Array
+        self.loadings: Array
+        self.mapped: Functions
+        if earlier is not None:
+            axes = span.axes.latest(len(span.signs) - len(earlier.span.signs))
+            more, self.total = times(earlier.mapped, axes), earlier.total
+            self.loadings, self.mapped = np.hstack([earlier.loadings, more]), less(earlier.mapped, more, axes)
+            return
         own = span.transform(target)
         self.loadings, total = span.loadings(own), np.vecdot(own, own)
         self.total = total * (total > 1e-9 * np.vecdot(target, target))
-        self.mapped = less(own, self.loadings, span.axes)
+        self.mapped = span.axes.taken_from(own, self.loadings)
         self.mapped[self.total == 0] = 0
 
     @cached_property
     def fitted(self) -> Functions:
-        return self.loadings @ self.span.sources
+        if self.span.transform.is_identity:
+            return self.target - self.mapped
+        return self.span.sources.combined(self.loadings)
 
     @cached_property
     def by_row(self) -> Functions:
@@ -78,11 +90,6 @@ class Residuals:
         """About how many independent observations there are."""
         clusters = self.span.transform.by_cluster
         return min(self.size, 3 * self.effective_rows) if clusters is None else clusters.shape[0]
-
-    def beside(self, functions: Functions) -> Functions:
-        """Map other functions of the rows and remove the span. Each gets norm 1, or 0 if nothing is left."""
-        mapped = self.span.transform(functions)
-        return unit(self.span.outside(mapped), COLLINEAR * sizes_of(functions, mapped))
 
     def tail(self, trace: Array, widths: Array, count: int, sizes: Array | float) -> Array:
         """Return the textbook p-value of a sum of squared correlations with `count` residuals."""

@@ -9,9 +9,10 @@ from .._core.pairs import affordable
 from .._core.types import Array, Functions, Positions
 from .candidates import linked
 from .model import NOBODY, AdditiveFit
+from .products import grams, times
 from .residuals import Residuals
 from .shapes import least_kept, outcome, shape_tests, traces
-from .span import COLLINEAR, grams, less, times, unit, whitener
+from .span import COLLINEAR, unit, whitener
 
 MAIN, SPREAD, ONE_CLASS, LATE, INTERACTION = range(5)
 RESULT = np.dtype(
@@ -87,7 +88,7 @@ class NullModel:
             parts.append((fit.risk_sets.late_residual(fit.risks)[None], LATE))
         if len(self.residuals.main) > 1:
             parts.append((by_row, ONE_CLASS))
-        functions = self.residuals.beside(np.vstack([one for one, _ in parts], dtype=np.float32))
+        functions = self.residuals.span.rest(np.vstack([one for one, _ in parts], dtype=np.float32)).units
         kinds, alive = np.concatenate([np.full(len(one), kind) for one, kind in parts]), functions.any(axis=1)
         count, axes = np.count_nonzero(alive), len(self.residuals.span.axes)
         return Sides(
@@ -104,7 +105,7 @@ class NullModel:
         owners = np.repeat(list(members), [len(one) * len(by_row) for one in partners]).astype(np.intp)
         functions = unit(self.residuals.span.transform(products))
         return Sides(
-            functions, np.full(len(owners), INTERACTION), owners, times(functions, self.residuals.span.axes)
+            functions, np.full(len(owners), INTERACTION), owners, self.residuals.span.axes.times(functions)
         )
 
     def side(self, kind: int, partner: int) -> Functions:
@@ -138,7 +139,7 @@ class Tested:
         used = matrices.any(axis=-1)
         matrices = matrices[:, used.any(axis=0)]
         mapped = self.mapped if len(which) == len(self.mapped) else self.mapped[which]
-        own = less(matrices @ mapped, matrices @ self.loadings[which], self.residuals.span.axes)
+        own = self.residuals.span.axes.taken_from(matrices @ mapped, matrices @ self.loadings[which])
         return self.residuals.guarded_tail(own, used.sum(axis=1), against, exchangeable)
 
     def test(self, tests: Array, below: Array | float, exchangeable: bool) -> tuple[Array, Array]:
@@ -185,7 +186,7 @@ def _side_test(
         against = side.functions[best[near], None]
         if side.kinds[0] == INTERACTION:
             loadings = side.products[best[near]] * residuals.span.signs
-            against = unit(less(against, loadings, residuals.span.axes), COLLINEAR)
+            against = unit(residuals.span.axes.taken_from(against, loadings), COLLINEAR)
         p[near] = tested.guarded(curves[near], near, against, exchangeable)
     return p, best, squares
 

@@ -1,23 +1,16 @@
 """The span of some functions in a transform, kept orthonormal as functions join and leave."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import lapack
 
 from .._core.types import Array, Functions
-from .._core.work import spans, spread
+from .products import Stacked
 from .whitening import Transform
 
 COLLINEAR = 1e-4
 """A function that adds less of its variance than this adds only float32's rounding."""
-FEW = 5
-"""OpenBLAS copies both sides of a product of matrices. With so few functions on one side, it is quicker to
-multiply by them one at a time."""
-STRETCH = 2**14
-"""Longer functions are multiplied in stretches of this many rows, which fit a cache and are shared among
-threads."""
 
 
 def whitener(functions: Functions, sizes: Array, least: float = COLLINEAR) -> Array:
@@ -42,103 +35,83 @@ def unit(functions: Functions, least: Array | float = 0.0) -> Functions:
     return functions * (np.where(squares > least + 1e-20, squares, np.inf) ** -0.5)[..., None]
 
 
-def _product(few: Array, matrix: Array) -> Array:
-    return (few[:, None] @ matrix)[:, 0] if 1 < len(few) <= FEW else few @ matrix
-
-
-def _flat(stack: Array) -> Array:
-    return stack if stack.ndim == 2 else stack.reshape(math.prod(stack.shape[:-1]), stack.shape[-1])
-
-
-def times(functions: Functions, others: Functions) -> Array:
-    """Return the products of any stack of functions with `others`."""
-    flat, n = _flat(functions), others.shape[1]
-    few, many = (others, flat) if len(others) <= min(FEW, len(flat)) else (flat, others)
-    if n <= STRETCH:
-        products = _product(few, many.T)
-    else:
-        parts = spread(lambda rows: _product(few[:, rows], many[:, rows].T), spans(n, STRETCH), "Fitting")
-        products = np.sum(parts, axis=0)
-    return (products if few is flat else products.T).reshape(*functions.shape[:-1], len(others))
-
-
-def grams(functions: Functions) -> Array:
-    """Return the products among each feature's own functions."""
-    if functions.shape[1] > 2 * FEW:
-        return functions @ functions.mT
-    return np.vecdot(functions[:, :, None], functions[:, None])
-
-
-def less(functions: Functions, loadings: Array, axes: Functions) -> Functions:
-    """Return `functions - loadings @ axes`, for any stack of functions."""
-    flat, loadings, n = _flat(functions), _flat(loadings), axes.shape[1]
-    if n <= STRETCH:
-        rest = _product(loadings, axes)
-        return np.subtract(flat, rest, out=rest).reshape(functions.shape)
-    rest = np.empty_like(flat)
-
-    def subtract(rows: slice) -> None:
-        np.subtract(flat[:, rows], _product(loadings, axes[:, rows]), out=rest[:, rows])
-
-    spread(subtract, spans(n, STRETCH), "Fitting")
-    return rest.reshape(functions.shape)
-
-
 def sizes_of(functions: Functions, mapped: Functions) -> Array:
     """Return mapped functions' squared norms, raised so that what a transform cancels counts as collinear."""
     sizes = np.vecdot(mapped, mapped)
     return sizes if mapped is functions else sizes + 1e-5 * np.vecdot(functions, functions)
 
 
+class Rest(NamedTuple):
+    """Some `functions` of the table's rows, and what is left of them `outside` a span, once mapped."""
+
+    functions: Functions
+    outside: Functions
+    loadings: Array
+    sizes: Array
+
+    @property
+    def units(self) -> Functions:
+        """What is left of each, at norm 1, or else 0 if that is nothing."""
+        return unit(self.outside, COLLINEAR * self.sizes)
+
+    def take(self, which: Array) -> "Rest":
+        return Rest(*(part[which] for part in self))
+
+
 class Span(NamedTuple):
     """The projection is the sum of `signs` times each of the `axes` squared.
 
     An axis that has left is listed again with the sign -1, which spares rotating all the others. `sources`
-    are the functions of the table's rows that the transform maps to the axes. `freedom` is what the
-    transform's degrees of freedom leave beside the span.
+    are the functions of the table's rows that the transform maps to the axes. `freedom` is what the span
+    leaves of the transform's degrees of freedom.
     """
 
     transform: Transform
-    axes: Functions
-    sources: Functions
+    axes: Stacked
+    sources: Stacked
     signs: Array
     freedom: float
 
     @classmethod
     def of(cls, transform: Transform, functions: Functions) -> "Span":
-        nothing = transform(functions[:1])[:0], functions[:0], np.empty(0, np.float32)
-        return cls(transform, *nothing, transform.freedom).plus(functions)
+        axes, sources = (Stacked((one[:0].copy(),)) for one in (transform(functions[:1]), functions))
+        return cls(transform, axes, sources, np.empty(0, np.float32), transform.freedom).plus(functions)
 
     @property
     def nbytes(self) -> int:
         return self.axes.nbytes + (0 if self.sources is self.axes else self.sources.nbytes)
 
     def loadings(self, mapped: Functions) -> Array:
-        return times(mapped, self.axes) * self.signs
+        return self.axes.times(mapped) * self.signs
 
     def outside(self, mapped: Functions) -> Functions:
-        return less(mapped, self.loadings(mapped), self.axes)
+        return self.axes.taken_from(mapped, self.loadings(mapped)) if len(self.signs) else mapped
 
-    def _with(self, axes: Functions, sources: Functions, sign: int) -> "Span":
-        stacked = np.concatenate([self.axes, axes])
-        sources = stacked if self.transform.is_identity else np.concatenate([self.sources, sources])
-        signs = np.array([*self.signs.tolist(), *[sign] * len(axes)], np.float32)
-        return Span(self.transform, stacked, sources, signs, self.freedom - sign * len(axes))
-
-    def plus(self, functions: Functions) -> "Span":
-        """Add functions by a block step of Gram and Schmidt's process, repeated against rounding."""
+    def rest(self, functions: Functions) -> Rest:
         mapped = self.transform(functions)
         loadings = self.loadings(mapped)
-        rest = less(mapped, loadings, self.axes)
-        matrix = whitener(rest, sizes_of(functions, mapped))
-        axes = self.outside(np.dot(matrix, rest))
-        is_same = self.transform.is_identity
-        sources = axes if is_same else np.dot(matrix, less(functions, loadings, self.sources))
-        return self._with(axes, sources, 1)
+        outside = self.axes.taken_from(mapped, loadings) if len(self.signs) else mapped
+        return Rest(functions, outside, loadings, sizes_of(functions, mapped))
+
+    def _with(self, axes: Functions, sources: Functions, sign: int) -> "Span":
+        stacked = self.axes.plus(axes)
+        stacked_sources = stacked if self.transform.is_identity else self.sources.plus(sources)
+        signs = np.concatenate([self.signs, np.full(len(axes), sign, np.float32)])
+        return Span(self.transform, stacked, stacked_sources, signs, self.freedom - sign * len(axes))
+
+    def plus(self, functions: Functions | Rest, is_last: bool = False) -> "Span":
+        """Add functions by a block step of Gram and Schmidt's process.
+
+        Rounding errors would grow from step to step, so the step is repeated unless it `is_last`.
+        """
+        rest = functions if isinstance(functions, Rest) else self.rest(functions)
+        matrix = whitener(rest.outside, rest.sizes)
+        axes = sources = np.dot(matrix, rest.outside)
+        if not self.transform.is_identity:
+            sources = np.dot(matrix, self.sources.taken_from(rest.functions, rest.loadings))
+        return self._with(axes if is_last else self.outside(axes), sources, 1)
 
     def minus(self, directions: Array) -> "Span":
         """Remove orthonormal directions, given by their coordinates on the axes."""
-        axes = _product(directions, self.axes)
-        return self._with(
-            axes, axes if self.transform.is_identity else _product(directions, self.sources), -1
-        )
+        axes = self.axes.combined(directions)
+        return self._with(axes, axes if self.transform.is_identity else self.sources.combined(directions), -1)

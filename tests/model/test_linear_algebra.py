@@ -6,11 +6,14 @@ import statsmodels.api as sm
 from scipy.linalg import solve_toeplitz
 
 from hsic_widgets._data.design.rows import Rows
+from hsic_widgets._model import products
 from hsic_widgets._model.basis import category_terms, covariate_terms, standardised
 from hsic_widgets._model.model import AdditiveFit, TermSet
+from hsic_widgets._model.products import less, times
 from hsic_widgets._model.random_effects import RATIOS, deviances, whitened
+from hsic_widgets._model.residuals import Residuals
 from hsic_widgets._model.response import Response
-from hsic_widgets._model.span import Span, less, times, unit, whitener
+from hsic_widgets._model.span import Span, unit, whitener
 from hsic_widgets._model.whitening import Transform, transforms
 
 N = 120
@@ -36,7 +39,8 @@ def assert_spans(span, functions):
     rest = span.outside(np.eye(len(expected), dtype=np.float32))
     np.testing.assert_allclose(rest, np.eye(len(expected)) - expected, atol=2e-3)
     assert span.freedom == pytest.approx(span.transform.freedom - np.trace(expected))
-    np.testing.assert_allclose(span.transform(span.sources), span.axes, atol=2e-3)
+    sources, axes = np.vstack(span.sources.blocks), np.vstack(span.axes.blocks)
+    np.testing.assert_allclose(span.transform(sources), axes, atol=2e-3)
 
 
 def test_a_whitener_drops_what_is_collinear_at_any_scale(rng):
@@ -48,11 +52,19 @@ def test_a_whitener_drops_what_is_collinear_at_any_scale(rng):
 
 
 @pytest.mark.parametrize("name", DESIGNS)
-def test_a_span_grows_as_a_new_one_would(rng, name):
+@pytest.mark.parametrize("copied", [0, products.COPIED_BYTES])
+def test_a_span_and_its_residuals_grow_as_new_ones_would(rng, monkeypatch, name, copied):
+    monkeypatch.setattr(products, "COPIED_BYTES", copied)
+    target = rng.normal(size=(2, N)).astype(np.float32)
     first, second = rng.normal(size=(2, 3, N)).astype(np.float32)
     second = np.vstack([second, first[0] + second[0]])
     for transform in transforms(Rows(N, **DESIGNS[name]), []):
-        assert_spans(Span.of(transform, first).plus(second), np.vstack([first, second]))
+        smaller = Span.of(transform, first)
+        for span in smaller.plus(second), smaller.plus(smaller.rest(second), is_last=True):
+            assert_spans(span, np.vstack([first, second]))
+            updated, new = Residuals(span, target, Residuals(smaller, target)), Residuals(span, target)
+            np.testing.assert_allclose(updated.mapped, new.mapped, atol=1e-4)
+            np.testing.assert_allclose(updated.fitted, new.fitted, atol=1e-4)
 
 
 @pytest.mark.parametrize("name", DESIGNS)
@@ -112,7 +124,9 @@ def test_a_random_effect_is_fitted_by_the_restricted_likelihood(rng):
 
     span = Span.of(Transform(N), terms.astype(np.float32))
     spectrum = span.transform.spectrum(kernel.astype(np.float32))
-    found = deviances(span, unit(span.outside(y[None].astype(np.float32))), spectrum)
+    outside = span.outside(spectrum[0]) * np.sqrt(spectrum[1])[:, None]
+    residuals = unit(span.outside(y[None].astype(np.float32)))
+    found = deviances(outside @ outside.T, outside @ residuals.T, span.freedom)
     np.testing.assert_allclose(found, [dense(ratio) - dense(0) for ratio in RATIOS], atol=0.02)
     transform, variance = whitened(span.transform, spectrum, 3), np.eye(N) + 3 * covariance
     np.testing.assert_allclose(transform(EYE) @ variance @ transform(EYE), np.eye(N), atol=1e-4)
@@ -121,7 +135,7 @@ def test_a_random_effect_is_fitted_by_the_restricted_likelihood(rng):
 
 @pytest.mark.parametrize(
     ("count", "axes", "n"),
-    [(0, 3, 50), (2, 0, 50), (1, 40, 300), (5, 300, 3000), (40, 3, 3000), (3, 20, 40_001)],
+    [(0, 3, 50), (2, 0, 50), (1, 40, 300), (5, 300, 3000), (40, 3, 3000), (3, 40, 40_001), (40, 3, 40_001)],
 )
 def test_products_made_in_pieces_equal_whole_ones(rng, count, axes, n):
     functions, others = (rng.normal(size=(rows, n)).astype(np.float32) for rows in (count, axes))

@@ -2,12 +2,17 @@
 
 import numpy as np
 import pytest
+from numpy.linalg import slogdet
+from scipy.linalg import null_space
 
 import hsic_widgets as hw
 from hsic_widgets._model import signals
 from hsic_widgets._model.basis import covariate_terms, standardised
 from hsic_widgets._model.model import AdditiveFit
+from hsic_widgets._model.replacements import DECISIVE, PRIOR_SIZE, Places
 from hsic_widgets._model.response import Response
+from hsic_widgets._model.scores import untested
+from hsic_widgets._model.span import unit
 from hsic_widgets._model.whitening import Transform
 from tests.model.tools import confirmed, noise, picks, says
 
@@ -87,8 +92,43 @@ def test_a_background_that_the_target_does_not_follow_is_seldom_fitted(rng):
     transform, members = Transform(200), {0: covariate_terms(rng.normal(size=200))}
     spectrum = transform.spectrum(rng.normal(size=(20, 200)).astype(np.float32))
     responses = (Response(y[None], np.ones(1, bool)) for y in standardised(rng.normal(size=(300, 200))))
-    ratios = [signals._ratio(AdditiveFit.of(one, transform, members), 0, spectrum) for one in responses]
-    assert 0.01 < np.mean(np.array(ratios) > 0) < 0.14
+    fits = (AdditiveFit.of(one, transform, members) for one in responses)
+    assert (
+        0.01 < np.mean([Places(fit, [0], untested(1), spectrum, [0]).has_background for fit in fits]) < 0.14
+    )
+
+
+@pytest.mark.parametrize("weights", [None, (1 + np.arange(200) % 5) / 3])
+@pytest.mark.parametrize("has_background", [False, True])
+def test_a_bayes_factor_is_a_ratio_of_dense_marginal_likelihoods(rng, weights, has_background):
+    """The second column also has an effect of its own, which is taken off. The third is unrelated."""
+    n, kernel, (x, other, extra) = 200, rng.normal(size=(4, 200)), rng.normal(size=(3, 200))
+    x = x + kernel[0] / 2
+    y = standardised((x + other + extra + has_background * kernel.sum(axis=0) + rng.normal(size=n))[None])
+    transform, members = Transform(n, weights=weights), dict(enumerate(map(covariate_terms, [x, other])))
+    columns = np.array([x + rng.normal(size=n) / 3, x + extra, rng.normal(size=n)])
+    functions, prior = standardised(np.stack([columns, columns**2], axis=1)), np.array([1, 0.4])
+    fit = AdditiveFit.of(Response(y, np.ones(1, bool)), transform, members)
+    spectrum = transform.spectrum(kernel.astype(np.float32))
+    places = Places(fit, [0], untested(1), spectrum, [0] * has_background)
+    assert places.has_background.tolist() == [has_background]
+    axes, variances = spectrum
+    covariance = np.eye(n) + places._places[0].ratio * (axes.T * variances) @ axes
+
+    def dense(own, given):
+        fixed = transform(np.vstack([np.ones(n), *(members[j].start for j in given)]))
+        own, target = transform(own), transform(y)[0]
+        rest = null_space(fixed).T
+        without = rest @ covariance @ rest.T
+        within = without + rest @ (own.T * PRIOR_SIZE * prior / prior.sum()) @ own @ rest.T
+        left = [rest @ target @ np.linalg.solve(one, rest @ target) for one in (within, without)]
+        residual = unit(target @ rest.T @ rest)
+        size = len(rest) * transform.efficiency(residual[None])[0]
+        return -(size * np.log(left[0] / left[1]) + slogdet(within)[1] - slogdet(without)[1]) / 2
+
+    assert dense(functions[0], [0, 1]) < np.log(DECISIVE) < dense(functions[1], [0, 1])
+    expected = [dense(functions[0], [1]), dense(functions[1], [1]) - dense(functions[1], [0, 1]), np.nan]
+    np.testing.assert_allclose(places.log_bayes_factors(functions, prior)[:, 0], expected, atol=0.02)
 
 
 def test_signals_are_not_sought_again_while_the_confirmed_set_stays(rng, monkeypatch):

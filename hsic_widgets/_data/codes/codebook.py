@@ -14,8 +14,8 @@ BINS = 256
 MISSING = BINS - 1
 MAX_LEVELS = BINS - 2
 TILE_ROWS = 4096
-TILE_COLUMNS = 32
-"""A tile of float64 then takes 1 MB, so it is transposed inside a core's cache."""
+TILE_COLUMNS = 64
+"""A tile of float64 then takes 2 MB, so it is transposed inside the processor's cache."""
 LEAST_SHARE = 1e-15
 """Keeps the normal score of a row with next to no weight finite: nearer to 1 than this, a share rounds to
 1."""
@@ -89,9 +89,10 @@ class Codebook(NamedTuple):
         from .quantise_loop import transpose
 
         codes, summary = np.empty(block.shape[::-1], dtype=np.uint8), self.blank()
+        room = np.empty(min(len(block), TILE_ROWS) * min(block.shape[1], TILE_COLUMNS))
         for rows in spans(len(block), TILE_ROWS):
             for columns in spans(block.shape[1], TILE_COLUMNS):
-                tile = np.empty(block[rows, columns].shape[::-1])
+                tile = room[: block[rows, columns].size].reshape(-1, rows.stop - rows.start)
                 transpose(block[rows, columns], tile)
                 starts = np.arange(len(tile) + 1, dtype=np.int64) * (rows.stop - rows.start)
                 share = Summary(summary.counts[columns], summary.sums[columns])

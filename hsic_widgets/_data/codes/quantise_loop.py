@@ -91,14 +91,13 @@ def quantise(
             filled = upto
         for i in range(len(own)):  # A loop of its own, so that it runs in vector instructions.
             cells[i] = _cell(own[i] - middle, floor)
+        for i in range(len(own)):  # So is this, which has no branch to wait for.
+            code = np.uint64(hints[cells[i]])
+            found[i] = code + np.uint64(ends[code] <= own[i])
         for i in range(len(own)):
-            value, code = own[i], np.uint64(255)
-            if value - value == 0:
-                code = np.uint64(hints[cells[i]])
-                code += np.uint64(ends[code] <= value)
-                if ends[code] <= value:
-                    code = _search(ends, value)
-            found[i] = code
+            value, code = own[i], np.uint64(found[i])
+            if value - value != 0 or ends[code] <= value:
+                found[i] = code = _search(ends, value) if value - value == 0 else np.uint64(255)
             tally[code] += 1
         for i in range(len(own) if sums.shape[0] else 0):
             weight, code = weights[run + i] if weights.shape[0] else 1.0, np.uint64(found[i])
