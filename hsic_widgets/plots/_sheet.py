@@ -66,15 +66,31 @@ class OwnSheet(Sheet):
         super().savefig(fname, **own | options)
 
 
+class Layout(TightLayoutEngine):
+    """The tight layout, below some inches of `headroom` for a legend.
+
+    It measures each text once. The constrained layout would measure twice, and so would this one's `rect`.
+    """
+
+    headroom = 0.0
+
+    def execute(self, fig: Figure) -> None:
+        super().execute(fig)
+        places = fig.subplotpars
+        top = places.top - self.headroom / fig.get_figheight()
+        if places.bottom < top < places.top:
+            shrunk = (top - places.bottom) / (places.top - places.bottom)
+            fig.subplots_adjust(top=top, hspace=places.hspace / shrunk)
+
+
 def draw(plot: Callable[..., Any], *args: Any, width: float = WIDTH, **options: Any) -> Figure:
     """Call a plot function on a new figure, `width` inches wide, in dark ink on white."""
-    # The tight layout measures each text once, and the constrained one twice.
-    layout = TightLayoutEngine(pad=1, h_pad=1.2, w_pad=1)
+    layout = Layout(pad=1, h_pad=1.2, w_pad=1, rect=None)  # type: ignore[arg-type]
     sheet = OwnSheet((width, 3), dpi=96, facecolor="white", edgecolor="white", layout=layout)
     FigureCanvasAgg(sheet)
     place = {"figure": sheet} if "figure" in signature(plot).parameters else {"ax": sheet.add_subplot()}
     plot(*args, **place, **options)
-    for ax in (one for outer in sheet.axes for one in (outer, *outer.child_axes)):
+    for ax in sheet.axes:
         ax.set_facecolor("none")
         ax.spines[:].set(edgecolor=GREY, linewidth=0.8)
         ax.tick_params(color=GREY, width=0.8, direction="out")

@@ -13,6 +13,7 @@ from matplotlib.figure import Figure, SubFigure
 from matplotlib.lines import Line2D
 from matplotlib.text import Text
 from matplotlib.ticker import Locator, LogLocator, MaxNLocator, NullLocator, ScalarFormatter
+from matplotlib.transforms import offset_copy
 from numpy.typing import ArrayLike
 
 from .._core.types import Array
@@ -20,7 +21,7 @@ from .._results import Selection
 from ._marks import BLUE, GREY, MARKS, Mark
 from ._names import drawable, literal, name_ticks
 from ._placement import FONT_SIZE, text_width
-from ._sheet import WIDTH, OwnSheet, Sheet
+from ._sheet import WIDTH, Layout, OwnSheet, Sheet
 from ._text import wrapped
 
 P = ParamSpec("P")
@@ -158,9 +159,10 @@ def row_axes(
 
 def beside_rows(ax: Axes, texts: Sequence[str]) -> None:
     """Write a text to the right of each row."""
-    side = ax.secondary_yaxis("right")
-    side.spines["right"].set_visible(False)
-    name_ticks(side.yaxis, texts, size=FONT - 1.5)
+    edge = offset_copy(ax.get_yaxis_transform(), ax.figure.figure, 3.5, units="points")
+    style = {"transform": edge, "va": "center_baseline", "size": FONT - 1.5, **literal("".join(texts))}
+    for row, text in enumerate(texts):
+        ax.text(1, row, text, **style)
 
 
 def name_axis(axis: Axis, text: str, inches: float | None = None) -> None:
@@ -260,8 +262,8 @@ def key_above(figure: Figure | SubFigure, entries: Iterable[Entry], is_new: bool
     """Give a whole figure one legend, which has its full width. Do this last, once its height is known."""
     inches = (LINE + 0.02) * key(figure, entries)
     grow(figure, inches, is_new)
-    if isinstance(figure, OwnSheet) and (layout := figure.get_layout_engine()):
-        layout.set(**{"rect": (0, 0, 1, 1 - inches / figure.get_figheight())})
+    if isinstance(figure, OwnSheet) and isinstance(layout := figure.get_layout_engine(), Layout):
+        layout.headroom = inches
 
 
 def wide_key(ax: Axes, entries: Iterable[Entry]) -> None:
