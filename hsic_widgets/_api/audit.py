@@ -38,7 +38,10 @@ def _additions(tests: Tests, given: Sequence[int], found: list[Finding], rule: R
 def _low_power(tests: Tests, given: Sequence[int]) -> list[str]:
     if scarce := scarcity(tests):
         return [say.low_power(*scarce)]
-    if tests.determines(given) or max(fit.span.freedom for fit in tests.pilot.fits(given)) >= FEW_ROWS / 2:
+    if (
+        tests.determines(given)
+        or max(fit.span.residual_df for fit in tests.pilot.fits(given)) >= FEW_ROWS / 2
+    ):
         return []
     return [say.low_power(tests.design.n, "rows", len(given))]
 

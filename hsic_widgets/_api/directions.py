@@ -44,8 +44,8 @@ def of_side_test(design: Design, result: Array) -> tuple[str, Label | None]:
     """Return the words for a feature whose test saw something other than the mean, and any partner."""
     partner = None
     if result["kind"] == INTERACTION:
-        member = int(result["partner"])
-        partner = label_of(design, member if member >= 0 else ~covariate_number(member))
+        other = int(result["partner"])
+        partner = label_of(design, other if other >= 0 else ~covariate_number(other))
         said = words.interacts(partner)
     elif result["kind"] == SPREAD:
         said = words.SPREAD

@@ -174,7 +174,7 @@ def regression_table(design: Design, features: Positions, cache: Cache, searched
     variables = [Variable.of(one.values[kept], study.weights, one.has_levels) for one in columns]
     references = {k: at for k, one in enumerate(columns) if (at := one.reference(variables[k])) is not None}
     regression = Regression(study, outcome, variables, references)
-    covariance, freedom, errors = regression.covariance()
+    covariance, df, errors = regression.covariance()
     given = len(columns) - len(features)  # The covariates are fitted first, and listed last.
     ranks = {k: columns[k].ranks(variables[k]) for k in references}
 
@@ -182,7 +182,7 @@ def regression_table(design: Design, features: Positions, cache: Cache, searched
         k, place = line[:2]
         return k < given, k, *(() if place is None else (place != references[k], ranks[k][place], place))
 
-    lines = sorted(regression.lines(covariance, freedom), key=position)
+    lines = sorted(regression.lines(covariance, df), key=position)
 
     events = y if outcome.family.has_dispersion else outcome.family.y
     events = events if is_ratio and (events % 1 == 0).all() else np.full(len(y), np.nan)

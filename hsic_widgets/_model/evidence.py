@@ -98,9 +98,9 @@ def scarcity(tests: Tests) -> Scarcity | None:
         if cases < FEW_CASES:
             return Scarcity(cases, "cases" if events is None else "events")
     # Covariates that nearly fix the target leave its residual on a few rows.
-    carriers = max((one.residuals.effective_rows for one in nulls), default=0)
+    effective = max((one.residuals.effective_rows for one in nulls), default=0)
     return (
-        Scarcity(round(carriers), "undecided rows")
-        if tests.design.covariates and 3 * carriers < FEW_CASES
+        Scarcity(round(effective), "undecided rows")
+        if tests.design.covariates and 3 * effective < FEW_CASES
         else None
     )

@@ -53,7 +53,7 @@ NO_PAIRS = Pairs(np.empty((0, 2), dtype=np.intp), np.empty(0))
 
 
 def covariate_number(place: int) -> int:
-    """Turn a covariate's place into its number as a member, or the number back into the place."""
+    """Turn a covariate's place into its number as a variable, or the number back into the place."""
     return TIME - 1 - place
 
 
@@ -103,7 +103,7 @@ class Fits:
 
     @cached_property
     def covariates(self) -> tuple[dict[int, Terms], list[Array]]:
-        """The covariates as members, and as strata: those with so many levels that means are subtracted."""
+        """The covariates as variables, and as strata: those with so many levels that means are subtracted."""
 
         def compute() -> tuple[Terms | Array, ...]:
             found: list[Terms | Array] = []
@@ -121,10 +121,10 @@ class Fits:
             return tuple(found)
 
         found = self.remember("covariates", compute)
-        members = {covariate_number(k): one for k, one in enumerate(found) if isinstance(one, Terms)}
+        variables = {covariate_number(k): one for k, one in enumerate(found) if isinstance(one, Terms)}
         if self.rows.times is not None:
-            members[TIME] = time_terms(self.rows.times)
-        return members, [one for one in found if not isinstance(one, Terms)]
+            variables[TIME] = time_terms(self.rows.times)
+        return variables, [one for one in found if not isinstance(one, Terms)]
 
     @cached_property
     def transforms(self) -> list[Transform]:
@@ -174,9 +174,9 @@ class Fits:
         """Return the fit to the covariates and the `given` features in each transform, less any `without`."""
 
         def compute() -> tuple[NullModel, ...]:
-            members = self.covariates[0] | self.terms(sorted(given))
+            variables = self.covariates[0] | self.terms(sorted(given))
             return tuple(
-                NullModel(grown(AdditiveFit.of(self.response, one, members), self._passes))
+                NullModel(grown(AdditiveFit.of(self.response, one, variables), self._passes))
                 for one in self.transforms
             )
 
@@ -228,11 +228,11 @@ class Fits:
         without: Sequence[int] = (),
         guarded: float = GUARDED,
     ) -> Array:
-        """Return a `RESULT` for each column, with members untested. `fine` adds the test of finer cosines."""
-        nulls, members = self.nulls(given, without), {*given} - {*without}
+        """Return a `RESULT` for each column that is not in the fit. `fine` adds the test of finer cosines."""
+        nulls, variables = self.nulls(given, without), {*given} - {*without}
 
         def work(functions: Functions, block: Block) -> Array:
-            is_open = [column not in members for column in columns[block.places].tolist()]
+            is_open = [column not in variables for column in columns[block.places].tolist()]
             if all(is_open):
                 return _best(functions, block.first, nulls, guarded)
             results = untested(len(functions))

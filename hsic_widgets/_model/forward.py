@@ -76,7 +76,7 @@ class _Products:
 
 
 def forward(
-    on: Fits, members: Sequence[int], waiting: Positions, room: float, rule: Rule | None
+    on: Fits, selected: Sequence[int], waiting: Positions, room: float, rule: Rule | None
 ) -> list[int]:
     """Add the first of `waiting`, then the likeliest beside it, and so on, while they pass any `rule`.
 
@@ -86,7 +86,7 @@ def forward(
     blocks = list(on.basis.blocks(waiting, COSINES, line=True))
     columns = waiting[np.concatenate([waiting[:0], *(block.places for block in blocks)])]
     functions, joined = [on.basis.tested(waiting, block) for block in blocks], waiting[:1].tolist()
-    products = [_Products(null.residuals, blocks, functions) for null in on.testable(members)]
+    products = [_Products(null.residuals, blocks, functions) for null in on.testable(selected)]
     is_open, is_line = ~np.isin(columns, joined), False
     while products and len(joined) < room and is_open.any():
         terms = on.terms(joined[-1:])[joined[-1]]
@@ -94,7 +94,7 @@ def forward(
             one.join(terms.start if is_line else np.vstack([terms.start, terms.bends]))
         if not (products := [one for one in products if len(one.residuals.main)]):
             break
-        outcomes, size = [one.test() for one in products], len(members) + len(joined) + 1
+        outcomes, size = [one.test() for one in products], len(selected) + len(joined) + 1
         transforms, p = best_transform(np.array([one.p for one in outcomes]))
         explained = np.max([one.explained for one in outcomes], axis=0)
         order = np.lexsort([-explained, np.maximum(p, 2 * SMALLEST)])

@@ -1,7 +1,8 @@
-"""The additive model in one transform: a regression of the target on its members' terms.
+"""The additive model in one transform: a regression of the target on its variables' terms.
 
-A member is a feature, named by its column; a series' `TIME`; or a covariate, named by a lower number.
-A term is a function of one member, or a product of two. Adding terms and removing members updates the fit.
+A variable is a feature, named by its column; a series' `TIME`; or a covariate, named by a lower number.
+A term is a function of one variable, or a product of two. A fit is updated as terms join and variables
+leave.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
@@ -26,7 +27,7 @@ NOBODY, TIME = -1, -2
 
 
 class TermSet(NamedTuple):
-    """Terms, and the two members (or the same one twice) that each is a function of."""
+    """Terms, and the two variables (or the same one twice) that each is a function of."""
 
     functions: Functions
     owners: Positions
@@ -47,20 +48,20 @@ class TermSet(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class AdditiveFit:
-    """`span` is that of the `terms` whose owners are all still `members`."""
+    """`span` is that of the `terms` whose owners are all still `variables`."""
 
     response: Response
-    members: Mapping[int, Terms]
+    variables: Mapping[int, Terms]
     terms: tuple[TermSet, ...]
     span: Span
     earlier_risks: Array | None = None
     """Where a likelihood's fit starts: the risks of the fit that this one was updated from."""
 
     @classmethod
-    def of(cls, response: Response, transform: Transform, members: Mapping[int, Terms]) -> "AdditiveFit":
-        """Fit the members' starting terms, and again as the residuals show each dependence among the rows."""
-        start = _starting(transform, members, response.functions.shape[1])
-        fit = cls(response, members, (start,), Span.of(transform, start.functions))
+    def of(cls, response: Response, transform: Transform, variables: Mapping[int, Terms]) -> "AdditiveFit":
+        """Fit the variables' starting terms, and again for each dependence among the rows."""
+        start = _starting(transform, variables, response.functions.shape[1])
+        fit = cls(response, variables, (start,), Span.of(transform, start.functions))
         if transform.places is not None:
             fit = fit.under(transform.prewhitened(fit.linearised.mapped))
         while fit.transform.kernels:
@@ -100,15 +101,15 @@ class AdditiveFit:
     def _directions(self) -> dict[frozenset[int], Array]:
         return {}
 
-    def directions_of(self, members: Iterable[int]) -> Array:
-        """Return coordinates of the orthonormal directions that only these members' terms span."""
-        if (key := frozenset(members)) not in self._directions:
+    def directions_of(self, variables: Iterable[int]) -> Array:
+        """Return coordinates of the orthonormal directions that only these variables' terms span."""
+        if (key := frozenset(variables)) not in self._directions:
             self._directions[key] = self._own_directions(key)
         return self._directions[key]
 
-    def _own_directions(self, members: frozenset[int]) -> Array:
+    def _own_directions(self, variables: frozenset[int]) -> Array:
         own, duals, owners = self._coordinates
-        theirs = (owners[:, :, None] == list(members)).any(axis=(1, 2))
+        theirs = (owners[:, :, None] == list(variables)).any(axis=(1, 2))
         duals = unit(duals[theirs])
         sizes, mixes = np.linalg.eigh(duals @ duals.T)
         directions = (mixes[:, sizes > 1e-9] / np.sqrt(sizes[sizes > 1e-9])).T @ duals
@@ -118,32 +119,32 @@ class AdditiveFit:
             directions = mixes[:, overlaps < COLLINEAR].T @ directions
         return directions.astype(np.float32)
 
-    def drop_scores(self, members: Sequence[int], gone: Sequence[int] = ()) -> Array:
-        """Return Wald's statistic of each member, given the others less those `gone`, as a z-score."""
+    def drop_scores(self, variables: Sequence[int], gone: Sequence[int] = ()) -> Array:
+        """Return Wald's statistic of each variable, given the others less those `gone`, as a z-score."""
         residuals = self.linearised
         noise = np.vecdot(residuals.mapped, residuals.mapped) + EXHAUSTED * residuals.total + 1e-30
-        loadings = residuals.loadings * np.sqrt(max(self.span.freedom, 1) / noise)[:, None]
+        loadings = residuals.loadings * np.sqrt(max(self.span.residual_df, 1) / noise)[:, None]
         removed, scores = self.directions_of(gone), []
-        for member in members:
-            own = self.directions_of([*gone, member])
-            freedom = max(1, (len(own) - len(removed)) * len(loadings))
+        for variable in variables:
+            own = self.directions_of([*gone, variable])
+            residual_df = max(1, (len(own) - len(removed)) * len(loadings))
             added = np.square(loadings @ own.T).sum() - np.square(loadings @ removed.T).sum()
-            scores.append((added - freedom) / freedom**0.5)
+            scores.append((added - residual_df) / residual_df**0.5)
         return np.array(scores)
 
-    def without(self, members: Iterable[int]) -> "AdditiveFit":
-        """Remove some members from a fit that has had none removed."""
-        if not (gone := set(members)):
+    def without(self, variables: Iterable[int]) -> "AdditiveFit":
+        """Remove some variables from a fit that has had none removed."""
+        if not (gone := set(variables)):
             return self
-        staying = {member: terms for member, terms in self.members.items() if member not in gone}
+        staying = {variable: terms for variable, terms in self.variables.items() if variable not in gone}
         return replace(
-            self, members=staying, span=self.span.minus(self.directions_of(gone)), earlier_risks=self.risks
+            self, variables=staying, span=self.span.minus(self.directions_of(gone)), earlier_risks=self.risks
         )
 
     @property
     def _staying(self) -> Functions:
-        members = list(self.members)
-        return np.vstack([one.functions[np.isin(one.owners, members).all(axis=1)] for one in self.terms])
+        variables = list(self.variables)
+        return np.vstack([one.functions[np.isin(one.owners, variables).all(axis=1)] for one in self.terms])
 
     @cached_property
     def risks(self) -> Array | None:
@@ -153,10 +154,10 @@ class AdditiveFit:
 
     @cached_property
     def risk_sets(self) -> RiskSets | None:
-        """Who is compared with whom. A member whose hazards are not proportional parts them into strata."""
+        """Who is compared with whom. A variable whose hazards are not proportional parts them into strata."""
         if not isinstance(sets := self.response.likelihood, RiskSets) or self.risks is None:
             return None
-        partners = [one for own in self.members.values() for one in own.partners]
+        partners = [one for own in self.variables.values() for one in own.partners]
         return sets.within(strata(sets, self.risks, np.array(partners))) if partners else sets
 
     @cached_property
@@ -188,18 +189,18 @@ class AdditiveFit:
         if self.response.likelihood is not None and self.risks is not None:
             return -2 * self.response.likelihood.log_likelihood(self.risks)
         residuals = self.residuals
-        size = self.transform.freedom * self.transform.kish
-        if self.span.freedom < 3:
+        size = self.transform.residual_df * self.transform.kish
+        if self.span.residual_df < 3:
             return 0.0
-        scaled = residuals.mapped[residuals.total > 0].astype(np.float64) / self.span.freedom**0.5
+        scaled = residuals.mapped[residuals.total > 0].astype(np.float64) / self.span.residual_df**0.5
         log_det = np.linalg.slogdet(scaled @ scaled.T + EXHAUSTED * np.eye(len(scaled)))[1]
         return float(size * log_det + len(residuals.main) * self.transform.log_det)
 
     @cached_property
     def linearised(self) -> Residuals:
-        """A linear regression on the span whose loadings stand for the members' effects.
+        """A linear regression on the span whose loadings stand for the variables' effects.
 
-        It orders the members, compares correlates and fits the dependence between rows. No p-value comes
+        It orders the variables, compares correlates and fits the dependence between rows. No p-value comes
         from it. A class is regressed as it is, since the steps of a logistic fit run away under separation.
         """
         if (likelihood := self.response.likelihood) is None:
@@ -229,7 +230,7 @@ class AdditiveFit:
         if (
             isinstance(counts, Counts)
             and self.transform.is_identity
-            and (self.members or not counts.is_binary)
+            and (self.variables or not counts.is_binary)
         ):
             assert self.risks is not None
             constant = self.terms[0].functions[0]
@@ -237,14 +238,14 @@ class AdditiveFit:
         return Residuals(self.span, self.target)
 
 
-def _starting(transform: Transform, members: Mapping[int, Terms], n: int) -> TermSet:
-    """Return the constant and the members' first terms.
+def _starting(transform: Transform, variables: Mapping[int, Terms], n: int) -> TermSet:
+    """Return the constant and the variables' first terms.
 
     A few means cannot afford them all. They get those that vary mostly between the means, and the rest
     become candidate terms.
     """
-    sets = (TermSet.of(own.start, member) for member, own in members.items())
+    sets = (TermSet.of(own.start, variable) for variable, own in variables.items())
     terms = TermSet.joined([TermSet.of(np.ones((1, n), np.float32)), *sets])
-    if not transform.compares_means or len(terms.owners) <= transform.freedom / 4:
+    if not transform.compares_means or len(terms.owners) <= transform.residual_df / 4:
         return terms
     return terms.take(np.square(transform(terms.functions)).mean(axis=1) > 0.5)

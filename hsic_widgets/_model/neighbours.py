@@ -88,11 +88,9 @@ def neighbours(design: Design, columns: Positions, among: Positions, cache: Cach
         scored = among[np.concatenate([block.places for block in blocks])]
         lists = np.full((len(new), MOST + 1), -1.0)
         for column, functions, found, explained in zip(new, own, lists, table, strict=True):
-            freedom = widths * np.vdot(functions, functions)
-            row = np.where(scored == column, 0, explained - freedom / coded.n)
-            places = np.flatnonzero(
-                row > np.maximum(LEAST_SCORE, BEYOND_CHANCE * np.sqrt(2 * freedom) / coded.n)
-            )
+            df = widths * np.vdot(functions, functions)
+            row = np.where(scored == column, 0, explained - df / coded.n)
+            places = np.flatnonzero(row > np.maximum(LEAST_SCORE, BEYOND_CHANCE * np.sqrt(2 * df) / coded.n))
             places = places[np.argsort(-row[places], kind="stable")[:MOST]]
             found[: len(places)], found[-1] = scored[places], row.sum()
         return [lists]

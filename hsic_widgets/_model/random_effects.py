@@ -78,7 +78,7 @@ def place_kernels(rows: Rows) -> tuple[Functions, ...]:
     return tuple(kernels)
 
 
-def deviances(gram: Array, products: Array, freedom: float) -> Array:
+def deviances(gram: Array, products: Array, residual_df: float) -> Array:
     """Return minus twice the restricted log likelihood at each of `RATIOS`, less that with no random effect.
 
     `gram` is that of a kernel's functions outside a fit, and `products` theirs with orthonormal residuals.
@@ -87,7 +87,7 @@ def deviances(gram: Array, products: Array, freedom: float) -> Array:
     inflations, count = 1 + RATIOS[:, None] * np.maximum(variances, 0), products.shape[1]
     squares = np.square(mixes.T @ products).sum(axis=1) / max(1, count)
     left = np.maximum(1 - RATIOS * np.sum(squares / inflations, axis=1), 1e-4)
-    return count * (np.log(inflations).sum(axis=1) + freedom * np.log(left))
+    return count * (np.log(inflations).sum(axis=1) + residual_df * np.log(left))
 
 
 def whitened(transform: Transform, spectrum: Spectrum, ratio: float) -> Transform:
@@ -107,7 +107,7 @@ def with_random_effect(span: Span, residuals: Functions) -> Transform:
     def of_kernel(axes: Functions, variances: Array) -> Array:
         loadings, roots = span.axes.times(axes), np.sqrt(variances)[:, None]
         outside = np.eye(len(axes)) - loadings * span.signs @ loadings.T
-        return deviances(roots * outside * roots.T, roots * (axes @ residuals.T), span.freedom)
+        return deviances(roots * outside * roots.T, roots * (axes @ residuals.T), span.residual_df)
 
     transform = span.transform
     table = np.array([of_kernel(*one) for one in transform.spectra])

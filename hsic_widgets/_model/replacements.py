@@ -25,7 +25,7 @@ PRIOR_SIZE = 0.15
 DECISIVE = 100
 """The Bayes factor that rules a correlate out: the odds that are conventionally called decisive."""
 RELATED = 0.05
-"""A column that shares less than this of a member's variance, given the others, cannot stand in for it."""
+"""A column that shares less of a feature's variance than this, given the others, cannot stand in for it."""
 
 
 def _log_bayes_factor(grams: Array, squares: Array, deviations: Array, counts: Array, sizes: Array) -> Array:
@@ -55,9 +55,11 @@ def _whitened(functions: Array, absorbed: Array) -> Array:
     return np.linalg.solve(root, functions - shared @ absorbed)
 
 
-def _background_ratio(kernel: Array, residuals: Array, freedom: float) -> float:
+def _background_ratio(kernel: Array, residuals: Array, residual_df: float) -> float:
     """Fit the ratio of a background's variance to the noise's. It must pay Akaike's penalty."""
-    table = deviances(kernel @ kernel.T, kernel @ residuals.T, freedom)[::2]  # Every other is fine enough.
+    table = deviances(kernel @ kernel.T, kernel @ residuals.T, residual_df)[
+        ::2
+    ]  # Every other is fine enough.
     return float(RATIOS[::2][table.argmin()]) if table.min() < -2 else 0.0
 
 
@@ -85,7 +87,7 @@ class Places:
     def __init__(
         self,
         fit: AdditiveFit,
-        members: Sequence[int],
+        selected: Sequence[int],
         results: Array,
         background: Spectrum | None = None,
         sharing: Collection[int] = (),
@@ -94,8 +96,8 @@ class Places:
         self._transform, self._fitted, self._rows = fit.transform, len(span.axes), residuals.mapped.shape[1]
         axes, variances = background or (residuals.mapped[:0], np.empty(0))
         sides = {
-            member: NullModel(fit.without([member]), True).side(result["kind"], result["partner"])
-            for member, result in zip(members, results, strict=True)
+            feature: NullModel(fit.without([feature]), True).side(result["kind"], result["partner"])
+            for feature, result in zip(selected, results, strict=True)
             if result["kind"] != MAIN
         }
         extras = np.vstack([residuals.mapped, axes, *sides.values()])
@@ -107,20 +109,20 @@ class Places:
         )
         beside, is_outside = self._coordinates(residuals.main), np.arange(len(self._axes)) >= self._fitted
         self._places = []
-        for member in members:
-            own = np.zeros((len(directions := fit.directions_of([member])), len(self._axes)))
-            own[:, : self._fitted], freedom = directions, span.freedom + len(directions)
+        for feature in selected:
+            own = np.zeros((len(directions := fit.directions_of([feature])), len(self._axes)))
+            own[:, : self._fitted], residual_df = directions, span.residual_df + len(directions)
             instead = left + residuals.loadings @ directions.T @ own
             instead = whitener(instead, residuals.total, EXHAUSTED) @ instead
             without = kernel * is_outside + kernel @ own.T @ own
-            is_shared = len(kernel) and member in sharing and freedom >= 3
-            ratio = _background_ratio(without, instead, freedom) if is_shared else 0.0
-            instead = self._coordinates(sides[member]) if member in sides else instead
+            is_shared = len(kernel) and feature in sharing and residual_df >= 3
+            ratio = _background_ratio(without, instead, residual_df) if is_shared else 0.0
+            instead = self._coordinates(sides[feature]) if feature in sides else instead
             efficiency = fit.transform.efficiency(self._axes.combined(instead.astype(np.float32)))
-            size = max(0, freedom) * efficiency.sum() / max(1, len(instead))
+            size = max(0, residual_df) * efficiency.sum() / max(1, len(instead))
             alone, absorbed = _absorbed(without, ratio), _absorbed(kernel * is_outside, ratio)
             # A column's own effect is sought in the mean, so it is no part of a side test's comparison.
-            others = _whitened(beside[: 0 if member in sides else None], absorbed)
+            others = _whitened(beside[: 0 if feature in sides else None], absorbed)
             sizes = size, residuals.size if len(others) else 0.0
             own, instead = _whitened(own, alone), _whitened(instead, alone)
             self._places.append(
@@ -183,10 +185,10 @@ def log_bayes_factors(on: Fits, places: Sequence[Places], columns: Positions) ->
 
     It is the marginal likelihood of a regression on the column's functions under a normal prior, as in
     SuSiE's single-effect regression (Wang, Sarkar, Carbonetto and Stephens, JRSS B 82, 2020). It is minus
-    infinity for a column that is unrelated to the member. Where a member's own result is that of a side
-    test, such as a change of spread, the columns are weighed on that side.
+    infinity for a column that is unrelated to the feature that has the place. Where that feature's own result
+    is that of a side test, such as a change of spread, the columns are weighed on that side.
 
-    Decisive evidence for a column even beside the member shows an effect of its own, and is taken off.
+    Decisive evidence for a column even beside that feature shows an effect of its own, and is taken off.
     """
 
     def work(functions: Functions, block: Block) -> Array:

@@ -60,7 +60,7 @@ class Residuals:
 
     @cached_property
     def main(self) -> Functions:
-        if self.span.freedom < 3:
+        if self.span.residual_df < 3:
             return self.mapped[:0]
         return np.dot(whitener(self.mapped, self.total, EXHAUSTED), self.mapped)
 
@@ -74,7 +74,7 @@ class Residuals:
 
     def sizes(self, functions: Functions) -> Array:
         """Return, for each unit residual, the degrees of freedom of equally weighted rows as precise."""
-        return self.span.freedom * self.span.transform.efficiency(functions)
+        return self.span.residual_df * self.span.transform.efficiency(functions)
 
     @cached_property
     def size(self) -> float:
@@ -91,26 +91,27 @@ class Residuals:
         clusters = self.span.transform.by_cluster
         return min(self.size, 3 * self.effective_rows) if clusters is None else clusters.shape[0]
 
-    def tail(self, trace: Array, widths: Array, count: int, sizes: Array | float) -> Array:
+    def tail(self, trace: Array, feature_df: Array, count: int, sizes: Array | float) -> Array:
         """Return the textbook p-value of a sum of squared correlations with `count` residuals."""
-        return beta_tail(trace, widths, count, sizes)
+        return beta_tail(trace, feature_df, count, sizes)
 
     def _size_for_each(self, against: Functions, features: int) -> Array:
         return np.full(features, self.size) if against is self.main else self.sizes(against)[:, 0]
 
     def guarded_tail(
-        self, functions: Functions, widths: Array, against: Functions, exchangeable: bool
+        self, functions: Functions, feature_df: Array, against: Functions, exchangeable: bool
     ) -> Array:
         """Return a p-value that also holds where a few rows decide, or where the variance is uneven.
 
         The features' orthonormal functions are tested `against` the main residuals, or one function each.
         """
         sizes = self._size_for_each(against, len(functions))
-        p, span = permutation_tail(functions, widths, against, sizes), self.span
+        p, span = permutation_tail(functions, feature_df, against, sizes), self.span
         if exchangeable:
             return p
         return np.maximum(
-            p, sandwich_tail(functions, widths, against, span.freedom, sizes, span.transform.by_cluster)
+            p,
+            sandwich_tail(functions, feature_df, against, span.residual_df, sizes, span.transform.by_cluster),
         )
 
 
@@ -132,7 +133,7 @@ class WorkingResiduals(Residuals):
         )
         self._is_binary, self._roots = counts.is_binary, np.sqrt(weights / weights.sum()).astype(np.float32)
         if counts.is_binary:
-            self.dispersion = float(np.vdot(self.mapped, self.mapped)) / max(self.span.freedom, 1)
+            self.dispersion = float(np.vdot(self.mapped, self.mapped)) / max(self.span.residual_df, 1)
         leaning = 1 - 2 * counts.expected(risks) if counts.is_binary else 2 * inflation - 1
         self._skews = leaning / np.sqrt(slopes * inflation)
         self.unexplained = float(residuals.var() / max(counts.residual(np.ones(n)).var(), 1e-300))
@@ -141,23 +142,25 @@ class WorkingResiduals(Residuals):
     def sizes(self, functions: Functions) -> Array:
         """A side test estimates its own variance, but may not take one below the model's."""
         dispersion = self.dispersion if functions is self.main else min(self.dispersion, 1)
-        return np.full(functions.shape[:-1], self.span.freedom * dispersion)
+        return np.full(functions.shape[:-1], self.span.residual_df * dispersion)
 
-    def tail(self, trace: Array, widths: Array, count: int, sizes: Array | float) -> Array:
-        return chdtrc(np.maximum(widths, 1), trace * sizes)
+    def tail(self, trace: Array, feature_df: Array, count: int, sizes: Array | float) -> Array:
+        return chdtrc(np.maximum(feature_df, 1), trace * sizes)
 
     def guarded_tail(
-        self, functions: Functions, widths: Array, against: Functions, exchangeable: bool
+        self, functions: Functions, feature_df: Array, against: Functions, exchangeable: bool
     ) -> Array:
         scores, sizes = functions @ against.mT, self._size_for_each(against, len(functions))
         directions = unit(scores.mT @ functions)
         p = score_tail(
-            directions[:, 0], widths, np.square(scores).sum(axis=(1, 2)) * sizes, self._skews, self._roots
+            directions[:, 0], feature_df, np.square(scores).sum(axis=(1, 2)) * sizes, self._skews, self._roots
         )
         if self._is_binary and against is self.main:
             return p
-        freedom = self.span.freedom
-        return np.maximum(p, sandwich_tail(directions, widths, against, freedom, np.full(len(p), freedom)))
+        residual_df = self.span.residual_df
+        return np.maximum(
+            p, sandwich_tail(directions, feature_df, against, residual_df, np.full(len(p), residual_df))
+        )
 
 
 def _carrying(residuals: Functions) -> float:

@@ -100,7 +100,7 @@ def response_of(target: Target, weights: Array | None, marks: Callable[[], Array
         list(_of_classes(values, seen, marks)) if as_classes else _of_number(values, seen, weights)
         for values, seen, as_classes in zip(
             target.values,
-            np.ones((count, n), bool) if target.gaps is None else ~target.gaps,
+            np.ones((count, n), bool) if target.missing is None else ~target.missing,
             target.classes,
             strict=True,
         )

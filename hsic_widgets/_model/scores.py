@@ -30,7 +30,7 @@ RESULT = np.dtype(
         ("rises", "?"),  # Whether the target rises with that function.
         ("target", "i2"),  # The function of the target that follows it most.
         ("kind", "i1"),  # The side test that sees far more than the main test, or else MAIN.
-        ("partner", "i4"),  # For an interaction, the member; else NOBODY.
+        ("partner", "i4"),  # For an interaction, the variable; else NOBODY.
     ]
 )
 SIDE_SHARE = 0.05
@@ -68,11 +68,11 @@ class NullModel:
         """`is_linear` asks for the residuals in the fit's own transform, as `linearised` has them."""
         self.fit, self.residuals = fit, fit.linearised if is_linear else linked(fit)
         is_plain = fit.risk_sets is None and fit.response.missing is None
-        self.exchangeable = is_plain and fit.transform.is_identity and not fit.members
+        self.exchangeable = is_plain and fit.transform.is_identity and not fit.variables
 
     @property
     def nbytes(self) -> int:
-        sides = (4 + 2 * len(self.fit.members)) * self.residuals.mapped.nbytes
+        sides = (4 + 2 * len(self.fit.variables)) * self.residuals.mapped.nbytes
         return (
             self.fit.nbytes
             + sides
@@ -97,12 +97,12 @@ class NullModel:
 
     @cached_property
     def interactions(self) -> Sides:
-        """The residual times each member. The span is removed only from those that come to be tested."""
-        members, by_row, count = self.fit.members, self.residuals.by_row, len(self.residuals.main)
-        by_row = by_row[: min(count, affordable(1000 * len(members) * by_row.shape[1]))]
-        partners = [own.partners[: 2 if count == 1 else 1] for own in members.values()]
+        """The residual times each variable. The span is removed only from those that come to be tested."""
+        variables, by_row, count = self.fit.variables, self.residuals.by_row, len(self.residuals.main)
+        by_row = by_row[: min(count, affordable(1000 * len(variables) * by_row.shape[1]))]
+        partners = [own.partners[: 2 if count == 1 else 1] for own in variables.values()]
         products = (np.vstack([by_row[:0], *partners])[:, None] * by_row).reshape(-1, by_row.shape[1])
-        owners = np.repeat(list(members), [len(one) * len(by_row) for one in partners]).astype(np.intp)
+        owners = np.repeat(list(variables), [len(one) * len(by_row) for one in partners]).astype(np.intp)
         functions = unit(self.residuals.span.transform(products))
         return Sides(
             functions, np.full(len(owners), INTERACTION), owners, self.residuals.span.axes.times(functions)
@@ -178,11 +178,13 @@ def _side_test(
     products = times(tested.mapped, side.functions) - times(tested.loadings, side.products)
     squares, sizes = np.square(curves @ products), residuals.sizes(side.functions)
     best = (squares.sum(axis=1) * sizes).argmax(axis=1)
-    squares, widths = squares[np.arange(len(best)), :, best], curves.any(axis=-1).sum(axis=-1)
+    squares, feature_df = squares[np.arange(len(best)), :, best], curves.any(axis=-1).sum(axis=-1)
     # An interaction's norm falls when the span is removed, so its trace may be well above this one.
     most = np.minimum(squares.sum(axis=1, dtype=np.float64) * (1.5 if side.kinds[0] == INTERACTION else 1), 1)
     p = np.ones(len(best))
-    if len(near := ((residuals.tail(most, widths, 1, sizes[best]) < below) & (widths > 0)).nonzero()[0]):
+    if len(
+        near := ((residuals.tail(most, feature_df, 1, sizes[best]) < below) & (feature_df > 0)).nonzero()[0]
+    ):
         against = side.functions[best[near], None]
         if side.kinds[0] == INTERACTION:
             loadings = side.products[best[near]] * residuals.span.signs
@@ -196,8 +198,12 @@ def score(
 ) -> Array:
     """Return a `RESULT` for each feature. Its p-value is Bonferroni's over its main and side tests."""
     residuals, results = null.residuals, untested(len(functions))
-    tested, count, freedom = Tested(functions, first, residuals), len(residuals.main), residuals.span.freedom
-    share, own_sides = 1 - SIDE_SHARE * (1 + bool(null.fit.members)), len(null.others.kinds) + 1
+    tested, count, residual_df = (
+        Tested(functions, first, residuals),
+        len(residuals.main),
+        residuals.span.residual_df,
+    )
+    share, own_sides = 1 - SIDE_SHARE * (1 + bool(null.fit.variables)), len(null.others.kinds) + 1
     p, effect = tested.test(tested.main, guarded, null.exchangeable)
     p /= share
     if first:  # If being missing follows the target, the rows with values are not exchangeable.
@@ -215,7 +221,7 @@ def score(
         finer, more = tested.test(tested.finer, np.minimum(p, guarded) * share, null.exchangeable)
         plain[p <= finer / share, tested.main.shape[2] : -1] = 0
         effect, p = effect + more * (finer / share < p), np.minimum(p, finer / share)
-    main_effect, widths = effect, tested.main[:, -1].any(axis=-1).sum(axis=-1)
+    main_effect, feature_df = effect, tested.main[:, -1].any(axis=-1).sum(axis=-1)
     results["p_own"] = p
     for side in (null.others, null.interactions) if sides and is_open.any() else ():
         results["p_own"] = p
@@ -225,7 +231,7 @@ def score(
         other, best, squares = _side_test(
             tested, side, is_open * np.minimum(p, guarded) * share, null.exchangeable
         )
-        other, more = other / share, (squares.sum(axis=1) - widths / freedom) / count
+        other, more = other / share, (squares.sum(axis=1) - feature_df / residual_df) / count
         wins = (other < np.minimum(p, 1)) & (more > 2 * main_effect) & (side.kinds[best] != ONE_CLASS)
         results["kind"][wins], results["partner"][wins] = side.kinds[best[wins]], side.partners[best[wins]]
         if first:

@@ -78,15 +78,17 @@ def traces(tests: Array, products: Array) -> tuple[Array, Array]:
     return squares.sum(axis=(2, 3)), tests.any(axis=-1).sum(axis=-1)
 
 
-def outcome(traces: Array, widths: Array, residuals: Residuals) -> Outcome:
+def outcome(traces: Array, feature_df: Array, residuals: Residuals) -> Outcome:
     """Combine each feature's tests by the weighted harmonic mean of their p-values (Wilson, PNAS, 2019).
 
     In the tail that is a p-value itself, however the tests are correlated.
     """
     count = len(residuals.main)
-    p = np.where(widths > 0, np.maximum(residuals.tail(traces, widths, count, residuals.size), SMALLEST), 1)
+    p = np.where(
+        feature_df > 0, np.maximum(residuals.tail(traces, feature_df, count, residuals.size), SMALLEST), 1
+    )
     evidence = (SHARES if p.shape[1] > 1 else 1) / p
-    best, explained = evidence.argmax(axis=1), traces / count - widths / residuals.span.freedom
+    best, explained = evidence.argmax(axis=1), traces / count - feature_df / residuals.span.residual_df
     return Outcome(
         1 / evidence.sum(axis=1), best, p[np.arange(len(p)), best], explained.max(axis=1, initial=0)
     )

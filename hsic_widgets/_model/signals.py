@@ -31,24 +31,24 @@ class Signal(NamedTuple):
     located: bool
 
 
-def _on(tests: Tests, on: Fits, members: list[int], results: Array) -> tuple[Signal, ...]:
-    fits, nearby, found = on.fits(members), dict(zip(members, tests.neighbours(members), strict=True)), []
+def _on(tests: Tests, on: Fits, selected: list[int], results: Array) -> tuple[Signal, ...]:
+    fits, nearby, found = on.fits(selected), dict(zip(selected, tests.neighbours(selected), strict=True)), []
     if not any(len(one.columns) or one.shared > LEAST_SHARED for one in nearby.values()):
         return tuple(Signal(one.columns, True) for one in nearby.values())
-    sharing = [member for member in members if nearby[member].shared > LEAST_SHARED]
+    sharing = [feature for feature in selected if nearby[feature].shared > LEAST_SHARED]
     places = [
-        Places(fit, members, results, fit.transform.spectrum(on.shared_kernel) if sharing else None, sharing)
+        Places(fit, selected, results, fit.transform.spectrum(on.shared_kernel) if sharing else None, sharing)
         for fit in fits
     ]
-    columns = np.unique(np.concatenate([members, *(one.columns for one in nearby.values())]))
+    columns = np.unique(np.concatenate([selected, *(one.columns for one in nearby.values())]))
     has_background, is_other = (
         np.any([one.has_background for one in places], axis=0),
-        ~np.isin(columns, members),
+        ~np.isin(columns, selected),
     )
-    for member, row, shared in zip(
-        members, log_bayes_factors(on, places, columns), has_background, strict=True
+    for feature, row, shared in zip(
+        selected, log_bayes_factors(on, places, columns), has_background, strict=True
     ):
-        own = row[columns == member]
+        own = row[columns == feature]
         close = np.flatnonzero((row > own - np.log(DECISIVE)) & is_other)
         close = close[np.argsort(-row[close], kind="stable")]
         log_odds = np.logaddexp.reduce([*own, *row[close]]) + np.log(EXPECTED_EFFECTS / tests.count)
@@ -59,13 +59,13 @@ def _on(tests: Tests, on: Fits, members: list[int], results: Array) -> tuple[Sig
 
 def signals(tests: Tests, confirmed: Sequence[int]) -> dict[int, Signal]:
     """Return each confirmed feature's signal. They are cached for as long as that set stays the same."""
-    members = sorted(confirmed)
+    selected = sorted(confirmed)
 
     def compute() -> tuple[Signal, ...]:
-        results = np.array([tests.of_member(member, members) for member in members])
-        found = _on(tests, tests.pilot, members, results)
+        results = np.array([tests.of_selected(feature, selected) for feature in selected])
+        found = _on(tests, tests.pilot, selected, results)
         is_clear = all(one.located and not len(one.rivals) for one in found)
-        return found if is_clear or tests.pilot is tests.full else _on(tests, tests.full, members, results)
+        return found if is_clear or tests.pilot is tests.full else _on(tests, tests.full, selected, results)
 
-    key = (tests.design.identity, "signals", tuple(members), digest(tests.columns))
-    return dict(zip(members, tests.cache.get(key, compute), strict=True)) if members else {}
+    key = (tests.design.identity, "signals", tuple(selected), digest(tests.columns))
+    return dict(zip(selected, tests.cache.get(key, compute), strict=True)) if selected else {}

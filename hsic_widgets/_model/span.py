@@ -62,7 +62,7 @@ class Span(NamedTuple):
     """The projection is the sum of `signs` times each of the `axes` squared.
 
     An axis that has left is listed again with the sign -1, which spares rotating all the others. `sources`
-    are the functions of the table's rows that the transform maps to the axes. `freedom` is what the span
+    are the functions of the table's rows that the transform maps to the axes. `residual_df` is what the span
     leaves of the transform's degrees of freedom.
     """
 
@@ -70,12 +70,12 @@ class Span(NamedTuple):
     axes: Stacked
     sources: Stacked
     signs: Array
-    freedom: float
+    residual_df: float
 
     @classmethod
     def of(cls, transform: Transform, functions: Functions) -> "Span":
         axes, sources = (Stacked((one[:0].copy(),)) for one in (transform(functions[:1]), functions))
-        return cls(transform, axes, sources, np.empty(0, np.float32), transform.freedom).plus(functions)
+        return cls(transform, axes, sources, np.empty(0, np.float32), transform.residual_df).plus(functions)
 
     @property
     def nbytes(self) -> int:
@@ -97,7 +97,7 @@ class Span(NamedTuple):
         stacked = self.axes.plus(axes)
         stacked_sources = stacked if self.transform.is_identity else self.sources.plus(sources)
         signs = np.concatenate([self.signs, np.full(len(axes), sign, np.float32)])
-        return Span(self.transform, stacked, stacked_sources, signs, self.freedom - sign * len(axes))
+        return Span(self.transform, stacked, stacked_sources, signs, self.residual_df - sign * len(axes))
 
     def plus(self, functions: Functions | Rest, is_last: bool = False) -> "Span":
         """Add functions by a block step of Gram and Schmidt's process.

@@ -169,7 +169,7 @@ class Tests:
                 return results
         return self.test(columns, given, self.full, without)
 
-    def of_member(self, column: int, given: Sequence[int]) -> Array:
+    def of_selected(self, column: int, given: Sequence[int]) -> Array:
         """Test one of the `given` features, given the others."""
         return self.test([column], given, without=[column])[0]
 

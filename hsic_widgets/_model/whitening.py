@@ -1,6 +1,6 @@
 """How a design's rows are compared. A whitening transform is a linear map that leaves them about independent.
 
-| Design | Contrasts |
+| Design | Transforms |
 |---|---|
 | independent rows | the rows, times the root of any weight |
 | groups | the groups' means; and the rows less their group's mean, with groups as the clusters of variance |
@@ -50,11 +50,11 @@ Spectrum: TypeAlias = tuple[Functions, Array]
 class Transform:
     """Applies its `steps` in order, and then the roots of `weights`, which have mean 1.
 
-    The map's rows have `freedom` degrees of freedom, and lie in independent `clusters` (None: one row each).
+    The map's rows have `residual_df`, and lie in independent `clusters`, or else are independent themselves.
     A series that is yet to be prewhitened has `places`: how many of its own rows come before each.
     """
 
-    freedom: float
+    residual_df: float
     steps: tuple[Step, ...] = ()
     weights: Array | None = None
     clusters: Array | None = None
@@ -69,7 +69,9 @@ class Transform:
 
     @property
     def nbytes(self) -> int:
-        return 2 * sum(kernel.nbytes for choice in self.kernels for kernel in choice) + 64 * int(self.freedom)
+        return 2 * sum(kernel.nbytes for choice in self.kernels for kernel in choice) + 64 * int(
+            self.residual_df
+        )
 
     @property
     def is_identity(self) -> bool:
@@ -155,7 +157,7 @@ class Transform:
         matrix = csr_array((np.tile(taps, len(later)), where), shape=(len(later), n))
         return replace(
             self,
-            freedom=min(self.freedom, len(later)),
+            residual_df=min(self.residual_df, len(later)),
             steps=(*self.steps, matrix),
             weights=None if self.weights is None else _relative(self.weights[later]),
             clusters=self.clusters[later],
@@ -210,15 +212,15 @@ def transforms(rows: Rows, strata: list[Array]) -> list[Transform]:
         """Compare rows less the means of each factor. Crossed ones are centred twice, to settle."""
         steps = [_centring(codes, weights) for codes in factors]
         spent = sum(int(one.max()) + 1 - _spent(factors[-1], [one]) - 1 for one in factors[:-1])
-        freedom = rows.n - (int(factors[-1].max()) + 1 + spent if factors else 0)
+        residual_df = rows.n - (int(factors[-1].max()) + 1 + spent if factors else 0)
         scaled = rows.weights if clusters is None else _balanced(weights, clusters)
-        return Transform(freedom, tuple(steps * min(2, len(steps))), scaled, clusters)
+        return Transform(residual_df, tuple(steps * min(2, len(steps))), scaled, clusters)
 
     def of_means(cells: Array, factors: list[Array]) -> Transform:
         steps = (*within(*factors).steps, _means(cells, weights))
         scaled = _relative(np.bincount(cells, weights) / np.bincount(cells))
-        freedom = int(cells.max()) + 1 - _spent(cells, factors)
-        return Transform(freedom, steps, scaled, compares_means=2 * cells.max() < rows.n)
+        residual_df = int(cells.max()) + 1 - _spent(cells, factors)
+        return Transform(residual_df, steps, scaled, compares_means=2 * cells.max() < rows.n)
 
     if clusters is None or rows.clusters is None:
         return [within(*strata)]
@@ -240,10 +242,10 @@ def transforms(rows: Rows, strata: list[Array]) -> list[Transform]:
         places = np.arange(len(first)) if groups is None else places_within(groups[first])
         series = of_means(cells, [*strata, *by_group])
         scaled = _balanced(np.bincount(cells, weights) / np.bincount(cells), clusters[first])
-        freedom = series.freedom - len(by_group)
+        residual_df = series.residual_df - len(by_group)
         found.append(
-            replace(series, freedom=freedom, weights=scaled, clusters=clusters[first], places=places)
+            replace(series, residual_df=residual_df, weights=scaled, clusters=clusters[first], places=places)
         )
         if len(first) <= 0.9 * rows.n:
             found.append(within(*strata, cells))
-    return [one for one in found if one.freedom >= 3]
+    return [one for one in found if one.residual_df >= 3]

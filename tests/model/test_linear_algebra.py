@@ -38,7 +38,7 @@ def assert_spans(span, functions):
     expected = projection(span.transform(functions))
     rest = span.outside(np.eye(len(expected), dtype=np.float32))
     np.testing.assert_allclose(rest, np.eye(len(expected)) - expected, atol=2e-3)
-    assert span.freedom == pytest.approx(span.transform.freedom - np.trace(expected))
+    assert span.residual_df == pytest.approx(span.transform.residual_df - np.trace(expected))
     sources, axes = np.vstack(span.sources.blocks), np.vstack(span.axes.blocks)
     np.testing.assert_allclose(span.transform(sources), axes, atol=2e-3)
 
@@ -70,7 +70,7 @@ def test_a_span_and_its_residuals_grow_as_new_ones_would(rng, monkeypatch, name,
 @pytest.mark.parametrize("name", DESIGNS)
 def test_a_transform_has_its_adjoint_and_counts_its_freedom(rng, name):
     for transform in transforms(Rows(N, **DESIGNS[name]), []):
-        assert transform.freedom == pytest.approx(np.trace(projection(transform(EYE))), abs=2)
+        assert transform.residual_df == pytest.approx(np.trace(projection(transform(EYE))), abs=2)
         if transform.places is not None:
             transform = transform.prewhitened(transform(rng.normal(size=(1, N)).cumsum(axis=1)))
         kernel = rng.normal(size=(3, N)).astype(np.float32)
@@ -94,7 +94,7 @@ def test_a_fit_without_members_is_the_fit_of_the_rest(rng, name, gone):
     response = Response(standardised(rng.normal(size=(1, N))), np.ones(1, bool))
     for transform in transforms(Rows(N, **DESIGNS[name]), []):
         fit = AdditiveFit.of(
-            response, Transform(transform.freedom, transform.steps, transform.weights), members
+            response, Transform(transform.residual_df, transform.steps, transform.weights), members
         )
         assert_spans(fit.plus(product).without(gone).span, np.vstack(staying))
 
@@ -126,7 +126,7 @@ def test_a_random_effect_is_fitted_by_the_restricted_likelihood(rng):
     spectrum = span.transform.spectrum(kernel.astype(np.float32))
     outside = span.outside(spectrum[0]) * np.sqrt(spectrum[1])[:, None]
     residuals = unit(span.outside(y[None].astype(np.float32)))
-    found = deviances(outside @ outside.T, outside @ residuals.T, span.freedom)
+    found = deviances(outside @ outside.T, outside @ residuals.T, span.residual_df)
     np.testing.assert_allclose(found, [dense(ratio) - dense(0) for ratio in RATIOS], atol=0.02)
     transform, variance = whitened(span.transform, spectrum, 3), np.eye(N) + 3 * covariance
     np.testing.assert_allclose(transform(EYE) @ variance @ transform(EYE), np.eye(N), atol=1e-4)

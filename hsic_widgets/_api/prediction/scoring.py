@@ -177,8 +177,8 @@ class Scorer:
             raise ValueError(f"scoring={self.metric!r} does not suit this model: {error}") from error
 
     def _seen(self, target: int, rows: Array) -> Array | slice:
-        gaps = self._design.target.gaps
-        return ALL if gaps is None else ~gaps[target, rows]
+        missing = self._design.target.missing
+        return ALL if missing is None else ~missing[target, rows]
 
     def __call__(self, columns: Array, split: Split, boosted: bool = False) -> float:
         """Return the test rows' score, with the covariates beside these columns."""

@@ -80,7 +80,7 @@ class Target:
         return self.columns.source.read(ALL, ALL).T.astype(np.float64)
 
     @cached_property
-    def gaps(self) -> Array | None:
+    def missing(self) -> Array | None:
         """Where each column is missing, if any is. A row is kept while it has one of several."""
         gaps = ~np.isfinite(self._as_given)
         return gaps if gaps.any() else None
@@ -88,11 +88,11 @@ class Target:
     @cached_property
     def values(self) -> Array:
         """Each column's numbers as a row, in this process. The median stands in for a missing value."""
-        if self.gaps is None:
+        if self.missing is None:
             return self._as_given
-        known = np.sort(np.where(self.gaps, np.nan, self._as_given), axis=1)
-        middles = np.take_along_axis(known, np.count_nonzero(~self.gaps, axis=1)[:, None] // 2, 1)
-        return np.where(self.gaps, np.nan_to_num(middles), self._as_given)
+        known = np.sort(np.where(self.missing, np.nan, self._as_given), axis=1)
+        middles = np.take_along_axis(known, np.count_nonzero(~self.missing, axis=1)[:, None] // 2, 1)
+        return np.where(self.missing, np.nan_to_num(middles), self._as_given)
 
     @cached_property
     def events(self) -> Array | None:
@@ -148,7 +148,9 @@ class Target:
             centred = standardise(self.values) * (1 if self.precision is None else self.precision)
             return Columns(owned(centred.T), self.labels)
         if not self.is_score:
-            is_whole = len(self.tasks) == 1 or self.gaps is None  # A single target may stay on its cluster.
+            is_whole = (
+                len(self.tasks) == 1 or self.missing is None
+            )  # A single target may stay on its cluster.
             return self.columns if is_whole else replace(self.columns, source=owned(self.values.T))
         return Columns(owned(self.score(weights)[:, None]), self.labels)
 
@@ -174,7 +176,9 @@ class Target:
             return [self.score(weights)[None]]
         factors, scale = [], "standard" if self.is_score else scale
         for column, (values, as_classes) in enumerate(zip(self.values, classes or self.classes, strict=True)):
-            seen = slice(None) if self.gaps is None or self.gaps[column].all() else ~self.gaps[column]
+            seen = (
+                slice(None) if self.missing is None or self.missing[column].all() else ~self.missing[column]
+            )
             own = None if weights is None else weights[seen]
             each = np.ones(len(values[seen])) if own is None else own
             if as_classes:

@@ -65,10 +65,10 @@ class Curve(NamedTuple):
 NO_CURVE = Curve(np.empty(0), np.empty((3, 0)))
 
 
-def _band(gam: Gam, means: Array, gradients: Array, freedom: Array | float) -> Array:
+def _band(gam: Gam, means: Array, gradients: Array, df: Array | float) -> Array:
     """Return predictions with their pointwise band, which is made on the link's scale to stay in range."""
     family, errors = gam.family, np.sqrt(np.vecdot(gradients @ gam.fit.covariance, gradients).clip(0))
-    margins = np.outer([0, -1, 1], errors * stdtrit(freedom, 0.975))
+    margins = np.outer([0, -1, 1], errors * stdtrit(df, 0.975))
     if isinstance(family, Cox):
         return family.mean(means + margins)
     band = family.mean(family.link(means) + margins / np.maximum(family.variance(means), 1e-300))
@@ -129,8 +129,8 @@ class _Reader:
                 : len(shares)
             ]
 
-    def freedom(self, start: int, ends: Positions) -> Array:
-        return self._gam.fit.freedom(self._part, self._table[ends] - self._table[start])
+    def df(self, start: int, ends: Positions) -> Array:
+        return self._gam.fit.df(self._part, self._table[ends] - self._table[start])
 
     def variance(self, points: slice = slice(None)) -> float:
         return variance_of(self.links[points], self.masses[points])
@@ -138,9 +138,9 @@ class _Reader:
     def compare(self, shape: Shape, start: int, end: int, choices: int = 1, at: int = 0) -> Comparison:
         """Compare two points. The interval holds for so many `choices` at once, by Bonferroni's correction,
         since noise helps to choose the largest difference."""
-        gam, (freedom,) = self._gam, self.freedom(start, np.array([end]))
-        quantile, link = stdtrit(freedom, 1 - 0.025 / choices), self.links[end] - self.links[start]
-        p = min(1.0, 2 * choices * stdtr(freedom, -abs(self.scores[start, end])))
+        gam, (df,) = self._gam, self.df(start, np.array([end]))
+        quantile, link = stdtrit(df, 1 - 0.025 / choices), self.links[end] - self.links[start]
+        p = min(1.0, 2 * choices * stdtr(df, -abs(self.scores[start, end])))
         links = link + quantile * self.errors[start, end] * np.array([0, -1, 1])
         first, last, after = self._variable.values[self.places[[start, end, at]]].tolist()
         compared = partial(Comparison, shape, first, last, after)
@@ -187,7 +187,7 @@ class _Reader:
         values = self._variable.values[self.places]
         start = int(np.argmax(np.where(values == reference, 2, self.masses * ~np.isnan(values))))
         others = np.delete(np.arange(len(values)), start)
-        margins = stdtrit(self.freedom(start, others), 1 - 0.025 / len(others))
+        margins = stdtrit(self.df(start, others), 1 - 0.025 / len(others))
         end = int(others[np.argmax(np.abs(self.scores[start, others]) / margins)])
         if (surest := self.compare("level", start, end, len(others))).is_clear:
             return surest
@@ -261,7 +261,7 @@ def curve(gam: Gam, column: int) -> Curve:
         found = reader.of_number(centre, dict(gam.extras.steps).get(column, 0))
     if gam.family.has_dispersion and abs(found.change[0]) > 1.001 * gam.outcome.scale * np.ptp(gam.family.y):
         return NO_CURVE  # No two rows differ so much.
-    band = _band(gam, reader.means, reader.gradients, reader.freedom(0, np.array([-1])).clip(min=5))
+    band = _band(gam, reader.means, reader.gradients, reader.df(0, np.array([-1])).clip(min=5))
     return Curve(variable.values[places], band, reader.variance(), found)
 
 

@@ -201,7 +201,7 @@ class Fit:
                 if transform.places is not None:
                     transform = transform.prewhitened(transform(residuals[None] / applied))
                 mapped = transform(residuals[None] / applied)[0]
-                variance = (mapped @ mapped + overall) / (max(transform.freedom - spent, 0) + 1)
+                variance = (mapped @ mapped + overall) / (max(transform.residual_df - spent, 0) + 1)
                 scale = (variance if self.family.has_dispersion else variance / overall) ** -0.5
                 functions = transform(self.functions * (roots * scale / applied))
                 self._blocks.append(Block(functions, mapped * scale, transform.by_cluster))
@@ -257,7 +257,7 @@ class Fit:
             total += gram(influence, leverages + (residuals**2 if by_cluster is None else 0))
         return total
 
-    def freedom(self, part: slice, combinations: Array) -> Array:
+    def df(self, part: slice, combinations: Array) -> Array:
         """Return Satterthwaite's degrees of freedom for each combination of some coefficients."""
         if not self.is_robust:
             return np.full(len(combinations), np.inf)
@@ -272,4 +272,4 @@ class Fit:
         """Return the p-value that some coefficients are all 0, on their effective degrees of freedom."""
         coefficients, used = self.coefficients[part], max(1, self.used[part].sum())
         statistic = coefficients @ np.linalg.pinv(self.covariance[part, part], hermitian=True) @ coefficients
-        return float(fdtrc(used, min(self.freedom(part, coefficients[None])[0], 1e9), statistic / used))
+        return float(fdtrc(used, min(self.df(part, coefficients[None])[0], 1e9), statistic / used))

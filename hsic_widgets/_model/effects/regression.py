@@ -88,7 +88,7 @@ class Regression:
         fit, family, by_cluster = self._fit, self._fit.family, self._dependence.by_cluster
         (count, n), is_linear = fit.functions.shape, type(family) is Gaussian
         if self._dependence.transforms or self._study.background:
-            return fit.covariance, fit.freedom(slice(count), np.eye(count)), "design"
+            return fit.covariance, fit.df(slice(count), np.eye(count)), "design"
         if not fit.is_robust:
             return fit.inverse, np.inf, "model"
         scores = fit.inverse @ family.scores(fit.functions, fit.predictor) / fit.dispersion
@@ -111,18 +111,18 @@ class Regression:
         factor = 1 if isinstance(family, Cox) else clusters / max(clusters - 1, 1) * (n - 1) / (n - count)
         return sums.T @ sums * factor + pooled, max(clusters - 1, 1), "cluster"
 
-    def lines(self, covariance: Array, freedom: Array | float) -> list[Line]:
+    def lines(self, covariance: Array, df: Array | float) -> list[Line]:
         """Return the table's rows, the references among them, in no particular order."""
         fit, is_linear = self._fit, type(self._fit.family) is Gaussian
-        errors, freedom = (
+        errors, df = (
             np.sqrt(covariance.diagonal().clip(1e-30)),
-            np.broadcast_to(freedom, len(covariance)),
+            np.broadcast_to(df, len(covariance)),
         )
         unknown = (fit.used < 0.5) | (not is_linear and fit.inverse.diagonal() > VAST**2) | is_complete(fit)
         lines = [*(Line(k, place, 0.0) for k, place in self._references.items()), *self._aliased]
         for at, line in enumerate(self._fitted, 1):
             variable, value = self._variables[line.variable], float(fit.coefficients[at])
-            numbers = value + stdtrit(freedom[at], 0.975) * errors[at] * np.array([0, -1, 1])
+            numbers = value + stdtrit(df[at], 0.975) * errors[at] * np.array([0, -1, 1])
             numbers *= self._outcome.scale if is_linear else 1
             if line.place is None:  # From its standard deviations to its own units.
                 numbers *= np.ptp(fit.functions[at]) / np.ptp(variable.values)
@@ -135,7 +135,7 @@ class Regression:
                         Line(line.variable, line.place, *limits) if min(map(abs, limits)) < VAST else line
                     )
                     continue
-            p = float(2 * stdtr(freedom[at], -abs(value) / errors[at]))
+            p = float(2 * stdtr(df[at], -abs(value) / errors[at]))
             lines.append(
                 line if unknown[at] else Line(line.variable, line.place, *numbers.tolist())._replace(p=p)
             )

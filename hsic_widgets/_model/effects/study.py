@@ -85,13 +85,13 @@ class Study:
         if held is None:
             return design.ranked.raw(alone)[0, self.on.sample.positions]
         known, weights = held.columns(alone)[0], design.rows.weights_of(held.positions)
-        seen, (ranks, gaps) = np.isfinite(known), self.on.basis.ranks(alone)
+        seen, (ranks, missing) = np.isfinite(known), self.on.basis.ranks(alone)
         if not seen.any():
-            return np.where(gaps[0], np.nan, ranks[0])
+            return np.where(missing[0], np.nan, ranks[0])
         weights = None if weights is None or design.rows.weights is not None else weights[seen]
         distinct, places = np.unique(ranks[0], return_inverse=True)
         values = np.quantile(known[seen], distinct + 0.5, method="inverted_cdf", weights=weights)[places]
-        return np.where(gaps[0], np.nan, values)
+        return np.where(missing[0], np.nan, values)
 
     def variable(self, column: int) -> Variable:
         is_category = bool(self.design.coded.levels[column])
@@ -153,7 +153,10 @@ class Study:
         Given the `variables`, wild values that none of them explains are left out.
         """
         whole, name = self.target, self.design.families[target]
-        y, weights = whole.values[target], self.weights * (1 if whole.gaps is None else ~whole.gaps[target])
+        y, weights = (
+            whole.values[target],
+            self.weights * (1 if whole.missing is None else ~whole.missing[target]),
+        )
         if whole.events is not None:
             sets = whole.risk_sets(weights).within(numbered(np.zeros(len(y)), *self.strata.values()))
             return Outcome(Cox(sets, 1.0 * whole.events, weights))

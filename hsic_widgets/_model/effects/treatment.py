@@ -45,11 +45,11 @@ def _predictors(design: Design, columns: Positions, cache: Cache) -> list[int]:
     return Search(tests, tests.rule(LEVEL), columns, most=MOST).confirmed()
 
 
-def _fit(on: Fits, values: Array, members: Sequence[int], likelihood: Counts | None = None) -> AdditiveFit:
-    """Fit the members and the covariates to some values, as if the rows were independent."""
+def _fit(on: Fits, values: Array, variables: Sequence[int], likelihood: Counts | None = None) -> AdditiveFit:
+    """Fit the variables and the covariates to some values, as if the rows were independent."""
     (transform,) = transforms(Rows(on.rows.n, weights=on.rows.weights), on.covariates[1])
     response = Response(standardised(values[None]), np.zeros(1, bool), None, likelihood)
-    return grown(AdditiveFit.of(response, transform, on.covariates[0] | on.terms(members)))
+    return grown(AdditiveFit.of(response, transform, on.covariates[0] | on.terms(variables)))
 
 
 def _by_row(residuals: Residuals, mapped: Array) -> Array:
@@ -66,24 +66,24 @@ def _average(on: Fits, outcome: AdditiveFit, left: Residuals, arm_left: Array, i
     n, span = on.rows.n, left.span
     shares = np.full(n, 1 / n) if on.weights is None else on.weights / on.weights.sum()
     roots = np.ones(n) if span.transform.weights is None else np.sqrt(span.transform.weights)
-    lines = [own.start[:2] for own in outcome.members.values()]
-    modifiers = np.vstack([np.ones(n), *lines, *(own.partners for own in outcome.members.values())])
-    modifiers = modifiers[: max(1, int(span.freedom / ROWS_PER_MODIFIER))]
+    lines = [own.start[:2] for own in outcome.variables.values()]
+    modifiers = np.vstack([np.ones(n), *lines, *(own.partners for own in outcome.variables.values())])
+    modifiers = modifiers[: max(1, int(span.residual_df / ROWS_PER_MODIFIER))]
     products = span.outside(span.transform((modifiers * arm_left).astype(np.float32))).astype(np.float64)
     weighing = span.outside((shares * inverse / roots)[None].astype(np.float32))[0]
     solution = np.linalg.pinv(products @ products.T, 1e-6, hermitian=True) @ products
     influence = weighing + (modifiers @ shares - products @ weighing) @ solution
     slopes = solution @ left.mapped[0]
     effects, surprise = slopes @ modifiers, left.mapped[0] - slopes @ products
-    freedom = max(span.freedom - len(products), 1)
+    residual_df = max(span.residual_df - len(products), 1)
     # The rows are a sample too, so the spread of their own effects adds to the error.
-    terms = influence * surprise * (n / freedom) ** 0.5 + shares * (effects - shares @ effects)
+    terms = influence * surprise * (n / residual_df) ** 0.5 + shares * (effects - shares @ effects)
     carried = np.square(influence)
     if on.by_cluster is not None:
         terms, carried = on.by_cluster @ terms, on.by_cluster @ carried
     effective = max(carried.sum() ** 2 / (carried @ carried) - 1, 1)  # Satterthwaite's degrees of freedom.
     variance = terms @ terms * (1 if on.by_cluster is None else 1 + 1 / effective)
-    return np.array([influence @ left.mapped[0], variance**0.5, min(effective, freedom)])
+    return np.array([influence @ left.mapped[0], variance**0.5, min(effective, residual_df)])
 
 
 def _scores(design: Design, columns: Positions, cache: Cache) -> Design:
@@ -92,14 +92,14 @@ def _scores(design: Design, columns: Positions, cache: Cache) -> Design:
     assert treated is not None
     outcome = design.with_target(replace(target, treatment=None))
     assigned_by = _predictors(design.with_target(Target(arms, ("classification",))), columns, cache)
-    members = sorted({*assigned_by, *_predictors(outcome, columns, cache)})
+    variables = sorted({*assigned_by, *_predictors(outcome, columns, cache)})
     on = Tests(outcome, columns, cache).full
     y, arm, unit = on.target.values[0], 1.0 * treated[on.sample.positions], str(target.columns.label(0))
     if target.classes[0]:
         y, unit = 1.0 * (y == y.max()), probability_of(target.columns.shown(0, y.max()))
     scale = float(np.abs(y - np.median(y)).max()) or 1.0  # It keeps the squares in range.
     y = (y - np.median(y)) / scale
-    assignment = _fit(on, arm, members if assigned_by else [], Counts.of(arm, on.rows.weights))
+    assignment = _fit(on, arm, variables if assigned_by else [], Counts.of(arm, on.rows.weights))
     unassigned = Residuals(assignment.span, assignment.target)
     arm_left = _by_row(unassigned, unassigned.mapped[0]) * arm.std()
     if arm_left.var() <= LEAST_OVERLAP * arm.var():
@@ -109,10 +109,10 @@ def _scores(design: Design, columns: Positions, cache: Cache) -> Design:
             "got different arms. Exclude any column that only restates the treatment."
         )
     chances = np.clip(arm - arm_left, min(LEAST_CHANCE, arm.mean()), max(1 - LEAST_CHANCE, arm.mean()))
-    inverse, fit, scale = arm_left / (chances * (1 - chances)), _fit(on, y, members), scale * y.std()
+    inverse, fit, scale = arm_left / (chances * (1 - chances)), _fit(on, y, variables), scale * y.std()
     left = linked(fit)
-    change, error, freedom = _average(on, fit, left, arm_left, inverse).tolist()
-    margin, p = stdtrit(freedom, 0.975) * error, 2 * stdtr(freedom, -abs(change) / max(error, 1e-300))
+    change, error, residual_df = _average(on, fit, left, arm_left, inverse).tolist()
+    margin, p = stdtrit(residual_df, 0.975) * error, 2 * stdtr(residual_df, -abs(change) / max(error, 1e-300))
     ends = (float(scale * (change + side * margin)) for side in (0, -1, 1))
     average = TreatmentEffect._make([arms.shown(0, 0), arms.shown(0, 1), *ends, unit, float(p)])
     # The scores' model of the outcome has one effect for all, so that no modifier is fitted before its test.
@@ -130,7 +130,7 @@ def _scores(design: Design, columns: Positions, cache: Cache) -> Design:
             scored,
             average_effect=average,
             assigned_by=tuple(assigned_by),
-            adjusted_for=tuple(members),
+            adjusted_for=tuple(variables),
             precision=precision if is_uneven else None,
         )
     )

@@ -33,10 +33,10 @@ def estimated(result):
     return frame.loc[frame.lower.notna(), NUMBERS].to_numpy()
 
 
-def expected(values, covariance, freedom, is_ratio):
+def expected(values, covariance, df, is_ratio):
     errors = np.sqrt(np.diag(covariance))
-    ends = values[:, None] + np.outer(errors * stats.t.ppf(0.975, freedom), [0, -1, 1])
-    return np.c_[np.exp(ends) if is_ratio else ends, 2 * stats.t.sf(np.abs(values) / errors, freedom)]
+    ends = values[:, None] + np.outer(errors * stats.t.ppf(0.975, df), [0, -1, 1])
+    return np.c_[np.exp(ends) if is_ratio else ends, 2 * stats.t.sf(np.abs(values) / errors, df)]
 
 
 @pytest.mark.filterwarnings("ignore:cov_type not fully supported")
@@ -65,9 +65,9 @@ def test_a_table_is_that_of_statsmodels(rng, table, family, design):
         family == "gaussian" and design == "sample_weight"
     ):  # Its HC3 takes the leverages of the weighted rows.
         covariance = sm.OLS(fit.model.wendog, fit.model.wexog).fit(cov_type="HC3").cov_params()
-    freedom = 39 if robust else N - 5 if family == "gaussian" else np.inf
+    df = 39 if robust else N - 5 if family == "gaussian" else np.inf
     result = hw.Analysis(table, y, **options).regression_table(FEATURES)
-    wanted = expected(fit.params, covariance, freedom, family != "gaussian")[1:]
+    wanted = expected(fit.params, covariance, df, family != "gaussian")[1:]
     np.testing.assert_allclose(estimated(result), wanted, rtol=1e-4)
     assert result.measure == {"gaussian": "difference", "logistic": "odds ratio"}.get(family, "rate ratio")
 
