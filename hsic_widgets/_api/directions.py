@@ -8,7 +8,6 @@ from .._data.design.rows import numbered
 from .._model.fits import covariate_number
 from .._model.scores import INTERACTION, MAIN, SPREAD
 from .._model.tests import Tests
-from .._results.numbers import probability_of
 from .._text import directions as words
 
 BY_FUNCTION = [("lower missing", "higher missing"), ("falls", "rises"), ("peak", "valley")]
@@ -33,9 +32,7 @@ def label_of(design: Design, key: int) -> Label:
 def worded(design: Design, target: int, level: float | None, shape: str, value: Label = None) -> str:
     """Say what a shape means for one target, or for its class `level`."""
     whole = design.target
-    subject = (
-        "risk" if whole.event else "" if level is None else probability_of(whole.columns.shown(target, level))
-    )
+    subject = "risk" if whole.event else "" if level is None else whole.probability(target, level)
     said = words.shape(shape, subject, value)
     return words.of_one_target(said, whole.columns.label(target)) if len(whole.tasks) > 1 else said
 

@@ -17,7 +17,7 @@ from .._model.evidence import Evidence
 from .._model.scores import INTERACTION, MAIN, SPREAD
 from .._model.tests import Tests
 from .._results import Effect, Effects, Selection
-from .._results.numbers import HAZARD_RATIO, MEASURES, Interaction, probability_of
+from .._results.numbers import HAZARD_RATIO, MEASURES, Interaction
 from .._text import directions as words
 from .directions import label_of, of_side_test, shown, worded
 from .evidence import evidence_for
@@ -65,7 +65,7 @@ def _unit(design: Design, row: _Row) -> str:
     if target.event or target.average_effect:
         return target.average_effect.unit if target.average_effect else HAZARD_RATIO
     if level is not None:
-        return probability_of(target.columns.shown(row.target, level))
+        return target.probability(row.target, level)
     name = target.columns.label(row.target)
     return words.rate_unit(name, target.exposure.label(0)) if target.exposure else called(name)
 

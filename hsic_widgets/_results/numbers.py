@@ -1,6 +1,7 @@
 """An effect and a p-value: what they hold, and the text that print, panel and report all show."""
 
 import math
+import re
 from typing import Any, NamedTuple
 
 from .._core.types import Label
@@ -61,7 +62,13 @@ def class_text(level: Any) -> str:
     return level if isinstance(level, str) else f"class {level}"
 
 
-def probability_of(level: Any) -> str:
+def probability_of(level: Any, target: Any, is_binary: bool) -> str:
+    """Name a class's probability. A class such as "yes" or 1 says nothing without the target's own name."""
+    if isinstance(target, str) and not re.fullmatch(r"target( \d+)?", target):
+        if is_binary and str(level).lower() in ("yes", "true"):
+            return f"probability of {target}"
+        if not isinstance(level, str):
+            return f"probability of {target} = {level}"
     return f"probability of {class_text(level)}"
 
 

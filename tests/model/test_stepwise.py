@@ -132,3 +132,18 @@ def test_a_modifier_of_a_covariate_is_found(rng):
     X, arm = noise(rng, 500, 10), np.arange(500) % 2 * 2 - 1
     pick = picks(hw.select(X.assign(arm=arm), arm * X.x0 + rng.normal(size=500), covariates="arm"))["x0"]
     assert (pick.confirmed, pick.partner) == (True, "arm")
+
+
+@pytest.mark.parametrize("given", [[], [0]])
+def test_a_scan_that_spares_guards_passes_the_same_features_with_the_same_p_values(rng, given):
+    """Rare flags against a rare class have textbook p-values that are far too small."""
+    X = 1.0 * (rng.random((400, 100)) < 0.02)
+    X[:, :2] = rng.normal(size=(400, 2))
+    question = problem(X, X[:, 0] + X[:, 1] + rng.normal(size=400) > 2.5)
+    tests, rule, columns = question.tests, question.rule, question.columns
+    quick, exact = tests.passing(columns, given, rule)["p"], tests.scan(columns, given)["p"]
+    passes = rule.passes(exact)
+    assert passes.any()
+    assert rule.passes(quick).tolist() == passes.tolist()
+    np.testing.assert_allclose(quick[passes], exact[passes], rtol=1e-3)
+    assert (quick < exact / 2).any()

@@ -11,7 +11,7 @@ from scipy.special import ndtri
 from ..._core.digests import digest_of
 from ..._core.kernels import MAX_RANK, Kernel, factorise
 from ..._core.types import Array
-from ..._results.numbers import TreatmentEffect
+from ..._results.numbers import TreatmentEffect, probability_of
 from ..codes.ranked import standardise
 from ..table.columns import Columns
 from ..table.sources import ALL, owned
@@ -64,6 +64,11 @@ class Target:
     def families(self) -> tuple[str, ...]:
         """Each column's model: "gaussian", "poisson", "logistic", "multinomial" or "cox"."""
         return tuple(map(self._family, range(len(self.tasks))))
+
+    def probability(self, column: int, level: float) -> str:
+        """Return the words for the probability of one class."""
+        is_binary = self.families[column] == "logistic"
+        return probability_of(self.columns.shown(column, level), self.columns.label(column), is_binary)
 
     def _family(self, column: int) -> str:
         if self.event is not None:

@@ -20,7 +20,7 @@ from ..._data.design.rows import Rows
 from ..._data.design.target import Target
 from ..._data.table.columns import Columns
 from ..._data.table.sources import owned
-from ..._results.numbers import TreatmentEffect, probability_of
+from ..._results.numbers import TreatmentEffect
 from ..basis import standardised
 from ..candidates import grown, linked
 from ..fits import Fits
@@ -96,7 +96,7 @@ def _scores(design: Design, columns: Positions, cache: Cache) -> Design:
     on = Tests(outcome, columns, cache).full
     y, arm, unit = on.target.values[0], 1.0 * treated[on.sample.positions], str(target.columns.label(0))
     if target.classes[0]:
-        y, unit = 1.0 * (y == y.max()), probability_of(target.columns.shown(0, y.max()))
+        y, unit = 1.0 * (y == y.max()), target.probability(0, y.max())
     scale = float(np.abs(y - np.median(y)).max()) or 1.0  # It keeps the squares in range.
     y = (y - np.median(y)) / scale
     assignment = _fit(on, arm, variables if assigned_by else [], Counts.of(arm, on.rows.weights))

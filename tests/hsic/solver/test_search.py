@@ -9,7 +9,7 @@ from hsic_widgets._core.options import SolveOptions
 from hsic_widgets._hsic.scope import fitted, spliced
 from hsic_widgets._hsic.solver import splicing
 from hsic_widgets._hsic.solver.lasso_path import follow_path
-from hsic_widgets._hsic.solver.quadratic import Quadratic, losses
+from hsic_widgets._hsic.solver.quadratic import Quadratic, best_weights, losses
 from hsic_widgets._hsic.solver.search import search
 from tests.reference import Dense, awkward, best_gain, fit
 
@@ -149,3 +149,20 @@ def test_gain_is_the_rise_in_loss_without_a_member(seed):
     np.testing.assert_allclose(
         losses(q, c[:, None], False), fit(q, c, range(7))[1] - np.array(without), atol=1e-12
     )
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_a_loss_allows_for_an_idle_feature_that_would_take_over(seed):
+    q, c, _ = random_problem(seed, 12)
+    weights, gain = best_weights(q, c[:, None], False)
+    assert not weights.all()
+    without = [fit(q, c, np.delete(np.arange(12), one))[1] for one in range(12)]
+    np.testing.assert_allclose(losses(q, c[:, None], False), gain - np.array(without), atol=1e-12)
+
+
+def test_many_columns_have_the_redundancy_of_their_rows_in_any_order(rng):
+    X = rng.normal(size=(80, 70)) + rng.normal(size=(80, 1))
+    hsic, columns = hw.Analysis(X, X[:, 0])._question(SolveOptions()).problem.hsic, rng.permutation(70)
+    among = hsic.among(columns)
+    np.testing.assert_array_equal(among, among.T)
+    np.testing.assert_allclose(among, hsic.redundancy(columns.tolist(), columns), atol=1e-5)

@@ -96,6 +96,23 @@ def test_two_classes_change_in_the_probability_of_the_second(rng, sign):
     assert_near(pick.effect, sign * (norm.cdf(pick.effect.end) - norm.cdf(pick.effect.start)))
 
 
+@pytest.mark.parametrize(
+    ("name", "classes", "unit"),
+    [
+        ("churn", [False, True], "probability of churn"),
+        ("churn", ["No", "Yes"], "probability of churn"),
+        ("churn", ["left", "stayed"], "probability of stayed"),
+        ("sex", [0, 1], "probability of sex = 1"),
+        (None, [0, 1], "probability of class 1"),
+    ],
+)
+def test_a_class_that_says_nothing_by_itself_is_named_with_its_target(rng, name, classes, unit):
+    X = noise(rng, 300, 2)
+    y = pd.Series(np.array(classes)[1 * (X.x0 > rng.normal(size=300))], name=name)
+    pick = picks(hw.select(X, y))["x0"]
+    assert (pick.effect.unit, pick.direction, pick.marks) == (unit, f"{unit} rises", classes[1])
+
+
 def test_a_level_with_no_case_is_still_uncertain():
     """None of 20 is ill. The exact 95% bound on that share is 0.14, and the plain sandwich gives 0."""
     exposed = np.arange(420) >= 20
