@@ -90,7 +90,7 @@ def draw(plot: Callable[..., Any], *args: Any, width: float = WIDTH, **options: 
     FigureCanvasAgg(sheet)
     place = {"figure": sheet} if "figure" in signature(plot).parameters else {"ax": sheet.add_subplot()}
     plot(*args, **place, **options)
-    for ax in sheet.axes:
+    for ax in (one for outer in sheet.axes for one in (outer, *outer.child_axes)):
         ax.set_facecolor("none")
         ax.spines[:].set(edgecolor=GREY, linewidth=0.8)
         ax.tick_params(color=GREY, width=0.8, direction="out")

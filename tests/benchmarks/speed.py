@@ -9,7 +9,7 @@ reference, first, options and real. Only `first` times any import.
 two minutes, and leaves out the panel, which needs Chromium, and a million rows, which need 8 GB.
 
 `skscope` needs minutes and 8 GB. `targets` and `reference` need the `bench` extra. `targets`, `real` and
-`repeats` need a folder with Ames, and `real` also reads Caravan, churn and ORL from it.
+`repeats` need a folder with Ames, and `real` also reads Caravan, churn, the hotel and ORL from it.
 """
 
 import argparse
@@ -199,11 +199,13 @@ def real(folder):
         for name, target in (("Ames", "SalePrice"), ("Caravan", "Purchase"), ("churn", "churn")):
             frame = pd.read_csv(folder / f"{name.lower()}.csv")
             tables[name] = frame.drop(columns=target), frame[target]
+        hotel = pd.read_csv(folder / "hotel_rates.csv.gz").drop(columns="arrival_date")
+        tables["hotel"] = hotel.drop(columns="avg_price_per_room"), hotel.avg_price_per_room
         faces = loadmat(folder / "ORL.mat")
         tables["ORL"] = faces["X"], faces["Y"].ravel()
 
     def measure(name, data, target):
-        task = "regression" if name in ("Ames", HUNDRED) else "classification"
+        task = "regression" if name in ("Ames", "hotel", HUNDRED) else "classification"
         select = partial(hw.select, data, target, task=task, fdr=0.1 if name == HUNDRED else None)
         selection, ours = select(), median_seconds(select, 3)
         row = name, "{:,} x {:,}".format(*data.shape), len(selection.picks), f"{ours:.2f}"

@@ -30,7 +30,7 @@ def test_the_average_effect_is_that_of_least_squares_on_what_predicts(rng, as_cl
         sm.OLS(y.to_numpy(float), terms).fit(cov_type="HC1", use_t=True),
     )
     assert (average.start, average.end) == ("new", "old")
-    assert average.unit == ("probability of class True" if as_classes else "y")
+    assert average.unit == ("probability of y" if as_classes else "y")
     assert average[2:5] == pytest.approx([fit.params[1], *fit.conf_int()[1]], rel=0.005)
     assert np.log(average.p_value) == pytest.approx(np.log(fit.pvalues[1]), rel=0.01)
     assert says(selection, "adjusted for 'frail'") == predicts
