@@ -92,7 +92,7 @@ def threads() -> int:
 
 @contextmanager
 def on_one_thread(applies: bool) -> Iterator[None]:
-    """If it `applies`, leave the job's other cores to other processes."""
+    """If it `applies`, leave the job's other cores alone for this block."""
     current = _job.get()
     token = _job.set(replace(current, threads=1) if current and applies else current)
     try:

@@ -13,7 +13,7 @@ import numpy as np
 
 from ..._core.cache import Cache
 from ..._core.types import Array
-from ..._core.work import spans, spread
+from ..._core.work import on_one_thread, spans, spread
 from .centring import Centring
 
 if TYPE_CHECKING:
@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 Operand = TypeVar("Operand")
 Device: TypeAlias = "jax.Device | None"
 """Where JAX does the heavy products. None means NumPy."""
+THREADED_CELLS = 2**18
+"""Fewer cells take about three milliseconds, in tasks so short that threads only wait for each other."""
 
 
 def require_jax(option: str, instead: str) -> None:
@@ -74,11 +76,12 @@ class Gram(ABC, Generic[Operand]):
 
     def _sweep(self, other: Self, columns: Sequence[int], features: Array, sized: bool) -> Array:
         operands, places = [other._operand(column) for column in columns], self._blocks(features)
-        parts = self._map(
-            lambda block: np.array(self._multiply(block, operands, sized), dtype=np.float64),
-            [features[place] for place in places],
-            "HSIC values" if columns else "Kernels",
-        )
+        with on_one_thread(len(features) * self._centring.n * max(1, len(columns)) < THREADED_CELLS):
+            parts = self._map(
+                lambda block: np.array(self._multiply(block, operands, sized), dtype=np.float64),
+                [features[place] for place in places],
+                "HSIC values" if columns else "Kernels",
+            )
         values = np.empty((len(parts[0]), len(features)))
         values[:, np.concatenate(places)] = np.concatenate(parts, axis=1)
         return values
