@@ -379,8 +379,8 @@ class Analysis:
         a reference level. `plots.forest` draws the result.
         """
         with self._job():
-            searched = isinstance(features, Selection)
-            return regression_table(self._design, self._given(features), self._cache, searched)
+            selection = features if isinstance(features, Selection) else None
+            return regression_table(self._design, self._given(features), self._cache, selection)
 
     def inquire(self, feature: Any, selection: Selection) -> Inquiry:
         """Return one feature's evidence, and why it is in or out. `plots.feature` draws the result."""

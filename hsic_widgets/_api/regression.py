@@ -17,8 +17,8 @@ from .._model.effects.regression import Line, Regression
 from .._model.effects.study import Study, wild_rows
 from .._model.effects.terms import Variable
 from .._model.tests import Tests
+from .._results import RegressionTable, Selection
 from .._results.numbers import MEASURES
-from .._results.regression import RegressionTable
 from .._text import directions as words
 
 ERRORS = {
@@ -159,8 +159,16 @@ def _on_rows(study: Study, kept: Positions) -> Iterator[str]:
     yield from (note for note in design.notes if note.startswith("Dropped"))
 
 
-def regression_table(design: Design, features: Positions, cache: Cache, searched: bool) -> RegressionTable:
-    """Fit all the `features` and the covariates. `searched` says that a search chose them."""
+def _on_search(selection: Selection) -> Iterator[str]:
+    yield words.on_searched_table()
+    if unconfirmed := [pick.label for pick in selection.picks if not pick.confirmed]:
+        yield words.on_unconfirmed_terms(unconfirmed)
+
+
+def regression_table(
+    design: Design, features: Positions, cache: Cache, selection: Selection | None
+) -> RegressionTable:
+    """Fit all the `features` and the covariates. They may be those of a `selection`."""
     family, whole = _checked_family(design), Study(design, Tests(design, features, cache).full, cache)
     columns, is_ratio = _columns(whole, features), family != "gaussian"
     gappy = [one for one in columns if np.isnan(one.values).any()]
@@ -198,7 +206,7 @@ def regression_table(design: Design, features: Positions, cache: Cache, searched
         len(kept),
         ERRORS[errors],
         [
-            *([words.on_searched_table()] if searched else []),
+            *(_on_search(selection) if selection is not None else ()),
             *_checks(regression, lines, columns, is_ratio),
             *_on_rows(study, kept),
             *([words.on_left_out(left_out, [one.label for one in dropping])] if dropping else []),

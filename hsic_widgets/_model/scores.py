@@ -154,6 +154,21 @@ class Tested:
         return found.p, found.explained
 
 
+def _correlations(tested: Tested, first: int | None) -> Array:
+    """Return each function's correlation with each residual. A cosine's is what it adds to the line.
+
+    Where most values are tied, every cosine is nearly the line, and would pass for a bend.
+    """
+    residuals, squares = tested.residuals, tested.grams.diagonal(axis1=1, axis2=2)
+    products = tested.products @ (residuals.main @ residuals.each.T)
+    if first is not None:
+        with_line = tested.grams[:, -1]
+        slopes = with_line / np.where(squares[:, -1] > tested.least[:, -1], squares[:, -1], np.inf)[:, None]
+        slopes[:, :first] = slopes[:, -1] = 0
+        products, squares = products - slopes[:, :, None] * products[:, -1:], squares - slopes * with_line
+    return products / np.sqrt(np.where(squares > tested.least, squares, np.inf))[:, :, None]
+
+
 def _describe(results: Array, correlations: Array, first: int | None) -> None:
     """Note which function of the target each feature follows most, and with which of its own."""
     each = np.arange(len(results))
@@ -212,9 +227,7 @@ def score(
         squares = np.square(tested.main[:, -1] @ tested.products).sum(axis=2)
         results["by_missing"] = squares[:, 0] > squares.sum(axis=1) / 2
     results["bound"] = np.square(np.sqrt(effect) + ONE_SIDED / (count * residuals.independent) ** 0.5)
-    squares = tested.grams.diagonal(axis1=1, axis2=2)
-    scales = (squares > tested.least) / np.sqrt(np.maximum(squares, 1e-30))
-    plain = tested.products @ (residuals.main @ residuals.each.T) * scales[:, :, None]
+    plain = _correlations(tested, first)
     is_open = p > DECIDED
     if tested.finer.any():
         share = SIDE_SHARE / own_sides

@@ -86,6 +86,18 @@ def on_search() -> str:
     return "The intervals do not allow for the search, which inflates an effect that only just passed."
 
 
+def on_unconfirmed_terms(features: Sequence[Label]) -> str:
+    said = (
+        "they are not findings, whatever their p-values"
+        if features[1:]
+        else "it is no finding, whatever its p-value"
+    )
+    return (
+        f"The selection did not find {listing(features)} significant, so {said} here. For a table of the "
+        "significant features alone, pass a list of those."
+    )
+
+
 def on_searched_table() -> str:
     return (
         "These features were chosen by a search of the same rows. The p-values and intervals here are the "

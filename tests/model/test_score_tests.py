@@ -174,3 +174,10 @@ def test_proportional_hazards_are_tested_by_the_score_of_a_term_times_time(rng):
     np.testing.assert_allclose(
         deviate(proportionality(sets, risks, terms)), deviate(np.array(expected)), 0.01
     )
+
+
+@pytest.mark.parametrize("zeros", [0.5, 0.7, 0.9])
+def test_a_feature_that_is_mostly_zero_is_not_called_u_shaped_for_its_ties(rng, zeros):
+    X = noise(rng, 3000, 2).assign(count=(rng.random(3000) > zeros) * rng.geometric(0.2, 3000))
+    ranking = hw.Analysis(X, (X["count"] > 0) + X.x0**2 - X.x1 + rng.normal(size=3000)).ranking().to_frame()
+    assert ranking.direction[["count", "x0", "x1"]].tolist() == ["rises", "U-shaped", "falls"]

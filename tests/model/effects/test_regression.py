@@ -278,3 +278,10 @@ def test_levels_come_in_the_order_that_the_column_declares(rng, lost):
     frame = hw.Analysis(X, y).regression_table(["dose", "x0"]).to_frame()
     assert frame.level.tolist() == [*levels[len(lost) :], "missing", None]
     assert frame.estimate.tolist() == pytest.approx(1.0 * (frame.level == "high"), abs=0.1)
+
+
+def test_a_table_of_a_selection_names_its_picks_that_are_not_significant(rng):
+    X = noise(rng, 200, 4)
+    analysis = hw.Analysis(X, X.x0 + rng.normal(size=200))
+    assert says(analysis.regression_table(analysis.select(keep="x3", level=0.001)), "did not find 'x3'")
+    assert not says(analysis.regression_table(analysis.select(level=0.001)), "did not find")
