@@ -48,7 +48,8 @@ def _low_power(tests: Tests, given: Sequence[int]) -> list[str]:
 
 def audit(tests: Tests, given: Sequence[int], level: float) -> Audit:
     design, rule, low_power = tests.design, tests.rule(level), _low_power(tests, given)
-    found, untested = findings(tests, given, rule), untestable(tests, tests.columns, given)
+    results = tests.scan(tests.columns, given)
+    found, untested = findings(tests, given, results, rule), untestable(tests, tests.columns, given, results)
     singles = sum(len(one.columns) == 1 for one in found)
     notes = [
         *low_power,
@@ -60,7 +61,7 @@ def audit(tests: Tests, given: Sequence[int], level: float) -> Audit:
         *on_coverage(tests, given),
     ]
     scores = np.full(len(design.data), np.nan)
-    scores[tests.columns] = z_scores(tests.scan(tests.columns, given)["p"])
+    scores[tests.columns] = z_scores(results["p"])
     return Audit(
         given=design.names(given),
         findings=tuple(found),

@@ -5,8 +5,7 @@ from collections.abc import Container, Iterator, Sequence
 import numpy as np
 
 from .._checks.notes import table_notes
-from .._core.options import LEVEL
-from .._core.types import Positions
+from .._core.types import Array, Positions
 from .._data.design.design import Design
 from .._model import neighbours
 from .._model.audit import findings
@@ -58,11 +57,11 @@ def on_samples(tests: Tests, pilot: bool = True) -> Iterator[str]:
         yield say.tested_rows(rows, n, fewest, SETTLED)
 
 
-def untestable(tests: Tests, columns: Positions, given: Sequence[int]) -> Positions:
-    """Return those that cannot be tested, unless that is for want of anything left to explain."""
+def untestable(tests: Tests, columns: Positions, given: Sequence[int], results: Array) -> Positions:
+    """Return those that a scan could not test, unless that is for want of anything left to explain."""
     if tests.determines(given):
         return columns[:0]
-    return columns[np.isnan(tests.passing(columns, given, tests.rule(LEVEL))["p"]) & ~np.isin(columns, given)]
+    return columns[np.isnan(results["p"]) & ~np.isin(columns, given)]
 
 
 def on_untested(tests: Tests, untested: Positions, given: Sequence[int]) -> Iterator[str]:
@@ -131,7 +130,7 @@ def notes(
     copies = [
         one.column for pick in picks if pick.confirmed for one in pick.substitutes if one.similarity > COPY
     ]
-    untested = untestable(tests, searched, confirmed)
+    untested = untestable(tests, searched, confirmed, tests.passing(searched, confirmed, question.rule))
     warnings, reading = table_notes(question.design, question.settled)
     ordered = [
         *warnings,
@@ -174,6 +173,7 @@ def reason(question: Question, decision: Decision, selection: Selection, is_capp
         parts.append(on_proposals(selection))
     if decision.sized_by == "search":
         tests, confirmed = question.tests, [pick.column for pick in selection.picks if pick.confirmed]
-        found = findings(tests, confirmed, tests.rule(question.options.level))
+        results = tests.passing(tests.columns, confirmed, question.rule)
+        found = findings(tests, confirmed, results, tests.rule(question.options.level))
         parts.append(on_the_rest(tests.determines(confirmed), found[0].labels if found else (), is_capped))
     return " ".join(filter(None, parts))

@@ -16,9 +16,9 @@ def z_scores(p: Array | float) -> Array:
     return np.abs(ndtri(np.maximum(p, SMALLEST) / 2))
 
 
-def findings(tests: Tests, given: Sequence[int], rule: Rule) -> list[Finding]:
-    """Return the flagged features, strongest first, then the flagged pairs."""
-    results, pairs = tests.passing(tests.columns, given, rule), tests.pairs(tests.columns, given)
+def findings(tests: Tests, given: Sequence[int], results: Array, rule: Rule) -> list[Finding]:
+    """Return the features that a scan's `results` flag, strongest first, then the flagged pairs."""
+    pairs = tests.pairs(tests.columns, given)
     passing, flagged = np.flatnonzero(rule.passes(results["p"])), rule.passes(pairs.p, of_pair=True)
     order = passing[likeliest(results[passing])]
     ends = [*tests.columns[order, None].tolist(), *pairs.columns[flagged].tolist()]
